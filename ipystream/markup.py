@@ -1,0 +1,63 @@
+"""Escaping, and the one sanitising policy that stands between every format and every view.
+
+Formats escape model text themselves, so that nothing vanishes. The policy is the second line:
+whatever a format gets wrong, no script, handler, id or foreign address gets through.
+"""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import nh3
+
+_TAGS = """
+    a b blockquote br caption code dd del details div dl dt em h1 h2 h3 h4 h5 h6 hr i input ins kbd
+    li mark ol p pre s small span strong sub summary sup table tbody td tfoot th thead tr u ul
+"""
+_ATTRIBUTES = {
+    "*": {"class", "dir", "tabindex"},
+    "a": {"href", "title"},
+    "details": {"open"},
+    "img": {"src", "alt", "title"},
+    "ol": {"start"},
+    "td": {"align", "colspan", "rowspan"},
+    "th": {"align", "colspan", "rowspan"},
+}
+
+# An HTML parser drops table parts that it meets outside a table.
+_TABLE_CONTEXTS = (
+    (("<thead", "<tbody", "<tfoot"), "<table>", "</table>"),
+    (("<tr",), "<table><tbody>", "</tbody></table>"),
+    (("<td", "<th"), "<table><tbody><tr>", "</tr></tbody></table>"),
+)
+
+
+def escape(text: str) -> str:
+    """Return `text` as HTML, fit for content and for a double-quoted attribute."""
+    text = text.replace("&", "&amp;").replace("<", "&lt;")
+    return text.replace(">", "&gt;").replace('"', "&quot;")
+
+
+def sanitize(html: str, *, images: bool = False) -> str:
+    """Return balanced HTML that holds only what the policy allows."""
+    clean = _cleaner(images).clean
+    for starts, before, after in _TABLE_CONTEXTS:
+        if html.lstrip().startswith(starts):
+            whole = clean(before + html + after)
+            fits = whole.startswith(before) and whole.endswith(after)
+            return whole[len(before) : -len(after)] if fits else whole
+    return clean(html)
+
+
+@cache
+def _cleaner(images: bool) -> nh3.Cleaner:
+    import nh3
+
+    return nh3.Cleaner(
+        tags=set(_TAGS.split()) | ({"img"} if images else set()),
+        attributes=_ATTRIBUTES,
+        url_schemes={"http", "https", "mailto"},
+        link_rel="noopener noreferrer",
+    )

@@ -1,0 +1,167 @@
+"""What a stream produced."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Protocol
+
+from ipystream.events import ToolCall
+from ipystream.frame import Frame, Status
+from ipystream.options import Options
+
+
+@dataclass(frozen=True, slots=True)
+class Repair:
+    """One change that made JSON or XML parse. `position` is an index into `Result.text`."""
+
+    position: int
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.message} (at {self.position})"
+
+
+@dataclass(slots=True)
+class Metrics:
+    """Measurements of one stream. `None` means not measured or not reported, never an estimate.
+
+    Times are seconds from the start. Token counts are the provider's own.
+    """
+
+    time_to_first_chunk: float | None = None
+    time_to_reasoning: float | None = None
+    time_to_content: float | None = None
+    duration: float | None = None
+    chunks: int = 0
+    characters: int = 0
+    frames: int = 0
+    peak_held: int = 0
+    strategy: Literal["field", "marker", "timeout", "none"] = "none"
+    model: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    reasoning_tokens: int | None = None
+
+
+class Contents(Protocol):
+    """What a `Result` reads from."""
+
+    options: Options
+    metrics: Metrics
+    status: Status
+    finish_reason: str | None
+
+    def catch_up(self) -> None: ...
+    def text(self) -> str: ...
+    def reasoning(self) -> str: ...
+    def raw(self) -> str: ...
+    def html(self) -> str: ...
+    def json(self) -> Any: ...
+    def xml(self) -> str: ...
+    def parsed(self) -> Any: ...
+    def repairs(self) -> list[Repair]: ...
+    def tool_calls(self) -> list[ToolCall]: ...
+    def frame(self) -> Frame: ...
+
+
+class Presenter(Protocol):
+    """How a `Result` shows itself in IPython."""
+
+    def bundle(self, result: Result) -> dict[str, str]: ...
+    def is_on_screen(self, result: Result) -> bool: ...
+
+
+class Result:
+    """A stream's answer, reasoning, tool calls and ending.
+
+    While the stream runs, each attribute gives the state so far.
+    """
+
+    # Views import this module, so the package hands them in from above.
+    _presenter: ClassVar[Callable[[], Presenter]]
+
+    def __init__(self, contents: Contents, lock: AbstractContextManager[Any] | None = None) -> None:
+        self._contents = contents
+        self._lock = lock or nullcontext()
+
+    def _read(self, getter: Callable[[], Any]) -> Any:
+        with self._lock:
+            self._contents.catch_up()
+            return getter()
+
+    @property
+    def text(self) -> str:
+        """The answer, filtered, without reasoning or tool calls."""
+        return str(self._read(self._contents.text))
+
+    @property
+    def reasoning(self) -> str:
+        """The model's thoughts, filtered."""
+        return str(self._read(self._contents.reasoning))
+
+    @property
+    def raw(self) -> str:
+        """The text as it arrived, before any filter. It is never displayed or saved."""
+        return str(self._read(self._contents.raw))
+
+    @property
+    def html(self) -> str:
+        """The sanitised rendering: content only, with no style sheet, buttons or status."""
+        return str(self._read(self._contents.html))
+
+    @property
+    def json(self) -> Any:
+        """The answer's JSON value, repaired. Raises `ValueError` if there is none."""
+        return self._read(self._contents.json)
+
+    @property
+    def xml(self) -> str:
+        """The answer as one well-formed XML document. Raises `ValueError` if there is none."""
+        return str(self._read(self._contents.xml))
+
+    @property
+    def parsed(self) -> Any:
+        """`json` validated against `schema=`. Raises `ValueError` if it does not fit."""
+        return self._read(self._contents.parsed)
+
+    @property
+    def repairs(self) -> list[Repair]:
+        """What was changed to make the JSON or XML parse. Empty if the input was sound."""
+        return list(self._read(self._contents.repairs))
+
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        """The tool calls in order, each with `id`, `name` and parsed `arguments`."""
+        return list(self._read(self._contents.tool_calls))
+
+    @property
+    def metrics(self) -> Metrics:
+        """Times, sizes and the provider's token counts."""
+        self._read(lambda: None)
+        return self._contents.metrics
+
+    @property
+    def status(self) -> Status:
+        """One of "streaming", "complete", "truncated", "interrupted" and "failed"."""
+        return self._contents.status
+
+    @property
+    def finish_reason(self) -> str | None:
+        """Why the provider stopped, such as "stop" or "length". `None` if it did not say."""
+        return self._contents.finish_reason
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __repr__(self) -> str:
+        text = self.text
+        return f"<Result {self.status}: {text[:60] + '…' * (len(text) > 60)!r}>"
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        return Result._presenter().bundle(self)
+
+    def _ipython_display_(self) -> None:
+        if not Result._presenter().is_on_screen(self):
+            raise NotImplementedError  # IPython then turns to the bundle.
