@@ -1,0 +1,154 @@
+"""Judges from a bounded look ahead whether a bracket opens JSON, or a tag opens XML.
+
+Each judge returns `None` until it has seen enough. A verdict never changes when more text
+follows, which is why chunking cannot change it.
+"""
+
+from __future__ import annotations
+
+import re
+from enum import Enum, auto
+
+LOOK_AHEAD = 64
+_XML_LOOK_AHEAD = 120
+
+
+class Verdict(Enum):
+    NO = auto()
+    WEAK = auto()  # could be data, but reads as a part of a sentence: "[1, 2] are the roots"
+    CLEAR = auto()
+
+
+_OPEN_STRING = r"""(?:"(?:[^"\\]|\\.)*|'[^'\n]*|[“‘][^”’\n]*)"""
+_STRING = r"""(?:"(?:[^"\\]|\\.)*"|'[^'\n]*'|[“‘][^”’\n]*[”’])"""
+_LITERALS = ("true", "false", "null", "True", "False", "None", "NaN", "Infinity", "-Infinity")
+_FIRST_MEMBER = re.compile(
+    rf"""\{{(?:\s*(?:{_STRING}\s*:|//|/\*)
+        |[^\S\n]*\n\s*(?:\#|[\w$-]+\s*:)
+        |\s*[\w$-]+\s*:\s*(?:["'“‘\[{{]|(?:[-\d.]+|{"|".join(_LITERALS)})\s*[,}}\n]))""",
+    re.VERBOSE,
+)
+_PART_OF_MEMBER = re.compile(
+    rf"\{{\s*(?:(?P<quoted>{_OPEN_STRING}\\?|{_STRING}\s*|)|/|[\w$-]+\s*(?::\s*[-\w.]*\s*)?)\Z"
+)
+_TOKEN = re.compile(
+    rf"""(?P<gap>[^\S\n]+|,)|(?P<line>\n)|(?P<string>{_STRING})|(?P<cut>{_OPEN_STRING}\\?\Z)
+        |(?P<empty>\{{\s*\}})|(?P<object>\{{)|(?P<open>\[)|(?P<close>\])
+        |(?P<comment>//|\#\s|/\*)|(?P<word>[-+.\w]+|.)""",
+    re.VERBOSE,
+)
+_NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
+
+
+def judge_json(text: str, start: int, *, ended: bool) -> Verdict | None:
+    """Judge the `{` or `[` at `start`."""
+    window = text[start : start + LOOK_AHEAD]
+    final = ended or len(window) == LOOK_AHEAD
+    depth = 0
+    items: list[str] = []
+    for token in _TOKEN.finditer(window):
+        kind = token.lastgroup
+        if kind == "object":
+            return _judge_object(window, token.start(), final)
+        if kind in ("line", "comment") and items:
+            return Verdict.CLEAR
+        if items and not depth and kind not in ("gap", "open", "empty"):
+            return _judge_in_sentence(items, token[0])
+        if kind == "word" and not _is_scalar(token[0], whole=token.end() < len(window)):
+            return Verdict.NO
+        depth += (kind == "open") - (kind == "close")
+        if kind in ("string", "word", "empty") or (kind == "close" and not items):
+            items.append(token[0])
+    return Verdict.CLEAR if final else None
+
+
+def _judge_object(window: str, start: int, final: bool) -> Verdict | None:
+    if _FIRST_MEMBER.match(window, start):
+        return Verdict.CLEAR
+    part = _PART_OF_MEMBER.match(window, start)
+    if part and not final:
+        return None
+    return Verdict.CLEAR if part and (part["quoted"] is not None or ":" in part[0]) else Verdict.NO
+
+
+def _judge_in_sentence(items: list[str], following: str) -> Verdict:
+    is_link = following == "("
+    is_mark = len(items) == 1 and items[0][0] not in "\"'"  # "[1]", "[ ]"
+    return Verdict.NO if is_link or is_mark else Verdict.WEAK
+
+
+def _is_scalar(word: str, *, whole: bool) -> bool:
+    if whole:
+        return word in _LITERALS or bool(_NUMBER.fullmatch(word))
+    starts_literal = any(literal.startswith(word) for literal in _LITERALS)
+    return starts_literal or word in "/#" or bool(_NUMBER.fullmatch(word + "0"))
+
+
+# Tags that lead an answer written in Markdown. <a> counts only with an address.
+_HTML = """
+    abbr b big blockquote br caption center cite code col colgroup dd del details div dl dt em
+    figcaption figure font h1 h2 h3 h4 h5 h6 hr i iframe img ins kbd li mark ol p pre q s samp
+    script small span strike strong style sub summary sup table tbody td tfoot th thead tr tt u ul
+"""
+_HTML_TAGS = frozenset(_HTML.split())
+_NAME = r"[^\W\d][\w.-]*(?::[^\W\d][\w.-]*)?"
+_MARKUP = re.compile(
+    rf"""(?P<prolog><\?xml|<!doctype|<!\[cdata\[)|(?P<comment><!--.*?-->|<\?.*?\?>)
+        |<(?P<slash>/?)(?P<name>{_NAME})(?P<rest>\s[^<>=]*=|(?:\s[^<>=]*)?/?>)
+        |(?P<cut><(?:[!?].*|/?(?:[^\W\d][\w.:-]*(?:\s[^<>]*|/)?)?)\Z)
+        |(?P<text>\S)""",
+    re.VERBOSE | re.DOTALL | re.IGNORECASE,
+)
+
+
+def is_html(name: str, attributes: str) -> bool:
+    """Say whether a start tag is more likely formatting than data."""
+    if name.lower() == "a":
+        return any(word in attributes.lower() for word in ("href", "name", "target"))
+    return name.lower() in _HTML_TAGS and "xmlns" not in attributes
+
+
+def judge_xml(text: str, *, ended: bool) -> Verdict | None:
+    """Judge a text that starts with `<`."""
+    window = text[:_XML_LOOK_AHEAD]
+    final = ended or len(window) == _XML_LOOK_AHEAD
+    position = 0
+    while token := _MARKUP.search(window, position):
+        position = token.end()
+        if token["prolog"]:
+            return Verdict.CLEAR
+        if token["text"] or token["slash"]:
+            return Verdict.NO
+        if token["name"] and not is_html(token["name"], token["rest"]):
+            return _judge_element(window, token, final)
+        if token["cut"]:
+            break
+        if token["name"] and token["rest"].endswith("="):
+            position = window.find(">", position) + 1 or len(window)
+    return Verdict.NO if final else None
+
+
+def _judge_element(window: str, start: re.Match[str], final: bool) -> Verdict | None:
+    """Tell a document from a tag that only wraps prose, or that a sentence starts with."""
+    if start["rest"].endswith(("=", "/>")):
+        return Verdict.CLEAR
+    has_text = False
+    for token in _MARKUP.finditer(window, start.end()):
+        if token["cut"]:
+            break
+        if token["slash"] and token["name"].lower() == start["name"].lower():
+            return _judge_after_element(window[token.end() :], final)
+        if token["text"]:
+            has_text = True
+        elif not has_text or (token["slash"] and not is_html(token["name"], "href")):
+            return Verdict.CLEAR
+    if not final:
+        return None
+    return Verdict.NO if has_text else Verdict.CLEAR
+
+
+def _judge_after_element(rest: str, final: bool) -> Verdict | None:
+    following = rest.lstrip(" \t\xa0")[:1]
+    if not following and not final:
+        return None
+    return Verdict.CLEAR if following in ("", "\n", "<") else Verdict.WEAK
