@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 from ipystream.blocks import Block
@@ -26,6 +26,7 @@ class Section(NamedTuple):
     blocks: Sequence[Block]
     notes: Sequence[Note]
     finished: bool
+    read_text: Callable[[], str]
     tool_name: str = ""
     seconds: float | None = None
 

@@ -51,8 +51,10 @@ class Contents(Protocol):
     options: Options
     metrics: Metrics
     status: Status
-    finish_reason: str | None
+    error: BaseException | None
 
+    @property
+    def finish_reason(self) -> str | None: ...
     def catch_up(self) -> None: ...
     def text(self) -> str: ...
     def reasoning(self) -> str: ...
@@ -90,6 +92,10 @@ class Result:
         with self._lock:
             self._contents.catch_up()
             return getter()
+
+    def _frame(self) -> Frame:
+        frame: Frame = self._read(self._contents.frame)
+        return frame
 
     @property
     def text(self) -> str:
@@ -151,6 +157,11 @@ class Result:
     def finish_reason(self) -> str | None:
         """Why the provider stopped, such as "stop" or "length". `None` if it did not say."""
         return self._contents.finish_reason
+
+    @property
+    def error(self) -> BaseException | None:
+        """The exception that ended the stream, if one did."""
+        return self._contents.error
 
     def __str__(self) -> str:
         return self.text

@@ -1,0 +1,92 @@
+"""Stream language-model output into Jupyter, with no broken frame.
+
+Only the names in `__all__` are public. Each is imported when it is first used.
+"""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ipystream.errors import LimitError
+from ipystream.events import Finish, Reasoning, Text, ToolCall, ToolResult
+from ipystream.result import Result
+
+if TYPE_CHECKING:
+    from IPython.core.interactiveshell import InteractiveShell
+
+    from ipystream.display import StreamDisplay, display_stream, last_result, render
+    from ipystream.display.compare import compare
+    from ipystream.display.running import Running
+    from ipystream.filters.redact import redact
+    from ipystream.formats.json import format_json_safely
+    from ipystream.formats.markdown.flush import find_safe_flush_point
+    from ipystream.formats.xml import StreamingXMLRepair
+    from ipystream.recording import record, replay
+    from ipystream.renderer import Renderer
+    from ipystream.scrubber import scrub
+    from ipystream.views.widget import StreamWidget
+
+__all__ = [
+    "Finish",
+    "LimitError",
+    "Reasoning",
+    "Renderer",
+    "Result",
+    "Running",
+    "StreamDisplay",
+    "StreamWidget",
+    "StreamingXMLRepair",
+    "Text",
+    "ToolCall",
+    "ToolResult",
+    "compare",
+    "display_stream",
+    "find_safe_flush_point",
+    "format_json_safely",
+    "last_result",
+    "record",
+    "redact",
+    "render",
+    "replay",
+    "scrub",
+]
+
+_HOMES = {
+    "Renderer": "renderer",
+    "Running": "display.running",
+    "StreamDisplay": "display",
+    "StreamWidget": "views.widget",
+    "StreamingXMLRepair": "formats.xml",
+    "compare": "display.compare",
+    "display_stream": "display",
+    "find_safe_flush_point": "formats.markdown.flush",
+    "format_json_safely": "formats.json",
+    "last_result": "display",
+    "record": "recording",
+    "redact": "filters.redact",
+    "render": "display",
+    "replay": "recording",
+    "scrub": "scrubber",
+}
+
+Result._presenter = lambda: import_module("ipystream.views.static")
+
+if not TYPE_CHECKING:  # or a type checker would accept any name
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'ipystream' has no attribute {name!r}")
+        globals()[name] = getattr(import_module(f"ipystream.{_HOMES[name]}"), name)
+        return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+def load_ipython_extension(shell: InteractiveShell) -> None:
+    """Register `%%stream`. IPython calls this for `%load_ext ipystream`."""
+    from ipystream.magic import register
+
+    register(shell)

@@ -1,0 +1,1 @@
+"""The sanitizer chain: text in, text out, the same at any chunking."""

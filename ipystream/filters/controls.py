@@ -1,0 +1,78 @@
+"""The built-in filter: no escape sequence, control character or BOM, and one kind of line end."""
+
+from __future__ import annotations
+
+import re
+
+# Every repeat is bounded, so a sequence that never ends cannot swallow the answer.
+_CSI = r"\[[0-?]{0,64}[ -/]{0,4}"
+_STRING = r"[\]PX^_][^\x07\x1b\n]{0,2048}"
+_SEQUENCE = rf"\x1b(?:{_CSI}[@-~]|{_STRING}(?:\x07|\x1b\\)|[ -/]{{1,4}}[0-~]|(?![\[\]PX^_])[0-~])"
+_CONTROL = r"[\x00-\x08\x0b\x0c\x0e-\x1f]"
+_UNFINISHED = rf"\x1b(?:{_CSI}|{_STRING}\x1b?|[ -/]{{0,4}})\Z"
+
+_WHILE_OPEN = re.compile(rf"{_SEQUENCE}|({_UNFINISHED})|{_CONTROL}")
+_AT_END = re.compile(rf"{_SEQUENCE}|\x1b{_CSI}\Z|{_CONTROL}")
+_NEEDS_CARE = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff]")
+_HIGH_CONTROLS = re.compile(r"[\x7f-\x9f]")
+_RETURNS = re.compile(r"\r+")
+
+
+class Controls:
+    """Removes escape sequences and C0 controls, and joins halves of a surrogate pair.
+
+    A lone carriage return becomes a line end, unless `keep_returns` leaves it to the format.
+    """
+
+    def __init__(self, *, keep_returns: bool = False) -> None:
+        self._keep_returns = keep_returns
+        self._held = ""
+        self._after_return = False
+        self._at_start = True
+
+    def feed(self, text: str) -> str:
+        if not (self._held or self._after_return or self._at_start or _NEEDS_CARE.search(text)):
+            return text
+        text, self._held = self._held + text, ""
+        half = text[-1:] if "\ud800" <= text[-1:] <= "\udbff" else ""
+        text = _WHILE_OPEN.sub(self._hold_unfinished, _join_surrogates(text.removesuffix(half)))
+        self._held += half
+        return self._end_lines(text)
+
+    def flush(self) -> str:
+        text, self._held = self._held, ""
+        return self._end_lines(_AT_END.sub("", _join_surrogates(text)))
+
+    def _hold_unfinished(self, match: re.Match[str]) -> str:
+        self._held = match[1] or ""
+        return ""
+
+    def _end_lines(self, text: str) -> str:
+        if self._at_start:
+            text = text.lstrip("\ufeff")
+            self._at_start = not text
+        if not text:
+            return ""
+        after_return, self._after_return = self._after_return, text.endswith("\r")
+        if self._keep_returns:
+            # A return is invisible until something follows it, so it can wait for that.
+            text = _RETURNS.sub("\r", "\r" * after_return + text)
+            return text.removesuffix("\r").replace("\r\n", "\n")
+        if after_return:
+            text = text.removeprefix("\n")
+        return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def drop_high_controls(text: str) -> str:
+    """Remove DEL and the C1 controls. `Controls` leaves them, as a JSON string may hold them."""
+    return _HIGH_CONTROLS.sub("", text)
+
+
+def printable(text: str) -> str:
+    """Return a whole text without any escape sequence or control character."""
+    controls = Controls()
+    return drop_high_controls(controls.feed(text) + controls.flush())
+
+
+def _join_surrogates(text: str) -> str:
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
