@@ -1,4 +1,4 @@
-"""Turn any client's chunks into events. Chunks are known by shape: no SDK is imported."""
+"""Turns any client's chunks into events. Chunks are known by shape: no SDK is imported."""
 
 from ipystream.sources.decoder import Decoder
 

@@ -2,25 +2,121 @@
 
 from __future__ import annotations
 
-import codecs
-from collections.abc import Iterable
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import islice
 
-from ipystream.events import Event, Text
+from ipystream.errors import ProviderError
+from ipystream.events import Event, Finish, Text, ToolCall
+from ipystream.sources.body import Body, Bytes, Raw
+from ipystream.sources.dialects import dialect_of
+from ipystream.sources.failures import is_failure, provider_error
+from ipystream.sources.fields import string
+from ipystream.sources.sse import Message
+from ipystream.sources.turn import Turn
+
+_KEEP_ALIVES = ("ping", "keepalive")
+_SDKS = ("openai", "anthropic")
 
 
 class Decoder:
+    """Reads one display's chunks, which may come from several responses and providers."""
+
     def __init__(self) -> None:
-        self._utf8 = codecs.getincrementaldecoder("utf-8")("replace")
+        self._turn = Turn()
+        self._body: Body | None = None
 
-    def decode(self, chunk: object) -> Iterable[Event]:
-        if isinstance(chunk, bytes | bytearray | memoryview):
-            chunk = self._utf8.decode(bytes(chunk))
+    @property
+    def is_reading_bytes(self) -> bool:
+        """Whether a `str` must pass through here, so as not to overtake what is held."""
+        return self._body is not None
+
+    def decode(self, chunk: object) -> Iterator[Event]:
+        """Yield the chunk's events. An error in it is raised after the events before it."""
+        if isinstance(chunk, Raw | Bytes):
+            data, media = chunk if isinstance(chunk, Raw) else (chunk, None)
+            if media or self._body is None:
+                yield from self._end_body()
+                self._body = Body(media or "unknown")
+            yield from self._read_body(self._body.feed(data))
+            return
+        if self._body is not None:
+            yield from self._end_body()
         if isinstance(chunk, str):
-            return [Text(chunk)] if chunk else []
-        if isinstance(chunk, Event):
-            return [chunk]
-        raise TypeError(f"cannot stream a chunk of type {type(chunk).__name__}")
+            yield Text(str(chunk))
+        elif isinstance(chunk, Event):
+            yield self._own(chunk)
+        elif not (yield from self._read_provider(chunk)) and not self._is_skippable(chunk):
+            raise TypeError(
+                f"cannot stream a chunk of type {_describe(chunk)}: a chunk is str, bytes,"
+                " an ipystream event, or what an LLM client's stream yields"
+            )
 
-    def close(self) -> Iterable[Event]:
-        rest = self._utf8.decode(b"", final=True)
-        return [Text(rest)] if rest else []
+    def close(self) -> Iterator[Event]:
+        """Yield what is held, and `Finish(None)` if a response ended without its finish event."""
+        yield from self._end_body()
+        self._turn.end()
+        yield from self._turn.take()
+
+    def _own(self, event: Event) -> Event:
+        if isinstance(event, Finish):
+            self._turn.abandon()
+        elif isinstance(event, ToolCall) and not event.id:
+            return replace(event, id=self._turn.calls.add(None, "", event.name, event.arguments).id)
+        return event
+
+    def _read_provider(self, chunk: object) -> Generator[Event, None, bool]:
+        """Yield the chunk's events, and return whether it had a provider's shape."""
+        dialect = dialect_of(chunk)
+        try:
+            if dialect:
+                dialect.read(chunk, self._turn)
+            elif is_failure(chunk):
+                raise provider_error(chunk)
+        except ProviderError:
+            self._turn.abandon()
+            yield from self._turn.take()
+            raise
+        yield from self._turn.take()
+        return dialect is not None
+
+    def _is_skippable(self, chunk: object) -> bool:
+        """Say whether this is an event of a known SDK that holds nothing to show."""
+        kind = string(chunk, "type") or string(chunk, "object")
+        is_known = self._turn.dialect or type(chunk).__module__.partition(".")[0] in _SDKS
+        return kind in _KEEP_ALIVES or bool(kind and is_known)
+
+    def _end_body(self) -> Iterator[Event]:
+        body, self._body = self._body, None
+        if body is not None:
+            yield from self._read_body(body.close())
+
+    def _read_body(self, pieces: Iterable[str | Message]) -> Iterator[Event]:
+        for piece in pieces:
+            if isinstance(piece, str):
+                yield Text(piece)
+            elif piece.kind == "done":
+                self._turn.end()
+                yield from self._turn.take()
+            elif piece.event == "error":
+                self._turn.abandon()
+                raise provider_error(piece.value or piece.text)
+            elif not (yield from self._read_provider(piece.value)):
+                yield from self._read_unknown(piece)
+
+    def _read_unknown(self, message: Message) -> Iterator[Event]:
+        """In a provider's stream, this is an event to skip. In any other it is the content."""
+        if message.kind == "stray" and not self._turn.is_open:
+            yield Text(message.text)
+        elif self._turn.dialect:
+            if message.kind == "damaged":
+                self._turn.abandon()
+                # Not quoted: it would be a fragment of text that no filter could judge.
+                raise ProviderError("the stream holds an event that is not valid JSON")
+        elif message.event not in _KEEP_ALIVES and not self._is_skippable(message.value):
+            yield Text(message.text + "\n" * (message.kind == "json"))
+
+
+def _describe(chunk: object) -> str:
+    name = type(chunk).__name__
+    return f"{name} with the keys {list(islice(chunk, 6))}" if isinstance(chunk, Mapping) else name
