@@ -16,11 +16,27 @@ _TAGS = """
     a b blockquote br caption code dd del details div dl dt em h1 h2 h3 h4 h5 h6 hr i input ins kbd
     li mark ol p pre s small span strong sub summary sup table tbody td tfoot th thead tr u ul
 """
+_MATHML_TAGS = """
+    math mfrac mi mmultiscripts mn mo mover mpadded mphantom mprescripts mroot mrow mspace msqrt
+    mstyle msub msubsup msup mtable mtd mtext mtr munder munderover
+"""
+_MATHML_ATTRIBUTES = """
+    accent accentunder columnspan depth display displaystyle form height largeop linethickness
+    lspace mathvariant maxsize minsize movablelimits rowspan rspace scriptlevel stretchy style
+    symmetric width
+"""
+# What lays out a formula's rows. None of it can colour, move or cover anything.
+_MATHML_STYLES = """
+    border-bottom border-left border-right border-top justify-items math-depth math-shift math-style
+    padding-bottom padding-left padding-right padding-top text-align
+"""
 _ATTRIBUTES = {
+    **{tag: set(_MATHML_ATTRIBUTES.split()) for tag in _MATHML_TAGS.split()},
     "*": {"class", "dir", "tabindex"},
     "a": {"href", "title"},
     "details": {"open"},
     "img": {"src", "alt", "title"},
+    "input": {"aria-label", "checked"},
     "ol": {"start"},
     "td": {"align", "colspan", "rowspan"},
     "th": {"align", "colspan", "rowspan"},
@@ -56,8 +72,11 @@ def _cleaner(images: bool) -> nh3.Cleaner:
     import nh3
 
     return nh3.Cleaner(
-        tags=set(_TAGS.split()) | ({"img"} if images else set()),
+        tags={*_TAGS.split(), *_MATHML_TAGS.split(), *(["img"] if images else [])},
         attributes=_ATTRIBUTES,
+        tag_attribute_values={"span": {"style": {"display:none"}}},
+        set_tag_attribute_values={"input": {"type": "checkbox", "disabled": ""}},
+        filter_style_properties={"display", *_MATHML_STYLES.split()},
         url_schemes={"http", "https", "mailto"},
         link_rel="noopener noreferrer",
     )

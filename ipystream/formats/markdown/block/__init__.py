@@ -1,0 +1,1 @@
+"""Block structure: lines go in one at a time, and a tree of nodes comes out."""

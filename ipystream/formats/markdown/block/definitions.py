@@ -1,0 +1,79 @@
+"""Link reference definitions, which are read off the front of a paragraph as it closes."""
+
+from __future__ import annotations
+
+import re
+
+from markdown_it.common.utils import normalizeReference
+from markdown_it.helpers import parseLinkDestination, parseLinkTitle
+
+from ipystream.formats.markdown.addresses import is_web_address
+from ipystream.formats.markdown.block.nodes import Ending, Heading, Leaf, Paragraph, Table
+
+Target = dict[str, str]  # "href" and "title", as markdown-it wants them
+
+_LABEL = re.compile(r"\[((?:[^\\\[\]]|\\[\s\S]){1,999})\]:[ \t]*\n?")
+_CITATION = re.compile(r"\[([^\[\]]{1,999})\](?![:(])")
+_GAP = re.compile(r"[ \t]*\n?")
+_LINE_END = re.compile(r"[ \t]*(?:\n|\Z)")
+_UNFINISHED = re.compile(r"\[[^\[\]]+\]:\s*(?:\S+(?:[ \t]+(?:[\"'(].*)?)?)?\Z")
+
+
+class Definitions:
+    """The targets by label. `new` collects the labels that were added."""
+
+    def __init__(self, *, chat: bool) -> None:
+        self.targets: dict[str, Target] = {}
+        self.new: set[str] = set()
+        self.work = 0  # characters read
+        self._chat = chat
+        self._cited: set[str] = set()
+
+    def define(self, label: str, target: Target) -> None:
+        if label not in self.targets:
+            self.targets[label] = target
+            self.new.add(label)
+
+    def take_from(self, leaf: Leaf, *, first: bool) -> Leaf:
+        """Return a closing leaf without its definitions. `first` says that it opens the text."""
+        if self._chat and not leaf.tentative and isinstance(leaf, Paragraph | Heading | Table):
+            self._cited.update(map(normalizeReference, _CITATION.findall(leaf.text())))
+        if not (isinstance(leaf, Paragraph) and _may_define(leaf)):
+            return leaf
+        text, kept, position = leaf.text(), [], 0
+        self.work += len(text)
+        while found := _definition(text, position):
+            label, target, end = found
+            if self._chat and not is_web_address(target["href"]):
+                break  # "[Note]: important"
+            if not leaf.tentative:
+                self.define(label, target)
+            # One that nothing cites is an entry in a list of sources, and must not vanish.
+            if self._chat and not first and label not in self._cited:
+                kept.append(text[position:end])
+            position = end
+        if leaf.ending is Ending.OPEN and _UNFINISHED.match(text, position):
+            position = len(text)
+        return leaf.with_text("".join(kept) + text[position:]) if position else leaf
+
+
+def _may_define(paragraph: Paragraph) -> bool:
+    start = (paragraph.items or paragraph.extra or [""])[0]
+    return start.startswith("[") and ("]:" in start or "]" not in start)
+
+
+def _definition(text: str, start: int) -> tuple[str, Target, int] | None:
+    """Return the label, the target and the end of the definition at `start`."""
+    opening = _LABEL.match(text, start)
+    if not opening or not (label := normalizeReference(opening[1])):
+        return None
+    address = parseLinkDestination(text, opening.end(), len(text))
+    if not address.ok:
+        return None
+    gap = _GAP.match(text, address.pos)
+    if gap and gap[0]:
+        title = parseLinkTitle(text, gap.end(), len(text))
+        if title.ok and (end := _LINE_END.match(text, title.pos)):
+            return label, {"href": address.str, "title": title.str}, end.end()
+    end = _LINE_END.match(text, address.pos)
+    return (label, {"href": address.str, "title": ""}, end.end()) if end else None

@@ -1,0 +1,203 @@
+"""The tree of blocks.
+
+A node's `items` only ever grow, so whoever draws it can go on from where they stopped. An
+unfinished line is tried out on *tentative* copies of the open nodes: a copy shares `items` with
+its original, and keeps what the line adds in `extra`. Every other field is immutable.
+"""
+
+from __future__ import annotations
+
+import copy
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from typing import Any, Generic, TypeVar
+
+from ipystream.formats.markdown.block.line import Line
+
+T = TypeVar("T")
+L = TypeVar("L", bound="Leaf")
+N = TypeVar("N", bound="Node[Any]")
+
+# The raw elements that may only stand in certain others.
+TAG_PARENTS = {
+    **dict.fromkeys(("caption", "thead", "tbody", "tfoot"), ("table",)),
+    "tr": ("thead", "tbody", "tfoot"),
+    **dict.fromkeys(("td", "th"), ("tr",)),
+    "li": ("ul", "ol"),
+    **dict.fromkeys(("dt", "dd"), ("dl",)),
+    "summary": ("details",),
+}
+PHRASE_TAGS = frozenset({"p", "h1", "h2", "h3", "h4", "h5", "h6", "summary", "caption", "dt"})
+_TEXTLESS_TAGS = frozenset({"table", "thead", "tbody", "tfoot", "tr", "ul", "ol", "dl"})
+
+
+class Ending(Enum):
+    """How a run of text ends."""
+
+    EXACT = auto()  # it is complete, and a mark that is still open is just a character
+    OPEN = auto()  # more may come: open marks are healed, and what is unclear waits
+    CUT = auto()  # nothing more comes: open marks are healed, and nothing waits
+
+
+@dataclass(eq=False, kw_only=True)
+class Node(Generic[T]):
+    items: list[T] = field(default_factory=list)
+    extra: list[T] = field(default_factory=list)
+    key: object = field(default_factory=object)  # the same in a node and its copies
+    tentative: bool = False
+    direction: str = ""  # of its first letter
+
+    @property
+    def count(self) -> int:
+        return len(self.items) + len(self.extra)
+
+    def add(self, item: T) -> None:
+        (self.extra if self.tentative else self.items).append(item)
+
+    def fork(self: N) -> N:
+        twin = copy.copy(self)
+        twin.tentative, twin.extra = True, []
+        return twin
+
+
+@dataclass(eq=False, kw_only=True)
+class Container(Node[Node[Any]]):
+    """A node whose items are its closed children. Plain, it is the document."""
+
+    depth: int = 0
+
+    def continues(self, line: Line, *, has_content: bool) -> bool:
+        """Say whether `line` goes on inside, and if so take this container's mark off it."""
+        return True
+
+    def can_hold(self, child: Node[Any]) -> bool:
+        return True
+
+
+@dataclass(eq=False, kw_only=True)
+class Quote(Container):
+    alert: str = ""
+
+    def continues(self, line: Line, *, has_content: bool) -> bool:
+        if line.indent >= 4 or not line.body.startswith(">"):
+            return False
+        line.skip(1)
+        line.dedent(1)
+        return True
+
+
+@dataclass(eq=False, kw_only=True)
+class List(Container):
+    marker: str
+    start: int | None
+    loose: bool = False
+
+    def can_hold(self, child: Node[Any]) -> bool:
+        return isinstance(child, Item) and child.marker == self.marker
+
+
+@dataclass(eq=False, kw_only=True)
+class Item(Container):
+    marker: str
+    marker_indent: int
+    indent: int
+    task: bool = False
+
+    def continues(self, line: Line, *, has_content: bool) -> bool:
+        inside = line.indent >= self.indent if line.body else has_content
+        if inside:
+            line.dedent(self.indent)
+        return inside
+
+
+@dataclass(eq=False, kw_only=True)
+class Footnote(Container):
+    label: str
+
+    def continues(self, line: Line, *, has_content: bool) -> bool:
+        inside = line.indent >= 2 or not line.body
+        if inside:
+            line.dedent(4)
+        return inside
+
+
+@dataclass(eq=False, kw_only=True)
+class Tag(Container):
+    """A raw HTML element. What it holds is Markdown."""
+
+    name: str
+    attributes: str = ""
+    unclosed: bool = False
+
+    def can_hold(self, child: Node[Any]) -> bool:
+        if self.name in PHRASE_TAGS:
+            return isinstance(child, Paragraph) and not self.count
+        if self.name in _TEXTLESS_TAGS:
+            return isinstance(child, Tag) and self.name in TAG_PARENTS.get(child.name, ())
+        return True
+
+
+@dataclass(eq=False, kw_only=True)
+class Leaf(Node[str]):
+    """A node whose items are pieces of source text."""
+
+    ending: Ending = Ending.EXACT
+    size: int = 0
+
+    def add(self, item: str) -> None:
+        super().add(item)
+        self.size += len(item)
+
+    def with_text(self: L, text: str) -> L:
+        """Return a new leaf like this one, but for its text."""
+        other = replace(self, items=[], extra=[], key=object(), size=0)
+        other.add(text)
+        return other
+
+    def text(self, first: int = 0) -> str:
+        """Return the text from piece number `first` on."""
+        return "".join(self.items[first:] + self.extra[max(0, first - len(self.items)) :])
+
+
+@dataclass(eq=False, kw_only=True)
+class Paragraph(Leaf):
+    bare: bool = False  # it needs no <p>
+    checked: bool | None = None
+    too_deep: bool = False
+    last_line: int = 0  # the piece with which its last line starts
+    pipe_lines: int = 0  # how many of its last lines start with a pipe
+    formula_closer: str = ""  # what ends the display formula that is open
+    odd_dollars: bool = False
+
+
+@dataclass(eq=False, kw_only=True)
+class Heading(Leaf):
+    level: int
+
+
+@dataclass(eq=False, kw_only=True)
+class Rule(Leaf):
+    pass
+
+
+@dataclass(eq=False, kw_only=True)
+class IndentedCode(Leaf):
+    blank_lines: str = ""  # these belong to it only if more code follows
+
+
+@dataclass(eq=False, kw_only=True)
+class Fence(Leaf):
+    marker: str
+    indent: int
+    language: str
+    inner_fences: int = 0
+    after_lead_in: bool = False
+    may_end_wrapper: bool = False
+
+
+@dataclass(eq=False, kw_only=True)
+class Table(Leaf):
+    """Its items are the lines of the body."""
+
+    header: str
+    aligns: tuple[str, ...]

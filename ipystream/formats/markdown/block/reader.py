@@ -1,0 +1,120 @@
+"""Feeds the parser from text that is cut anywhere, and previews the unfinished line.
+
+The parser only ever reads whole lines, so the tree cannot depend on chunking. The one exception
+is as fixed: a very long line of text or code is judged by its head, and the rest flows in after.
+"""
+
+from __future__ import annotations
+
+import re
+
+from ipystream.formats.markdown.block.line import Line
+from ipystream.formats.markdown.block.nodes import (
+    Container,
+    Ending,
+    Fence,
+    IndentedCode,
+    Paragraph,
+    Tag,
+)
+from ipystream.formats.markdown.block.parser import Parser
+from ipystream.formats.markdown.block.starts import STARTS
+from ipystream.formats.markdown.block.tables import guess_table
+from ipystream.options import Options
+
+_HEAD_CHARS = 1_000
+# A line of these alone may be a rule, an underline, a delimiter row or a closing fence.
+_MARK_CHARACTERS = " \t-=*_|:`~"
+_CONTAINER_MARKS = re.compile(r"(?:[ \t>]|(?:[-+*]|[0-9]{1,9}[.)])[ \t])*")
+_UNCLEAR = re.compile(
+    r"""
+      [-+*_=|: \t]*                 # a bullet, a rule, an underline or a delimiter row
+    | [0-9]{1,9}[.)]?               # an item's number
+    | \#{1,6}[ \t]*                 # a heading's marks
+    | `{1,2} | ~{1,2} | `{3,}[^`]{0,80} | ~{3,}.{0,80}     # a fence, until its language is whole
+    """,
+    re.VERBOSE,
+)
+
+
+class Reader:
+    def __init__(self, options: Options) -> None:
+        self.parser = Parser(options, STARTS)
+        self.unread = ""  # the unfinished line
+        self._flowing = False  # its head is read, and the rest goes straight to the open leaf
+
+    def feed(self, text: str) -> None:
+        *lines, rest = text.split("\n")
+        for line in lines:
+            self._extend(line)
+            self._end_line()
+        self._extend(rest)
+
+    def finish(self) -> None:
+        """End the text, and close every block."""
+        if self.unread or self._flowing:
+            self._end_line()
+        self.parser.finish()
+
+    def preview(self, ending: Ending) -> Container:
+        """Return a document whose `extra` are the open blocks, as they would look from here."""
+        parser = self.parser.fork()
+        if self.unread and not self._must_wait(ending):
+            parser.read(self.unread, whole=False)
+        guess_table(parser, may_wait=ending is Ending.OPEN)
+        if parser.leaf:
+            parser.leaf.ending = ending
+        if ending is Ending.OPEN:
+            for container in parser.containers:
+                if isinstance(container, Tag):
+                    container.unclosed = False  # its end tag is still to come
+        parser.finish()
+        return parser.document
+
+    def _extend(self, text: str) -> None:
+        if not self._flowing:
+            had_head = len(self.unread) >= _HEAD_CHARS
+            self.unread += text
+            if had_head or len(self.unread) < _HEAD_CHARS:
+                return
+            head, text = self.unread[:_HEAD_CHARS], self.unread[_HEAD_CHARS:]
+            if not self._can_flow(head):
+                return
+            self.parser.read(head, whole=False)
+            self.unread, self._flowing = "", True
+        if text and self.parser.leaf:
+            self.parser.leaf.add(text)
+
+    def _end_line(self) -> None:
+        if self._flowing:
+            self._extend("\n")
+        else:
+            self.parser.read(self.unread)
+        self.unread, self._flowing = "", False
+
+    def _can_flow(self, head: str) -> bool:
+        """Say whether the rest of a line can only be more of what its head is."""
+        if not head.lstrip("> \t").strip(_MARK_CHARACTERS) and ">" not in head[-2:]:
+            return False
+        trial = self.parser.fork()
+        trial.read(head, whole=False)
+        leaf = trial.leaf
+        if leaf is None or not leaf.extra:
+            return False
+        if isinstance(leaf, Paragraph):  # an end tag or a formula's closer may follow
+            return not (trial.open_tags or leaf.formula_closer or head.lstrip().startswith("<"))
+        return isinstance(leaf, Fence | IndentedCode)
+
+    def _must_wait(self, ending: Ending) -> bool:
+        """Say whether the unfinished line is only marks, whose meaning is not clear yet."""
+        fence = self.parser.leaf
+        if isinstance(fence, Fence):
+            trial, line = self.parser.fork(), Line(self.unread)
+            trial.pass_containers(line)
+            if trial.all_matched or not line.body:
+                return not line.body.rstrip(" \t").strip(fence.marker[0])
+        marks = _CONTAINER_MARKS.match(self.unread)
+        rest = self.unread[marks.end() if marks else 0 :]
+        if ending is Ending.CUT and rest[:1].isdigit():
+            return False
+        return _UNCLEAR.fullmatch(rest) is not None

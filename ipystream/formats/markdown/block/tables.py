@@ -1,0 +1,98 @@
+"""Pipe tables: where one starts, and where its cells part."""
+
+from __future__ import annotations
+
+import re
+
+from ipystream.formats.markdown.block.line import Line
+from ipystream.formats.markdown.block.nodes import Paragraph, Table
+from ipystream.formats.markdown.block.parser import Outcome, Parser
+from ipystream.formats.markdown.maths import Formula, find_formula
+
+_DELIMITER_CELL = re.compile(r"[ \t]*(:?)-+(:?)[ \t]*")
+_ALIGNS = {("", ""): "", (":", ""): "left", ("", ":"): "right", (":", ":"): "center"}
+_GFM_STOP = re.compile(r"\\\||\|")
+_CHAT_STOP = re.compile(r"\\.|[|$]|`+")
+# "|x| is the modulus" starts with a pipe as well. So might "|x", for all that is known yet.
+_BARS_OF_PROSE = re.compile(r"\|+[^ |*][^|]*(?<! )\|+[ _^]")
+_UNCLEAR_ROW = re.compile(r"\|+[^ |*][^|]{0,11}\|*\Z")
+_LONGEST_CELL_SPAN = 300
+
+
+def start_table(parser: Parser, line: Line) -> Outcome:
+    """A delimiter row turns the line above it into a header."""
+    paragraph = parser.paragraph
+    if paragraph is None or "|" not in line.body or line.body.strip("|:- \t"):
+        return Outcome.NO
+    cells = [_DELIMITER_CELL.fullmatch(cell) for cell in split_row(line.body, chat=False)]
+    aligns = tuple(_ALIGNS[cell[1], cell[2]] for cell in cells if cell)
+    if not aligns or len(aligns) < len(cells):
+        return Outcome.NO
+    header = paragraph.text(paragraph.last_line)
+    fits = "|" in header if parser.chat else len(split_row(header, chat=False)) == len(aligns)
+    if not fits:
+        return Outcome.NO
+    _open_table(parser, paragraph, header, aligns)
+    return Outcome.DONE
+
+
+def add_row(parser: Parser, line: Line) -> Outcome:
+    table = parser.leaf
+    if not (isinstance(table, Table) and parser.all_matched):
+        return Outcome.NO
+    if parser.chat and table.header.startswith("|") and "|" not in line.body:
+        return Outcome.NO  # prose, with no blank line above it
+    table.add(line.body + parser.line_end)
+    return Outcome.DONE
+
+
+def guess_table(parser: Parser, *, may_wait: bool) -> None:
+    """Take a last line that starts with a pipe for a header, ahead of its delimiter row."""
+    paragraph = parser.leaf
+    if not isinstance(paragraph, Paragraph) or paragraph.pipe_lines != 1:
+        return
+    header = paragraph.text(paragraph.last_line)
+    if paragraph.formula_closer or _BARS_OF_PROSE.match(header):
+        return
+    if may_wait and _UNCLEAR_ROW.match(header):
+        parser.take_last_line(paragraph)
+    else:
+        parser.matched = len(parser.containers)
+        _open_table(parser, paragraph, header, ())
+
+
+def split_row(row: str, *, chat: bool, is_open: bool = False) -> list[str]:
+    """Return the cells' source. In the chat dialect, code and formulas keep their pipes."""
+    row = row.rstrip("\n").removeprefix("|")
+    stop = _CHAT_STOP if chat else _GFM_STOP
+    cells, start, position = [], 0, 0
+    while found := stop.search(row, position):
+        position = found.end()
+        if found[0] == "|":
+            cells.append(row[start : found.start()])
+            start = position
+        elif chat:
+            ahead = row[found.start() : found.start() + _LONGEST_CELL_SPAN]
+            reaches_edge = is_open and len(ahead) < _LONGEST_CELL_SPAN
+            position = max(position, found.start() + _span(ahead, found[0], reaches_edge))
+    return [*cells, row[start:]] if row[start:].strip() else cells
+
+
+def _span(text: str, opener: str, is_open: bool) -> int:
+    """Return the length of the code span or formula that `text` starts with, or 0."""
+    if opener.startswith("`"):
+        closer = text.find(opener, len(opener))
+        is_lone = text[len(opener) :].startswith(" |")  # a cell about the backtick itself
+        if is_lone or (closer < 0 and not is_open):
+            return 0
+        return len(text) if closer < 0 else closer + len(opener)
+    formula = find_formula(text, 0, is_open=is_open)
+    if isinstance(formula, Formula):
+        return formula.end
+    return len(text) if formula and is_open else 0
+
+
+def _open_table(parser: Parser, paragraph: Paragraph, header: str, aligns: tuple[str, ...]) -> None:
+    parser.take_last_line(paragraph)
+    parser.open(Table(header=header, aligns=aligns))
+    parser.note_direction(header)

@@ -1,0 +1,102 @@
+"""Block-level raw HTML.
+
+An allowed element is a container like a quote, so it is balanced in every frame, and ends with
+whatever surrounds it. A tag that is not allowed, or that fits nowhere, stays text.
+"""
+
+from __future__ import annotations
+
+import re
+
+from ipystream.formats.markdown.block.line import Line
+from ipystream.formats.markdown.block.nodes import PHRASE_TAGS, TAG_PARENTS, Rule, Tag
+from ipystream.formats.markdown.block.parser import Outcome, Parser
+from ipystream.formats.markdown.raw_html import BLOCK_TAGS, RawTag, read_tag
+
+_CODE_OR_TAG = re.compile(r"``.*?``|`[^`]*`|\\.|<")
+_TABLE_SECTIONS = TAG_PARENTS["tr"]
+# "<div> is a container" speaks of the tag.
+_MENTION = re.compile(r"[,.:;)]| [a-z]+ [^<]*$")
+
+
+def start_tag(parser: Parser, line: Line) -> Outcome:
+    """A line that starts with a block tag is no row of the table above it."""
+    return read_text(parser, line) if _starts_with_tag(line.body) else Outcome.NO
+
+
+def read_text(parser: Parser, line: Line) -> Outcome:
+    """Add the rest of a line as text, apart from the block tags in it."""
+    text, done = line.body, 0
+    may_open = _starts_with_tag(text)
+    for found in _CODE_OR_TAG.finditer(text) if may_open or parser.open_tags else ():
+        tag = read_tag(text, found.start()) if found.start() >= done else None
+        if tag and tag.name in BLOCK_TAGS and _fits(parser, tag, may_open):
+            _add(parser, text[done : found.start()])
+            done = found.start()
+            if _fits(parser, tag, may_open):  # the text before it may have ended its parent
+                _apply(parser, tag)
+                done, may_open = tag.end, True
+    _add(parser, text[done:] + parser.line_end)
+    return Outcome.DONE
+
+
+def _starts_with_tag(text: str) -> bool:
+    tag = read_tag(text, 0)
+    if tag is None or tag.name not in BLOCK_TAGS:
+        return False
+    return tag.closing or tag.name in TAG_PARENTS or not _MENTION.match(text, tag.end)
+
+
+def _add(parser: Parser, text: str) -> None:
+    if text.strip(" \t\n"):
+        parser.add_text(text.lstrip(" \t"))
+
+
+def _fits(parser: Parser, tag: RawTag, may_open: bool) -> bool:
+    if tag.closing:
+        return tag.name in parser.lapsed_tags or _find(parser, (tag.name,)) is not None
+    if tag.name in TAG_PARENTS:
+        return _parent(parser, tag.name) is not None and parser.has_room()
+    return may_open and parser.has_room()
+
+
+def _apply(parser: Parser, tag: RawTag) -> None:
+    if tag.closing:
+        index = _find(parser, (tag.name,))
+        if index is not None:
+            _tag_at(parser, index).unclosed = False
+            parser.matched = min(parser.matched, index)
+            parser.close_unmatched()
+        parser.lapsed_tags -= {tag.name}
+        return
+    if tag.name == "hr":
+        parser.open(Rule())
+        parser.close_leaf()
+        return
+    if (index := _parent(parser, tag.name)) is not None:
+        parser.matched = index + 1
+        if tag.name == "tr" and _tag_at(parser, index).name == "table":
+            parser.open(Tag(name="tbody"))
+    attributes = "" if tag.name in PHRASE_TAGS else tag.safe_attributes()
+    parser.open(Tag(name=tag.name, attributes=attributes, unclosed=True))
+
+
+def _parent(parser: Parser, name: str) -> int | None:
+    """Return the index of the open element in which `name` belongs."""
+    names = ("table", *_TABLE_SECTIONS) if name == "tr" else TAG_PARENTS.get(name, ())
+    index = _find(parser, names)
+    return index if index is not None and index < parser.matched else None
+
+
+def _find(parser: Parser, names: tuple[str, ...]) -> int | None:
+    for index in range(len(parser.containers) - 1, 0, -1) if names else ():
+        container = parser.containers[index]
+        if isinstance(container, Tag) and container.name in names:
+            return index
+    return None
+
+
+def _tag_at(parser: Parser, index: int) -> Tag:
+    container = parser.containers[index]
+    assert isinstance(container, Tag)
+    return container

@@ -1,0 +1,117 @@
+"""Colours lines of code with Pygments."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
+from itertools import groupby
+from typing import TYPE_CHECKING, NamedTuple
+
+from ipystream.markup import escape
+
+if TYPE_CHECKING:
+    from pygments.lexer import Lexer
+
+# The first prefix of a token's type that is listed here gives its class.
+_CLASSES = {
+    "Comment.Preproc": "ips-k",
+    "Comment.PreprocFile": "ips-s",
+    "Comment": "ips-c",
+    "Keyword": "ips-k",
+    "Operator.Word": "ips-k",
+    "Operator": "ips-o",
+    "Literal.String": "ips-s",
+    "Literal.Number": "ips-n",
+    "Name.Builtin": "ips-b",
+    "Name.Exception": "ips-b",
+    "Name.Function": "ips-f",
+    "Name.Class": "ips-f",
+    "Name.Decorator": "ips-f",
+    "Name.Tag": "ips-t",
+    "Name.Attribute": "ips-a",
+    "Generic.Inserted": "ips-ins",
+    "Generic.Deleted": "ips-del",
+    "Generic.Heading": "ips-k",
+    "Generic.Subheading": "ips-k",
+    "Generic.Prompt": "ips-c",
+}
+_ALIASES = {"jsonc": "json", "yml": "yaml", "svg": "xml", "h": "c", "svelte": "html"}
+_KEYED_LANGUAGES = ("JSON", "YAML")
+# Some lexers take quadratic time or worse on a long run of white space, or on one long word.
+_LONG_RUN = re.compile(r"\s{100}|\w{200}")
+
+
+class Painted(NamedTuple):
+    html: str
+    ends_clean: bool  # no string or comment goes on into the next line
+
+
+def find_lexer(language: str) -> Lexer | None:
+    """Return the lexer that a fence names. Nothing is guessed: that takes half a second."""
+    name = re.split(r"[:,{]", language.lower())[0]
+    name = _ALIASES.get(name, name)
+    return _lexer(name) if name and name in _known_names() else None
+
+
+def paint(lexer: Lexer | None, rows: Sequence[str]) -> list[Painted]:
+    """Return each row as balanced HTML. A row is a line, or a piece of a very long one."""
+    painted: list[Painted] = []
+    for is_plain, group in groupby(_flag_plain(rows), key=lambda flagged: flagged[1]):
+        run = [row for row, _ in group]
+        coloured = None if is_plain or lexer is None else _lex(lexer, "".join(run))
+        painted += coloured or [Painted(escape(row), True) for row in run]
+    return painted
+
+
+def _flag_plain(rows: Sequence[str]) -> Iterator[tuple[str, bool]]:
+    blank_chars, in_long_line = 0, False
+    for row in rows:
+        blank_chars = blank_chars + len(row) if row.isspace() else 0
+        is_piece = not row.endswith("\n")
+        yield row, is_piece or in_long_line or blank_chars > 100 or bool(_LONG_RUN.search(row))
+        in_long_line = is_piece
+
+
+def _lex(lexer: Lexer, code: str) -> list[Painted] | None:
+    try:
+        tokens = [(_class(kind), text) for _, kind, text in lexer.get_tokens_unprocessed(code)]
+    except Exception:  # of some 600 lexers, a few fail on odd input
+        return None
+    if "".join(text for _, text in tokens) != code:
+        return None
+    lines, line = [], ""
+    for name, group in groupby(tokens, key=lambda token: token[0]):
+        if name == "ips-t" and lexer.name in _KEYED_LANGUAGES:
+            name = "ips-p"
+        *ended, rest = "".join(text for _, text in group).split("\n")
+        for number, text in enumerate(ended, 1):
+            goes_on = name == "ips-s" or (name == "ips-c" and bool(rest or number < len(ended)))
+            lines.append(Painted(line + _span(name, text) + "\n", not goes_on))
+            line = ""
+        line += _span(name, rest)
+    return lines
+
+
+def _span(name: str, text: str) -> str:
+    return f'<span class="{name}">{escape(text)}</span>' if name and text.strip() else escape(text)
+
+
+@cache
+def _class(kind: tuple[str, ...]) -> str:
+    names = (".".join(kind[:length]) for length in range(len(kind), 0, -1))
+    return next((_CLASSES[name] for name in names if name in _CLASSES), "")
+
+
+@cache
+def _known_names() -> frozenset[str]:
+    from pygments.lexers import get_all_lexers
+
+    return frozenset(name for _, names, _, _ in get_all_lexers(plugins=False) for name in names)
+
+
+@lru_cache(maxsize=64)
+def _lexer(name: str) -> Lexer:
+    from pygments.lexers import get_lexer_by_name
+
+    return get_lexer_by_name(name, startinline=True)  # PHP is often shown without "<?php"

@@ -1,0 +1,74 @@
+"""The Markdown format: text is read, and blocks are drawn, only when a frame is asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ipystream.blocks import Block
+from ipystream.formats.markdown.block.nodes import Ending
+from ipystream.formats.markdown.block.reader import Reader
+from ipystream.formats.markdown.drawing.page import Page
+from ipystream.formats.markdown.flush import Gate
+from ipystream.frame import Note
+from ipystream.options import Options
+
+# A few odd shapes, such as one endless table row, must be read whole for each frame. So frames
+# have a budget of characters, and while it is overdrawn the last frame stands.
+_BUDGET_PER_FRAME = 5_000
+_BUDGET_PER_CHARACTER = 12
+
+
+class MarkdownFormat:
+    def __init__(self, options: Options) -> None:
+        self._live: _Live | None = _Live(options)
+        self._unread: list[str] = []
+        self._ending = Ending.OPEN
+        self._blocks: Sequence[Block] = ()
+
+    def feed(self, text: str) -> None:
+        self._unread.append(text)
+
+    def close(self, *, cut: bool) -> None:
+        if self._ending is Ending.OPEN:
+            self._ending = Ending.CUT if cut else Ending.EXACT
+
+    def blocks(self) -> Sequence[Block]:
+        if self._live:
+            text, self._unread = "".join(self._unread), []
+            self._blocks = self._live.draw(text, self._ending)
+            if self._ending is not Ending.OPEN:
+                self._live = None  # the tree and the caches are let go
+        return self._blocks
+
+    def notes(self) -> Sequence[Note]:
+        return ()
+
+
+class _Live:
+    """All that is needed only while the text streams."""
+
+    def __init__(self, options: Options) -> None:
+        self._gate = Gate(options) if options.hold_blocks else None
+        self._reader = Reader(options)
+        self._page = Page(options, self._reader.parser.definitions)
+        self._blocks: Sequence[Block] = ()
+        self._is_current = True
+        self._budget = 0
+
+    def draw(self, text: str, ending: Ending) -> Sequence[Block]:
+        if self._gate:
+            text = self._gate.feed(text) + ("" if ending is Ending.OPEN else self._gate.flush())
+        self._reader.feed(text)
+        if ending is Ending.EXACT:
+            self._reader.finish()
+            return self._page.draw(self._reader.parser.document, last=True)
+        if ending is Ending.CUT:
+            return self._page.draw(self._reader.preview(ending), last=True)
+        self._is_current &= not text
+        if not self._is_current:
+            self._budget += _BUDGET_PER_FRAME + _BUDGET_PER_CHARACTER * len(text)
+            if self._budget >= self._page.work:
+                self._blocks = self._page.draw(self._reader.preview(ending), last=False)
+                self._budget -= len(self._reader.unread)
+                self._is_current = True
+        return self._blocks

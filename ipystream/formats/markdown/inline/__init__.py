@@ -1,0 +1,1 @@
+"""Inline content: markdown-it's inline parser, with rules for chat and for unfinished text."""

@@ -1,0 +1,143 @@
+"""Links, images, footnote marks and bare addresses."""
+
+from __future__ import annotations
+
+import re
+
+from markdown_it import rules_inline
+from markdown_it.common.utils import normalizeReference
+from markdown_it.helpers import parseLinkLabel
+from markdown_it.rules_inline import StateInline
+
+from ipystream.formats.markdown.addresses import is_web_address, link_tag
+from ipystream.formats.markdown.block.nodes import Ending
+from ipystream.formats.markdown.inline.emphasis import CJK
+from ipystream.formats.markdown.inline.scan import at_edge, push_html, scan_of, take_text, wait
+from ipystream.markup import escape
+
+_LONGEST_WAIT = 160  # past this, an open bracket is shown
+_HALF_TARGET = re.compile(
+    r"""\(\s*(?: <[^<>\n]*>? | (?:[^\s()]|\([^\s()]*(?:\)|\Z))* )
+        (?:\s+(?: "[^"]*"? | '[^']*'? | \([^()]*\)? )?)? [ \t]*\Z""",
+    re.VERBOSE,
+)
+_HALF_LABEL = re.compile(r"\[[^\[\]\n]{0,80}\Z")
+_SECOND_LABEL = re.compile(r"\[([^\[\]\n]{0,80})\]")
+_FOOTNOTE = re.compile(r"\[\^([^\s\[\]]{1,100})\](?!\()")
+_CITATION = re.compile(r"\[(\d{1,3})\](?!\(|\[\D)")
+# CJK text follows an address with no space, so it counts only as a whole segment of the path.
+_BARE = re.compile(
+    rf"""(?<![A-Za-z0-9@])(?:https?://|www\.)(?=[^\W_])
+    (?: (?![{CJK}])[\w\-.~:/?\#@!$&+,;=%] | (?<=[/=\#])(?:(?=\w)[{CJK}])+
+      | \([\w\-.,%+]*(?:\)|\Z) )+""",
+    re.VERBOSE,
+)
+
+
+def bracket(state: StateInline, silent: bool) -> bool:
+    """Read a link or an image, whole or not."""
+    start = state.pos + state.src.startswith("![", state.pos)
+    if state.src[start] != "[":
+        return False
+    is_image, scan = start > state.pos, scan_of(state)
+    has_end = state.src.find("]", start, state.posMax) >= 0
+    label_end = parseLinkLabel(state, start) if has_end else -1
+    if not silent and at_edge(state) and _unfinished(state, start, label_end):
+        return True
+    if label_end < 0 or (scan.chat and not is_image and _is_subscript(state, label_end)):
+        return False
+    if scan.chat and not (silent or is_image) and _mark(state):
+        return True
+    if (rules_inline.image if is_image else rules_inline.link)(state, silent):
+        return True
+    return scan.chat and not silent and _expected_reference(state, start, label_end)
+
+
+def bare_address(state: StateInline, silent: bool) -> bool:
+    found = None if silent or state.linkLevel else _BARE.match(state.src, state.pos, state.posMax)
+    if not found:
+        return False
+    text = found[0].rstrip(".,:;!?_~")
+    end = state.pos + len(text)
+    if found.end() == state.posMax and at_edge(state):  # half an address leads nowhere
+        scan_of(state).unsure = True
+        return take_text(state, end)
+    address = text if is_web_address(text) else "http://" + text
+    push_html(state, link_tag(address) + escape(text) + "</a>", text)
+    state.pos = end
+    return True
+
+
+def _unfinished(state: StateInline, start: int, label_end: int) -> bool:
+    """Handle what more text may still make a link."""
+    scan, after = scan_of(state), label_end + 1
+    if label_end < 0:
+        scan.unsure = True
+        is_near = state.posMax - start <= _LONGEST_WAIT and "\n" not in state.src[start:]
+        return is_near and wait(state)
+    if after == state.posMax or _HALF_LABEL.match(state.src, after):
+        return wait(state)
+    if not _HALF_TARGET.match(state.src, after):
+        return False
+    scan.unsure = True
+    will_load = start > state.pos and scan.options.images
+    if will_load or (scan.chat and _is_subscript(state, label_end)):
+        return wait(state)
+    _push_label(state, start, label_end)
+    state.pos = state.posMax
+    if scan.ending is Ending.CUT and after + 1 < state.posMax:
+        state.pending += " " + state.src[after:]
+    return True
+
+
+def _is_subscript(state: StateInline, label_end: int) -> bool:
+    """Say whether this is code such as `handlers[name](event)` or `grid[i][j]`."""
+    before = state.src[state.pos - 1] if state.pos else " "
+    follows_name = before.isascii() and (before.isalnum() or before == "]")
+    is_call = state.src.startswith("(", label_end + 1)
+    return follows_name and is_call and not is_web_address(state.src[label_end + 2 :][:9])
+
+
+def _mark(state: StateInline) -> bool:
+    """Read a footnote's mark or a numbered citation. Neither changes when it gets defined."""
+    references = scan_of(state).references
+    if found := _FOOTNOTE.match(state.src, state.pos, state.posMax):
+        label = found[1]
+        is_range = label[1:2] == "-"  # "[^a-z]"
+        key = normalizeReference("^" + label)
+        if not (label.isdigit() or (references.get(key) if is_range else references.expects(key))):
+            return False
+        push_html(state, f"<sup>[{escape(label)}]</sup>", found[0])
+    elif found := _CITATION.match(state.src, state.pos, state.posMax):
+        target = None if state.linkLevel else references.get(found[1])
+        start = link_tag(target["href"], target["title"]) if target else ""
+        push_html(state, f"{start}{found[0]}</a>" if start else found[0], found[0])
+    else:
+        return False
+    state.pos = found.end()
+    return True
+
+
+def _expected_reference(state: StateInline, start: int, label_end: int) -> bool:
+    """Show `[text][label]` as a link already, since models put definitions at the very end."""
+    label = _SECOND_LABEL.match(state.src, label_end + 1, state.posMax)
+    before = state.src[state.pos - 1] if state.pos else " "
+    text = state.src[start + 1 : label_end]
+    if not label or before.isalnum() or before in "])" or len(text) < 3 or state.linkLevel:
+        return False
+    if not scan_of(state).references.expects(normalizeReference(label[1] or text)):
+        return False
+    _push_label(state, start, label_end)
+    state.pos = label.end()
+    return True
+
+
+def _push_label(state: StateInline, start: int, label_end: int) -> None:
+    """Add a link's text, with no address yet."""
+    end, state.pos, state.posMax = state.posMax, start + 1, label_end
+    state.push("label_open", "a", 1)
+    state.linkLevel += 1
+    state.md.inline.tokenize(state)
+    state.linkLevel -= 1
+    state.push("label_close", "a", -1)
+    state.posMax = end

@@ -1,0 +1,84 @@
+"""What the inline rules know about the run of text that they are reading."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from markdown_it.rules_inline import StateInline
+
+from ipystream.formats.markdown.block.definitions import Target
+from ipystream.formats.markdown.block.nodes import Ending
+from ipystream.options import Options
+
+
+class References:
+    """Looks up link targets, and remembers the misses, since a definition may come later."""
+
+    def __init__(self, targets: dict[str, Target]) -> None:
+        self._targets = targets
+        self.missed: set[str] = set()
+        self.assumed = False  # something was drawn as if its definition had come
+        self.complete = False  # no more definitions will come
+
+    def get(self, label: str, default: None = None) -> Target | None:
+        if label not in self._targets:
+            self.missed.add(label)
+        return self._targets.get(label)
+
+    def expects(self, label: str) -> bool:
+        """Say whether `label` is defined, or may still be."""
+        if self.get(label) is not None:
+            return True
+        self.assumed |= not self.complete
+        return not self.complete
+
+
+@dataclass(slots=True)
+class Scan:
+    text: str
+    ending: Ending
+    options: Options
+    references: References
+    in_cell: bool = False
+    unsure: bool = False  # more text could change the meaning of this
+    in_formula: bool = False
+
+    @property
+    def chat(self) -> bool:
+        return self.options.dialect == "chat"
+
+
+def scan_of(state: StateInline) -> Scan:
+    scan: Scan = state.env["scan"]
+    return scan
+
+
+def at_edge(state: StateInline) -> bool:
+    """Say whether the text being read runs up to where the stream has got."""
+    scan = scan_of(state)
+    is_outermost = state.src is scan.text and state.posMax == len(scan.text)
+    return is_outermost and scan.ending is not Ending.EXACT
+
+
+def wait(state: StateInline) -> bool:
+    """Leave the rest for a later frame. If none will come, decline, so that it shows as typed."""
+    scan = scan_of(state)
+    scan.unsure = True
+    if scan.ending is Ending.CUT:
+        return False
+    state.pos = state.posMax
+    return True
+
+
+def take_text(state: StateInline, end: int, silent: bool = False) -> bool:
+    """Take the source up to `end` as it is typed."""
+    if not silent:
+        state.pending += state.src[state.pos : end]
+    state.pos = end
+    return True
+
+
+def push_html(state: StateInline, html: str, text: str) -> None:
+    """Add finished HTML. `text` stands for it in an image's description."""
+    token = state.push("html", "", 0)
+    token.markup, token.content = html, text

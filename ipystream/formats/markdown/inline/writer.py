@@ -1,0 +1,159 @@
+"""Writes inline tokens as HTML. Whatever cannot be given its meaning is written as typed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from markdown_it.token import Token
+
+from ipystream.formats.markdown import addresses
+from ipystream.formats.markdown.block.nodes import Ending
+from ipystream.formats.markdown.inline.rules import SPECIAL, parse
+from ipystream.formats.markdown.inline.scan import Scan
+from ipystream.formats.markdown.limits import remark
+from ipystream.formats.markdown.raw_html import RawTag
+from ipystream.formats.markdown.typeset import typeset
+from ipystream.markup import escape
+
+_STYLES = {"em": "em", "strong": "strong", "s": "del"}
+_VOID_TAGS = ("br", "img")
+
+
+def inline_html(scan: Scan, *, draft: bool = False) -> str:
+    """Return balanced HTML. A `draft` will be replaced before it could be saved."""
+    if not SPECIAL.search(scan.text):
+        return escape(scan.text)
+    return _Writer(scan, parse(scan), draft).html()
+
+
+class _Writer:
+    def __init__(self, scan: Scan, tokens: list[Token], draft: bool) -> None:
+        self._scan = scan
+        self._options = scan.options
+        self._tokens = tokens
+        self._draft = draft
+        self._closers: list[str] = []  # what ends each open element
+        self._too_deep = False
+        self._paired = _pair_tags(scan, tokens)
+
+    def html(self) -> str:
+        pieces = [self._write(index, token) for index, token in enumerate(self._tokens)]
+        pieces += reversed(self._closers)
+        if self._too_deep:
+            pieces.append(remark("max_depth", self._options))
+        return "".join(pieces)
+
+    def _write(self, index: int, token: Token) -> str:
+        if token.type in ("text", "text_special"):
+            return escape(token.content)
+        if token.nesting < 0:
+            return self._closers.pop()
+        if token.nesting > 0:
+            return self._open(*self._ends(index, token))
+        if token.type == "tag":
+            return self._raw_tag(index, token)
+        return self._atom(token)
+
+    def _atom(self, token: Token) -> str:
+        match token.type:
+            case "softbreak":
+                return "\n"
+            case "hardbreak":
+                return "<br>\n"
+            case "code_inline":
+                return f"<code>{escape(token.content)}</code>"
+            case "formula":
+                return typeset(token.content, self._options, token.block, draft=self._draft)
+            case "long_formula":
+                return escape(token.content) + remark("max_formula_chars", self._options)
+            case "image":
+                alt = "".join(_plain_text(token.children or ()))
+                return self._image(str(token.attrs["src"]), alt, str(token.attrs.get("title", "")))
+        return token.markup
+
+    def _open(self, start: str, end: str) -> str:
+        self._closers.append(end)
+        return start
+
+    def _ends(self, index: int, token: Token) -> tuple[str, str]:
+        """Return what to write before and after the content of an opening token."""
+        if token.type == "link_open":
+            return self._link_ends(token, is_empty=self._tokens[index + 1].type == "link_close")
+        if token.type == "label_open":
+            return "<a>", "</a>"
+        if self._is_full():
+            return token.markup, token.markup
+        return f"<{_STYLES[token.tag]}>", f"</{_STYLES[token.tag]}>"
+
+    def _link_ends(self, token: Token, *, is_empty: bool) -> tuple[str, str]:
+        address, title = str(token.attrs["href"]), str(token.attrs.get("title", ""))
+        if addresses.can_link(address, self._options):
+            label = escape(address) if is_empty and self._scan.chat else ""
+            return addresses.link_tag(address, title) + label, "</a>"
+        if token.markup == "autolink":
+            return ("&lt;", "&gt;") if self._scan.chat else ("<a>", "</a>")
+        if is_empty:
+            return "[]", escape(addresses.as_text(address, title).lstrip() or "()")
+        return "", escape(addresses.as_text(address, title))
+
+    def _raw_tag(self, index: int, token: Token) -> str:
+        tag: RawTag = token.meta["tag"]
+        value = tag.attributes.get
+        if tag.name == "br":
+            return "<br>"
+        if tag.name == "img" and (source := value("src")):
+            return self._image(source, value("alt", ""), value("title", ""))
+        if index not in self._paired:
+            return escape(token.content)
+        if tag.closing:
+            return self._closers.pop()
+        is_link = "href" in tag.attributes and addresses.can_link(value("href", ""), self._options)
+        if self._is_full() or (tag.name == "a" and not is_link):
+            return self._open(escape(token.content), escape(self._paired[index]))
+        start = addresses.link_tag(value("href", "")) if tag.name == "a" else f"<{tag.name}>"
+        return self._open(start, f"</{tag.name}>")
+
+    def _image(self, address: str, alt: str, title: str) -> str:
+        return addresses.image(address, alt, title, self._options, in_link="</a>" in self._closers)
+
+    def _is_full(self) -> bool:
+        is_full = len(self._closers) >= self._options.max_depth
+        self._too_deep |= is_full
+        return is_full
+
+
+def _pair_tags(scan: Scan, tokens: Sequence[Token]) -> dict[int, str]:
+    """Return the raw tags that nest properly, by index, each with its end tag as typed."""
+    paired: dict[int, str] = {}
+    levels: list[list[int]] = [[]]  # the open raw tags inside each open Markdown element
+    for index, token in enumerate(tokens):
+        if token.nesting > 0:
+            levels.append([])
+        elif token.nesting < 0:
+            abandoned = levels.pop()
+            if scan.unsure and all(later.nesting < 0 for later in tokens[index:]):
+                levels[-1] += abandoned  # the element was only closed by healing
+        elif token.type == "tag" and token.tag not in _VOID_TAGS:
+            if not token.meta["tag"].closing:
+                levels[-1].append(index)
+            elif levels[-1] and tokens[levels[-1][-1]].tag == token.tag:
+                paired[levels[-1].pop()] = paired[index] = token.content
+    if scan.ending is not Ending.EXACT and levels[0]:
+        scan.unsure = True
+        paired.update((i, "") for i in levels[0] if _is_meant_as_tag(scan.text, tokens[i]))
+    return paired
+
+
+def _is_meant_as_tag(text: str, token: Token) -> bool:
+    """Tell a tag whose end is still to come from "the <b> tag" and from `Vec<U>`."""
+    start, end = token.meta["start"], token.meta["tag"].end
+    is_type = token.content[1].isupper() and text[start - 1 : start].isalnum()
+    return not is_type and text[end : end + 1] not in tuple(" \n,.)")
+
+
+def _plain_text(tokens: Sequence[Token]) -> Iterator[str]:
+    for token in tokens:
+        if token.children:
+            yield from _plain_text(token.children)
+        else:
+            yield "\n" if token.type.endswith("break") else token.content

@@ -1,0 +1,118 @@
+"""What is known about TeX: how deep it nests, and whether the host's MathJax may see it.
+
+MathJax can link, style, load extensions and define macros for the whole page, through commands
+that differ by version and host. So it is given only the commands that are listed here.
+"""
+
+from __future__ import annotations
+
+import re
+
+_HARMLESS_COMMANDS = """
+    alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa varkappa lambda mu
+    nu xi omicron pi varpi rho varrho sigma varsigma tau upsilon phi varphi chi psi omega digamma
+    Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega varGamma varDelta varTheta varLambda
+    varXi varPi varSigma varUpsilon varPhi varPsi varOmega aleph beth gimel daleth ell hbar hslash
+    imath jmath wp Re Im mho eth partial nabla infty prime backprime emptyset varnothing complement
+    forall exists nexists neg lnot top bot angle measuredangle sphericalangle triangle triangledown
+    square Box blacksquare blacktriangle blacktriangledown lozenge blacklozenge Diamond bigstar surd
+    flat natural sharp clubsuit diamondsuit heartsuit spadesuit checkmark dag ddag S P yen degree
+    therefore because dots ldots cdots vdots ddots dotsb dotsc dotsi dotsm dotso cdotp ldotp colon
+
+    pm mp times div cdot centerdot ast star circ bullet oplus ominus otimes oslash odot bigcirc cap
+    cup sqcap sqcup uplus vee wedge lor land setminus smallsetminus wr amalg dagger ddagger diamond
+    triangleleft triangleright bigtriangleup bigtriangledown lhd rhd unlhd unrhd ltimes rtimes
+    boxplus boxminus boxtimes boxdot veebar barwedge intercal dotplus circledast circledcirc
+
+    lt gt le leq ge geq ne neq leqq geqq leqslant geqslant ll gg lll ggg lesssim gtrsim lessgtr
+    nless ngtr nleq ngeq lneq gneq equiv sim simeq nsim backsim approx approxeq cong ncong asymp
+    doteq triangleq coloneqq eqqcolon propto prec succ preceq succeq preccurlyeq succcurlyeq in ni
+    notin subset supset subseteq supseteq subsetneq supsetneq nsubseteq nsupseteq Subset Supset
+    sqsubset sqsupset sqsubseteq sqsupseteq mid nmid parallel nparallel perp models vdash dashv
+    vDash Vdash nvdash nvDash smile frown bowtie Join trianglelefteq trianglerighteq not
+
+    to gets mapsto longmapsto implies impliedby iff leftarrow rightarrow leftrightarrow Leftarrow
+    Rightarrow Leftrightarrow longleftarrow longrightarrow longleftrightarrow Longleftarrow
+    Longrightarrow Longleftrightarrow uparrow downarrow updownarrow Uparrow Downarrow Updownarrow
+    nearrow searrow swarrow nwarrow hookleftarrow hookrightarrow leftharpoonup leftharpoondown
+    rightharpoonup rightharpoondown rightleftharpoons leftrightharpoons leftrightarrows
+    rightleftarrows rightrightarrows twoheadrightarrow rightarrowtail rightsquigarrow leadsto
+    nleftarrow nrightarrow nLeftarrow nRightarrow nleftrightarrow nLeftrightarrow curvearrowleft
+    curvearrowright circlearrowleft circlearrowright upharpoonright xleftarrow xrightarrow
+
+    sum prod coprod int iint iiint iiiint oint bigcap bigcup bigsqcup biguplus bigvee bigwedge
+    bigodot bigoplus bigotimes limits nolimits arccos arcsin arctan arg cos cosh cot coth csc deg
+    det dim exp gcd hom inf ker lg lim liminf limsup varinjlim varprojlim ln log max min Pr sec sin
+    sinh sup tan tanh mod bmod pmod pod operatorname mathop mathbin mathrel mathord mathopen
+    mathclose mathpunct mathinner
+
+    frac dfrac tfrac cfrac binom dbinom tbinom over atop choose sqrt overset underset stackrel
+    substack sideset hat widehat tilde widetilde bar overline underline vec dot ddot dddot acute
+    grave breve check mathring overbrace underbrace overleftarrow overrightarrow overleftrightarrow
+    underleftarrow underrightarrow boxed fbox cancel bcancel xcancel cancelto ce pu
+
+    left right middle big Big bigg Bigg bigl bigr bigm Bigl Bigr Bigm biggl biggr Biggl Biggr langle
+    rangle lceil rceil lfloor rfloor lbrace rbrace lbrack rbrack vert Vert lvert rvert lVert rVert
+    backslash ulcorner urcorner bra ket braket
+
+    text textbf textit textrm textsf texttt textnormal textup mbox hbox mathbb mathbf mathcal
+    mathfrak mathit mathnormal mathrm mathscr mathsf mathtt boldsymbol bm pmb Bbb bf cal it rm sf tt
+    displaystyle textstyle scriptstyle scriptscriptstyle small large Large quad qquad space enspace
+    thinspace hspace phantom hphantom vphantom mathstrut strut begin end hline hdashline cr newline
+    tag notag nonumber LaTeX TeX
+"""
+_HARMLESS = frozenset(_HARMLESS_COMMANDS.split()) | frozenset("\\{}|,;:!>%$&#_ \t\n")
+_TOKEN = re.compile(r"\\([A-Za-z]+|[\s\S]|\Z)|\S")
+# Colour is styling, and a label is an anchor in the page.
+_DECORATION = re.compile(r"(\\\\)|\\(?:(?:text)?color|label)\s*\{[^{}]*\}")
+_PERCENT = re.compile(r"(\\[\s\S])|%")
+_MACRO = re.compile(r"\\(?:[a-z]*command|[gex]?def|let|Declare[A-Za-z]*)(?![A-Za-z])")
+# Far enough to cover or push aside the text around the formula.
+_WIDE_SPACE = re.compile(
+    r"\\hspace(?!\s*\{\s*\d?\.?\d+\s*(?:pt|mm)\}|\s*\{\s*\d?(?:\.\d+)?\s*\w\w\})"
+)
+_OPENERS, _CLOSERS = ("{", "\\left", "\\begin"), ("}", "\\right", "\\end")
+
+
+def tidy(tex: str) -> str:
+    """Return the formula that the model meant."""
+    tex = _DECORATION.sub(lambda found: found[1] or " ", tex)
+    # It would start a comment, and "50% of" is never meant as one.
+    tex = _PERCENT.sub(lambda found: found[1] or "\\%", tex).strip()
+    if (len(tex) - len(tex.rstrip("\\"))) % 2:  # a last "\ " has lost its space
+        tex += " "
+    if "\\\\" in tex and "\\begin" not in tex and "\\substack" not in tex:
+        environment = "aligned" if "&" in tex else "gathered"  # or the lines would run together
+        return f"\\begin{{{environment}}}{tex}\\end{{{environment}}}"
+    return tex
+
+
+def is_harmless(tex: str) -> bool:
+    """Say whether MathJax can do nothing with `tex` but typeset it between its delimiters."""
+    braces = 0
+    for token in _TOKEN.finditer(tex):
+        braces += (token[0] == "{") - (token[0] == "}")
+        if braces < 0 or (token[1] is not None and token[1] not in _HARMLESS):
+            return False
+    return not braces and not _WIDE_SPACE.search(tex)
+
+
+def defines_macros(tex: str) -> bool:
+    return _MACRO.search(tex) is not None
+
+
+def depth(tex: str) -> int:
+    """Return a bound on the nesting. Commands nest without braces too, as in `\\sqrt\\sqrt x`."""
+    outer: list[int] = []
+    base = chain = deepest = 0
+    for found in _TOKEN.finditer(tex):
+        token = found[0]
+        if token in _OPENERS:
+            outer.append(base)
+            base, chain = base + max(chain, 1), 0
+        elif token in _CLOSERS:
+            base, chain = outer.pop() if outer else 0, 0
+        else:
+            chain = chain + 1 if found[1] or token in "^_" else 0
+        deepest = max(deepest, base + chain)
+    return deepest
