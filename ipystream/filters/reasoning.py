@@ -50,6 +50,7 @@ class ReasoningSplitter:
         self._pending = ""
         self._quoted_until = 0  # in `_pending`: up to here, a fence is known to hide all markers
         self._has_field = False
+        self._mode: Mode
         self._enter("presumed" if self._family.omits_opener else "unmarked")
 
     @property

@@ -12,7 +12,7 @@ from ipystream.reading import http
 from ipystream.sources.body import Bytes, Raw
 from ipystream.sources.dialects import dialect_of
 
-_PLAIN_CHUNK = str | Bytes | Event | Raw | Mapping
+_PLAIN_CHUNK = (str, Mapping, Bytes, Event, Raw)
 
 
 def is_chunk(value: object) -> bool:
@@ -24,13 +24,17 @@ def is_chunk(value: object) -> bool:
 
 
 def is_async(source: Any) -> bool:
-    """Say whether the source needs an event loop. One that can be read both ways does not."""
+    """Say whether the source needs an event loop.
+
+    One that can be read both ways does not, unless its `asynchronous` is true (see `replay`).
+    """
     if http.is_response(source):
         return http.is_async(source)
     if is_chunk(source):
         return False
     if hasattr(source, "__iter__"):
-        return inspect.isawaitable(source)  # a future iterates, but only for `yield from`
+        # A future iterates too, but only for `yield from`.
+        return inspect.isawaitable(source) or getattr(source, "asynchronous", None) is True
     return inspect.isawaitable(source) or any(
         hasattr(source, name) for name in ("__aiter__", "__aenter__")
     )

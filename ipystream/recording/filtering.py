@@ -1,0 +1,81 @@
+"""Applies a user's filters to events, over the same runs of text as a display does."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from ipystream.events import Event, Finish, Reasoning, Text, ToolCall, ToolResult
+from ipystream.filters.chain import FilterChain, apply_filters
+from ipystream.filters.controls import Controls
+from ipystream.options import Filter
+from ipystream.renderer.parts import as_text
+
+
+class EventFilter:
+    def __init__(self, filters: Sequence[Filter]) -> None:
+        # An escape sequence in the middle of a secret must not hide it from the filters.
+        self._filters = [Controls(keep_returns=True), *filters] if filters else []
+        self._run: tuple[type[Text | Reasoning], FilterChain] | None = None
+        self._calls: dict[str, FilterChain] = {}
+
+    def whole(self, text: str) -> str:
+        return apply_filters(self._filters, text)
+
+    def feed(self, event: Event) -> Iterator[Event]:
+        if isinstance(event, Text | Reasoning):
+            yield from self._write(type(event), event.text)
+        elif isinstance(event, ToolCall):
+            yield from self._call(event)
+        elif isinstance(event, ToolResult):
+            yield from self._end_run()
+            yield from self._end_call(event.id)
+            yield ToolResult(event.id, self._value(event.content))
+        else:
+            if isinstance(event, Finish):
+                yield from self.flush()
+            yield event
+
+    def flush(self) -> Iterator[Event]:
+        yield from self._end_run()
+        for call_id in list(self._calls):
+            yield from self._end_call(call_id)
+
+    def _write(self, kind: type[Text | Reasoning], text: str) -> Iterator[Event]:
+        if not text:
+            return
+        if self._run is None or self._run[0] is not kind:
+            yield from self._end_run()
+            self._run = kind, FilterChain(self._filters)
+        if text := self._run[1].feed(text):
+            yield kind(text)
+
+    def _call(self, call: ToolCall) -> Iterator[Event]:
+        if call.id not in self._calls:
+            yield from self._end_run()
+            self._calls[call.id] = FilterChain(self._filters)
+        if isinstance(call.arguments, str | None):
+            arguments = self._calls[call.id].feed(call.arguments or "")
+        else:
+            yield from self._end_call(call.id)
+            arguments = self._value(call.arguments)
+        yield ToolCall(call.id, self.whole(call.name), arguments)
+
+    def _value(self, value: Any) -> Any:
+        text = self.whole(as_text(value))
+        if not isinstance(value, str):
+            with suppress(ValueError):  # a filter may have broken the JSON, which stays text then
+                return json.loads(text)
+        return text
+
+    def _end_run(self) -> Iterator[Event]:
+        run, self._run = self._run, None
+        if run and (text := run[1].flush()):
+            yield run[0](text)
+
+    def _end_call(self, call_id: str) -> Iterator[Event]:
+        chain = self._calls.pop(call_id, None)
+        if chain and (text := chain.flush()):
+            yield ToolCall(call_id, "", text)

@@ -1,0 +1,148 @@
+"""Plays a recording, or a plain text, as a stream."""
+
+from __future__ import annotations
+
+import math
+import os
+import re
+import time
+from collections.abc import AsyncIterator, Iterator, Sequence
+from pathlib import Path
+
+from ipystream import frontend
+from ipystream.errors import ProviderError
+from ipystream.events import Event, Finish, Info, Text
+from ipystream.recording.file_format import End, Entry, read_bytes, read_entries
+
+SHIPPED = Path(__file__).parent.parent / "recordings"
+
+_TEXT_SUFFIXES = (".txt", ".md")
+_TOKEN = r" ?\w{1,6}| ?[^\w\s]{1,2}|\s{1,4}"
+_LONGEST_PATH = 1024
+_PATH = (
+    r"(?a:[\w.:~/\\-]{1,255})"  # one word
+    r"|[\w:~-]*[./\\][\w.:~/\\-]*\w"  # one word of any script, with a folder or a suffix
+    r"|(?:\.{0,2}/|~/|[A-Za-z]:\\)[^*/\s].*"  # from a root
+    r"|.*\.(?i:jsonl|ndjson)"
+)
+
+
+def replay(
+    path: str | os.PathLike[str] | None = None,
+    speed: float = 1.0,
+    *,
+    text: str | None = None,
+    rate: float = 50.0,
+    asynchronous: bool = False,
+) -> Replay:
+    """Return a source that plays a recording's file, a shipped recording's name, or a text.
+
+    A text is cut into token-like chunks, `rate` of them a second. One that could be taken for a
+    name or a path, such as a single word, is given as `text=`. `speed=math.inf` never waits.
+    With `asynchronous`, `display_stream` reads the replay on the event loop, and is awaited.
+    """
+    _check_positive("speed", speed)
+    _check_positive("rate", rate)
+    if (path is None) == (text is None):
+        raise TypeError("replay takes a path, a name or a text, and only one of them")
+    if not isinstance(path, str | os.PathLike | None) or not isinstance(text, str | None):
+        kind = type(text if path is None else path).__name__
+        raise TypeError(f"replay takes a path or a str, not {kind}")
+    file = None if path is None else _locate(path)
+    if file is None:
+        entries = _as_tokens(str(path) if text is None else text, rate)
+    elif file.suffix.lower() in _TEXT_SUFFIXES and not _has_header(file):
+        entries = _as_tokens(read_bytes(file).decode("utf-8", "replace"), rate)
+    else:
+        entries = _with_ending(read_entries(file))
+    return Replay(entries, speed, asynchronous=asynchronous)
+
+
+class Replay:
+    """Can be read any number of times, with `for` or `async for`."""
+
+    def __init__(self, entries: Sequence[Entry], speed: float, *, asynchronous: bool) -> None:
+        self.asynchronous = bool(asynchronous)
+        self._entries = entries
+        self._speed = speed
+
+    def __repr__(self) -> str:
+        seconds = self._entries[-1].seconds / self._speed if self._entries else 0
+        return f"<Replay of {seconds:.1f} s: pass it to display_stream>"
+
+    def __iter__(self) -> Iterator[str | Event]:
+        for wait, event in self._schedule():
+            if wait > 0:
+                time.sleep(wait)
+            yield from _chunk(event)
+
+    async def __aiter__(self) -> AsyncIterator[str | Event]:
+        import asyncio
+
+        for wait, event in self._schedule():
+            await asyncio.sleep(max(wait, 0))
+            for chunk in _chunk(event):
+                yield chunk
+
+    def _schedule(self) -> Iterator[tuple[float, Event | End]]:
+        """Waits are measured from the start, so the time that a frame takes is not added."""
+        speed = math.inf if frontend.is_unattended() else self._speed
+        start = time.monotonic()
+        for seconds, event in self._entries:
+            yield start + seconds / speed - time.monotonic(), event
+
+
+def shipped_names() -> list[str]:
+    return sorted(file.stem for file in SHIPPED.glob("*.jsonl"))
+
+
+def token_like(text: str) -> list[str]:
+    return re.findall(_TOKEN, text)
+
+
+def _chunk(event: Event | End) -> list[str | Event]:
+    if not isinstance(event, End):
+        return [event.text if isinstance(event, Text) else event]
+    if event.status == "failed":
+        raise ProviderError(event.error)
+    return []
+
+
+def _as_tokens(text: str, rate: float) -> list[Entry]:
+    return [Entry(place / rate, Text(token)) for place, token in enumerate(token_like(text))]
+
+
+def _with_ending(entries: list[Entry]) -> list[Entry]:
+    """A recording that was cut short plays as a stream that was."""
+    last = next((event for _, event in reversed(entries) if not isinstance(event, Info)), None)
+    if isinstance(last, Finish) or (isinstance(last, End) and last.status != "interrupted"):
+        return entries
+    return [*entries, Entry(entries[-1].seconds if entries else 0, Finish(None))]
+
+
+def _locate(path: str | os.PathLike[str]) -> Path | None:
+    """Return the file that is meant, or `None` for a text."""
+    if isinstance(path, str):
+        if path in shipped_names():
+            return SHIPPED / f"{path}.jsonl"
+        if len(path) > _LONGEST_PATH or "\n" in path:
+            return None
+    # Unlike `Path`, these two take any text without raising.
+    name = os.path.expanduser(path)  # noqa: PTH111
+    if os.path.isfile(name):  # noqa: PTH113
+        return Path(name)
+    if isinstance(path, str) and not re.fullmatch(_PATH, path):
+        return None
+    raise FileNotFoundError(
+        f"there is no file {os.fspath(path)!r}. The shipped recordings are"
+        f" {', '.join(shipped_names())}; to play this as a text, pass it as text="
+    )
+
+
+def _has_header(file: Path) -> bool:
+    return read_bytes(file).lstrip().startswith(b'{"format"')
+
+
+def _check_positive(name: str, value: object) -> None:
+    if isinstance(value, bool) or not (isinstance(value, int | float) and value > 0):
+        raise ValueError(f"{name} must be a number above zero, not {value!r}")

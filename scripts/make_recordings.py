@@ -1,0 +1,173 @@
+"""Write the recordings that ship in the package.
+
+python -m scripts.make_recordings           the scripted ones, the same each time
+python -m scripts.make_recordings --real    smollm2, which needs torch and transformers
+"""
+
+import json
+import random
+import sys
+from threading import Thread
+
+from ipystream import Finish, Reasoning, ToolCall, ToolResult, record
+from ipystream.options import Options
+from ipystream.recording.file_format import header_line
+from ipystream.recording.player import SHIPPED, token_like
+from ipystream.recording.recorder import Tape
+
+REAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+REAL_PROMPT = (
+    "Write a Python function that checks whether a number is even, and explain it briefly."
+)
+
+TOUR_THOUGHTS = """\
+They want to know what $1,000 becomes at 7% a year. I'll give the formula, \
+a few values, and code to check them."""
+
+TOUR = r"""## Compound interest
+
+At 7% a year, $1,000 grows to $1,967 in ten years: it **almost doubles**.
+
+$$A = P\left(1 + \frac{r}{100}\right)^{t}$$
+
+| Rate | 10 years | 20 years | Doubles in |
+|:-----|---------:|---------:|-----------:|
+| 4% | $1,480 | $2,191 | 17.7 years |
+| 7% | $1,967 | $3,870 | 10.2 years |
+
+- **Time matters most**, because $t$ is the exponent.
+- The *rule of 72* puts the doubling time near $72/r$ years.
+
+```python
+def balance(principal, rate, years):
+    return principal * (1 + rate / 100) ** years
+
+print(f"${balance(1000, 7, 10):,.0f}")  # $1,967
+```
+"""
+
+RECIPE = {
+    "title": "Lemon and herb couscous",
+    "serves": 4,
+    "minutes": 15,
+    "vegan": True,
+    "ingredients": [
+        {"item": "couscous", "amount": 250, "unit": "g"},
+        {"item": "hot vegetable stock", "amount": 0.3, "unit": "l"},
+        {"item": "olive oil", "amount": 2, "unit": "tbsp"},
+        {"item": "lemon", "amount": 1, "unit": None},
+        {"item": "chopped parsley", "amount": 30, "unit": "g"},
+    ],
+    "steps": [
+        "Pour the stock over the couscous, cover it, and wait five minutes.",
+        "Loosen the grains with a fork.",
+        "Stir in the oil, the parsley, and the lemon's zest and juice.",
+    ],
+}
+
+# Its faults: a bare & and <, an unquoted attribute, an unclosed element, and no end.
+CATALOG = """\
+<catalog season="spring">
+<product id="p1"><name>Salt & pepper mills</name><price currency="EUR">24.50</price>
+<note>Grinds to < 1 mm</note></product>
+<product id=p2><name>Oak chopping board</name><price currency="EUR">31.00
+</product>
+<product id="p3"><name>Linen tea towel</name><price currency="EUR">8.90</price>
+<note>Washes at 60 °C"""
+
+THINKER = r"""<think>
+The tempting answer is 10 cents, but then the bat costs $1.10 and the total is $1.20.
+
+Let the ball cost x. The bat costs x + 1, so 2x + 1 = 1.10 and x = 0.05.
+
+Check: 0.05 + 1.05 = 1.10, and the difference is 1.00.
+</think>
+
+The ball costs **5 cents**.
+
+If the ball costs $x$ dollars, the bat costs $x + 1$, and together they cost $1.10:
+
+$$x + (x + 1) = 1.10 \quad\Rightarrow\quad x = 0.05$$
+
+So the bat costs $1.05, which is one dollar more.
+"""
+
+AGENT_ANSWER = """\
+**Lisbon** is the better choice for Saturday.
+
+| City | High | Chance of rain |
+|:-----|-----:|---------------:|
+| Lisbon | 23 °C | 5% |
+| Edinburgh | 12 °C | 80% |
+
+If you do go to Edinburgh, take a raincoat.
+"""
+
+
+def tour():
+    yield from map(Reasoning, token_like(TOUR_THOUGHTS))
+    yield from token_like(TOUR)
+
+
+def agent():
+    yield from token_like("I'll look up Saturday's forecast for both cities.")
+    cities = {"call_1": "Lisbon", "call_2": "Edinburgh"}
+    fragments = []
+    for call_id, city in cities.items():
+        yield ToolCall(call_id, "get_forecast")
+        tokens = token_like(json.dumps({"city": city, "day": "Saturday", "units": "metric"}))
+        fragments += [(place, ToolCall(call_id, "", token)) for place, token in enumerate(tokens)]
+    yield from (call for _, call in sorted(fragments, key=lambda pair: pair[0]))
+    yield Finish("tool_calls")
+    yield ToolResult("call_1", {"high": 23, "sky": "clear", "rain": 0.05})
+    yield ToolResult("call_2", {"high": 12, "sky": "showers", "rain": 0.8})
+    yield from token_like(AGENT_ANSWER)
+
+
+SCRIPTS = {
+    "tour": (tour(), 12),
+    "recipe": (token_like(json.dumps(RECIPE)), 6),
+    "catalog": (token_like(CATALOG), 5),
+    "agent": (agent(), 7),
+    "thinker": (token_like(THINKER), 7),
+}
+
+
+def write_scripted(name, chunks, seconds):
+    """Spread the chunks unevenly over `seconds`, on a clock that is moved by hand."""
+    chunks = [*chunks, Finish("length" if name == "catalog" else "stop")]
+    rng = random.Random(name)
+    gaps = [15 if isinstance(chunk, ToolResult) else rng.uniform(0.5, 1.5) for chunk in chunks]
+    path, now = SHIPPED / f"{name}.jsonl", 0.0
+    path.write_bytes(header_line("scripted", None))
+    tape = Tape(path, Options(), clock=lambda: now)
+    with tape.running():
+        for chunk, gap in zip(chunks, gaps, strict=True):
+            now += gap * seconds / sum(gaps)
+            list(tape.passed(chunk))
+
+
+def write_real():
+    from transformers import AutoModelForCausalLM, AutoTokenizer, TextIteratorStreamer
+
+    tokenizer = AutoTokenizer.from_pretrained(REAL_MODEL)
+    model = AutoModelForCausalLM.from_pretrained(REAL_MODEL)
+    inputs = tokenizer.apply_chat_template(
+        [{"role": "user", "content": REAL_PROMPT}],
+        add_generation_prompt=True,
+        return_tensors="pt",
+        return_dict=True,
+    )
+    streamer = TextIteratorStreamer(tokenizer, skip_prompt=True, timeout=300)
+    settings = {"streamer": streamer, "max_new_tokens": 400, "do_sample": False}
+    Thread(target=model.generate, kwargs={**inputs, **settings}).start()
+    path = SHIPPED / "smollm2.jsonl"
+    print("".join(record(streamer, path, overwrite=True, origin="real", model=REAL_MODEL)))
+
+
+if __name__ == "__main__":
+    if "--real" in sys.argv:
+        write_real()
+    else:
+        for name, (chunks, seconds) in SCRIPTS.items():
+            write_scripted(name, chunks, seconds)
