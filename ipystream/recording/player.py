@@ -63,11 +63,11 @@ class Replay:
 
     def __init__(self, entries: Sequence[Entry], speed: float, *, asynchronous: bool) -> None:
         self.asynchronous = bool(asynchronous)
-        self._entries = entries
+        self.entries = entries
         self._speed = speed
 
     def __repr__(self) -> str:
-        seconds = self._entries[-1].seconds / self._speed if self._entries else 0
+        seconds = self.entries[-1].seconds / self._speed if self.entries else 0
         return f"<Replay of {seconds:.1f} s: pass it to display_stream>"
 
     def __iter__(self) -> Iterator[str | Event]:
@@ -88,8 +88,15 @@ class Replay:
         """Waits are measured from the start, so the time that a frame takes is not added."""
         speed = math.inf if frontend.is_unattended() else self._speed
         start = time.monotonic()
-        for seconds, event in self._entries:
+        for seconds, event in self.entries:
             yield start + seconds / speed - time.monotonic(), event
+
+
+def without_pauses(source: object) -> object:
+    """Return a replay or a plain text as chunks that come at once; any other source as it is."""
+    if isinstance(source, Replay):
+        return Replay(source.entries, math.inf, asynchronous=False)
+    return token_like(source) if isinstance(source, str) else source
 
 
 def shipped_names() -> list[str]:

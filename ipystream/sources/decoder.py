@@ -33,6 +33,22 @@ class Decoder:
 
     def decode(self, chunk: object) -> Iterator[Event]:
         """Yield the chunk's events. An error in it is raised after the events before it."""
+        try:
+            yield from self._decode(chunk)
+        except ProviderError:
+            # The error is the ending: no missing finish or rest of the body is left to report.
+            self._body = None
+            self._turn.abandon()
+            yield from self._turn.take()
+            raise
+
+    def close(self) -> Iterator[Event]:
+        """Yield what is held, and `Finish(None)` if a response ended without its finish event."""
+        yield from self._end_body()
+        self._turn.end()
+        yield from self._turn.take()
+
+    def _decode(self, chunk: object) -> Iterator[Event]:
         if isinstance(chunk, Raw | Bytes):
             data, media = chunk if isinstance(chunk, Raw) else (chunk, None)
             if media or self._body is None:
@@ -52,12 +68,6 @@ class Decoder:
                 " an ipystream event, or what an LLM client's stream yields"
             )
 
-    def close(self) -> Iterator[Event]:
-        """Yield what is held, and `Finish(None)` if a response ended without its finish event."""
-        yield from self._end_body()
-        self._turn.end()
-        yield from self._turn.take()
-
     def _own(self, event: Event) -> Event:
         if isinstance(event, Finish):
             self._turn.abandon()
@@ -68,15 +78,10 @@ class Decoder:
     def _read_provider(self, chunk: object) -> Generator[Event, None, bool]:
         """Yield the chunk's events, and return whether it had a provider's shape."""
         dialect = dialect_of(chunk)
-        try:
-            if dialect:
-                dialect.read(chunk, self._turn)
-            elif is_failure(chunk):
-                raise provider_error(chunk)
-        except ProviderError:
-            self._turn.abandon()
-            yield from self._turn.take()
-            raise
+        if dialect:
+            dialect.read(chunk, self._turn)
+        elif is_failure(chunk):
+            raise provider_error(chunk)
         yield from self._turn.take()
         return dialect is not None
 
@@ -99,7 +104,6 @@ class Decoder:
                 self._turn.end()
                 yield from self._turn.take()
             elif piece.event == "error":
-                self._turn.abandon()
                 raise provider_error(piece.value or piece.text)
             elif not (yield from self._read_provider(piece.value)):
                 yield from self._read_unknown(piece)
@@ -110,7 +114,6 @@ class Decoder:
             yield Text(message.text)
         elif self._turn.dialect:
             if message.kind == "damaged":
-                self._turn.abandon()
                 # Not quoted: it would be a fragment of text that no filter could judge.
                 raise ProviderError("the stream holds an event that is not valid JSON")
         elif message.event not in _KEEP_ALIVES and not self._is_skippable(message.value):
