@@ -1,0 +1,123 @@
+"""Draws the JSON that the parser describes, laid out as `json.dumps(indent=2)` would."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from ipystream.blocks import Block
+from ipystream.formats.json.listener import Listener
+from ipystream.formats.json.structure import CLOSERS
+from ipystream.formats.tree import PENDING, Tree
+from ipystream.markup import escape
+
+_UNSHOWABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_SHORT_ESCAPES = {"\b": "\\b", "\f": "\\f", "\r": "\\r"}
+_LONGEST_PLAIN_STRING = 500
+
+
+class JsonDrawer(Listener):
+    """A line ends only when the next token shows whether it needs a comma, or starts a fold."""
+
+    def __init__(self, max_depth: int) -> None:
+        self._tree = Tree()
+        self._max_depth = max_depth
+        self._closers: list[str] = []
+        self._head = ""  # a key, or the line up to an opening bracket, that is not written yet
+        self._is_opening = False
+        self._line_is_open = False
+        self._in_string = False
+        self._remarks = ""
+
+    def blocks(self) -> Sequence[Block]:
+        return self._tree.blocks(self._head + PENDING * self._is_opening)
+
+    def begin(self, *, replace: bool) -> None:
+        self._end_line("")
+        self._tree.begin()
+
+    def open(self, bracket: str) -> None:
+        self._head = self._start_value() + bracket
+        self._is_opening = True
+        self._closers.append(CLOSERS[bracket])
+
+    def close(self) -> None:
+        closer = self._closers.pop()
+        if self._is_opening and not self._remarks:
+            self._tree.write(self._head + closer)
+            self._head, self._is_opening = "", False
+        else:
+            self._end_line("")
+            self._tree.unfold(closer)
+        self._line_is_open = True
+
+    def key(self, name: str) -> None:
+        self._end_line(",")
+        self._head = f'{self._tree.indent}<span class="ips-p">"{_markup(name)}"</span>: '
+
+    def scalar(self, value: object, written: str) -> None:
+        kind = "ips-k" if value is None or isinstance(value, bool) else "ips-n"
+        self._tree.write(f'{self._start_value()}<span class="{kind}">{written}</span>')
+        self._line_is_open = True
+
+    def string(self, text: str, *, done: bool) -> None:
+        tree = self._tree
+        if not self._in_string:
+            head = self._start_value()
+            self._line_is_open = True
+            if done and len(text) <= _LONGEST_PLAIN_STRING:
+                tree.write(f'{head}<span class="ips-s">"{_markup(text)}"</span>')
+                return
+            tree.write(head)
+            tree.open_span("ips-s")
+            tree.write('"')
+        tree.text(_showable(text))
+        self._in_string = not done
+        if done:
+            tree.write('"')
+            tree.close_span()
+
+    def remark(self, text: str) -> None:
+        gap = f"\n{self._tree.indent}" if self._remarks else " "
+        self._remarks += f'{gap}<span class="ips-c">{_markup(text)}</span>'
+
+    def aside(self, text: str) -> None:
+        self._end_line("")
+        self._tree.aside(text)
+
+    def overflow(self, text: str) -> None:
+        self._end_line("")
+        self._tree.overflow(text, self._max_depth)
+
+    def finish(self) -> None:
+        self._end_line("")
+        self._tree.finish()
+
+    def _start_value(self) -> str:
+        """Return what precedes a value on its line."""
+        if self._head and not self._is_opening:
+            head, self._head = self._head, ""
+            return head
+        self._end_line(",")
+        return self._tree.indent
+
+    def _end_line(self, comma: str) -> None:
+        if self._is_opening:
+            self._tree.fold(self._head + self._remarks)
+        elif self._head:
+            self._tree.end_line(self._head + self._remarks)
+        elif self._line_is_open:
+            self._tree.end_line(comma + self._remarks)
+        self._head = self._remarks = ""
+        self._is_opening = self._line_is_open = False
+
+
+def _showable(text: str) -> str:
+    """Leave as an escape each character that has no look of its own."""
+    if text.isprintable():
+        return text
+    return _UNSHOWABLE.sub(lambda char: _SHORT_ESCAPES.get(char[0], f"\\u{ord(char[0]):04x}"), text)
+
+
+def _markup(text: str) -> str:
+    return escape(_showable(text))

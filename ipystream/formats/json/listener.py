@@ -1,0 +1,37 @@
+"""What the JSON parser reports. The calls always describe well-nested JSON."""
+
+from __future__ import annotations
+
+
+class Listener:
+    """Ignores everything. A subclass takes what it needs."""
+
+    def begin(self, *, replace: bool) -> None:
+        """A top-level value starts. With `replace`, the earlier ones were only chatter."""
+
+    def open(self, bracket: str) -> None:
+        """An object or an array starts: `bracket` is "{" or "["."""
+
+    def close(self) -> None:
+        """The innermost object or array ends."""
+
+    def key(self, name: str) -> None:
+        """A member starts. Its value follows, unless it has none."""
+
+    def scalar(self, value: object, written: str) -> None:
+        """A whole number or literal."""
+
+    def string(self, text: str, *, done: bool) -> None:
+        """A string value, or the next piece of one."""
+
+    def remark(self, text: str) -> None:
+        """A comment, or something else inside the value that is no part of it."""
+
+    def aside(self, text: str) -> None:
+        """Text outside any value."""
+
+    def overflow(self, text: str) -> None:
+        """Text past the nesting limit. Nothing else follows."""
+
+    def finish(self) -> None:
+        """The text has ended."""

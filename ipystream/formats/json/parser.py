@@ -1,0 +1,323 @@
+"""A push parser for JSON as models write it.
+
+- Valid input takes one regular expression per token, and nothing reported of it is taken back.
+- Anything else is repaired where it stands, and logged with its position.
+- Each step returns where to go on. Returning its own start means that it needs more text.
+- Given a `Survey`, the parser has the whole text at once, and may look as far ahead as it likes.
+"""
+
+from __future__ import annotations
+
+import re
+
+from ipystream.formats.backlog import Backlog
+from ipystream.formats.document import RepairLog, quoted
+from ipystream.formats.json import brackets, strings, words
+from ipystream.formats.json.listener import Listener
+from ipystream.formats.json.prose import Prose, Rank
+from ipystream.formats.json.strings import CLOSING_QUOTES, KEY, WINDOW, OpenString
+from ipystream.formats.json.structure import Structure
+
+_SPACE = r"[\s\ufeff\u200b]*"
+_PLAIN = r'"([^"\\\x00-\x1f]*)"'
+# The groups are numbered 1 to 7. The last takes whatever needs a closer look.
+_TOKEN = re.compile(
+    rf"""{_SPACE}(?:(,)|{_PLAIN}[ ]?:|{_PLAIN}(?=,\s{{0,60}}"|\s{{0,60}}[}}\]])
+        |({words.NUMBER}|true|false|null)(?=[^\S\n]*[,\]}}\n])
+        |([\[{{])|([\]}}])|())""",
+    re.VERBOSE,
+)
+_COMMA, _KEY, _STRING, _SCALAR, _OPENER, _CLOSER = range(1, 7)
+_COMMENT = re.compile(r"(?://|#)[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_KEY_AHEAD = re.compile(rf"""(?=["'“]){KEY}""")
+_MEMBER_AHEAD = re.compile(rf"""\s*,\s*(?=["'“]){KEY}""")
+_CHATTER = re.compile(r"[^\s\ufeff\u200b]")
+_ELLIPSES = ("...", "…")
+
+
+class JsonParser:
+    """`spans` are the places of the top-level values. `wary` is for JSON amid Markdown."""
+
+    def __init__(
+        self,
+        listener: Listener,
+        max_depth: int,
+        *,
+        wary: bool = False,
+        survey: brackets.Survey | None = None,
+    ) -> None:
+        self.log = RepairLog()
+        self.too_deep = False
+        self.spans: list[list[int]] = []
+        self._listener = listener
+        self._max_depth = max_depth
+        self._survey = survey
+        self._backlog = Backlog()
+        self._structure = Structure(listener, self.log)
+        self._prose = Prose(wary=wary, whole=survey is not None)
+        self._wary = wary
+        self._in_chatter = False
+        self._string: OpenString | None = None
+        self._string_at = 0
+        self._key_pieces: list[str] = []
+        self._unescaped = survey is not None and survey.unescaped
+        self._ended = False
+
+    @property
+    def found(self) -> bool:
+        return bool(self.spans)
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self._structure.awaited or self._string) and not self.too_deep
+
+    def feed(self, text: str) -> None:
+        self._backlog.add(text)
+        if self._survey is None and self._backlog.is_due():
+            self._read()
+
+    def close(self) -> None:
+        self._ended = True
+        self._read()
+        if self._string:
+            self._in_string(self._string, "", 0)
+        if self.is_open:
+            self._structure.cut(self._at(0))
+        self._end_span(0)
+        self._listener.finish()
+
+    def _read(self) -> None:
+        text, position = self._backlog.take(), 0
+        while position < len(text):
+            start, state = position, (self._string, len(self._structure.awaited))
+            if self.too_deep:
+                self._listener.overflow(text[position:])
+                position = len(text)
+            elif self._string:
+                position = self._in_string(self._string, text, position)
+            elif self._structure.awaited:
+                position = self._in_container(text, position)
+            else:
+                position = self._outside(text, position)
+            is_stuck = position == start and state == (self._string, len(self._structure.awaited))
+            if is_stuck and not self.too_deep:
+                break
+        self._backlog.keep(text, position)
+
+    def _at(self, position: int) -> int:
+        return self._backlog.offset + position
+
+    def _outside(self, text: str, start: int) -> int:
+        self._end_span(start)
+        follows_value = self._prose.on_line_of_value
+        stop, rank = self._prose.find(text, start, ended=self._ended)
+        if chatter := _CHATTER.search(text, start, stop):
+            # What looked like a value may have been the start of a sentence.
+            self.log.guessed |= follows_value and "\n" not in text[start : chatter.start()]
+            if not (self._in_chatter or self._wary):
+                self.log.fix(self._at(chatter.start()), "set aside text that is not JSON")
+            self._in_chatter = True
+        if stop > start:
+            self._listener.aside(text[start:stop].replace("\ufeff", ""))
+        return stop if rank is None else self._begin(text, stop, rank)
+
+    def _begin(self, text: str, start: int, rank: Rank) -> int:
+        best = self._prose.best
+        replace = best is not None and rank > best
+        if replace:
+            self.log.fix(self.spans[-1][0], "set aside a value that a clearer one follows")
+        elif best is not None:
+            self.log.fix(self._at(start), "made a list of several values")
+        self._prose.took(rank)
+        self._in_chatter = False
+        self.spans.append([self._at(start)])
+        self._listener.begin(replace=replace)
+        if text[start] in "[{":
+            self._structure.open(text[start], self._at(start))
+            return start + 1
+        return self._open_string(text, start) if text[start] == '"' else self._word(text, start)
+
+    def _end_span(self, position: int) -> None:
+        if self.spans and len(self.spans[-1]) == 1:
+            self.spans[-1].append(self._at(position))
+
+    def _in_container(self, text: str, position: int) -> int:
+        """Read valid tokens for as long as there are any, then one that is not."""
+        structure, listener, offset = self._structure, self._listener, self._backlog.offset
+        awaited = structure.awaited
+        while token := _TOKEN.match(text, position):
+            kind, position = token.lastindex or 0, token.end()
+            start, written = token.start(kind), token[kind]
+            if kind == _COMMA:
+                structure.comma(offset + start)
+            elif structure.wants_key and kind == _KEY:
+                structure.key(written, offset + start - 1, colon=True)
+            elif not structure.wants_key and kind == _STRING:
+                structure.start_value(offset + start - 1)
+                listener.string(written, done=True)
+            elif not structure.wants_key and kind == _SCALAR:
+                if self._survey and structure.in_object and words.THOUSANDS.match(text, start):
+                    return self._word(text, start)
+                structure.start_value(offset + start)
+                is_literal = written in words.LITERALS
+                listener.scalar(
+                    words.LITERALS[written] if is_literal else words.number(written), written
+                )
+            elif not structure.wants_key and kind == _OPENER and len(awaited) < self._max_depth:
+                structure.open(written, offset + start)
+            elif kind == _CLOSER and written == awaited[-1] and len(awaited) > 1:
+                structure.close()
+            else:
+                start -= kind in (_KEY, _STRING)
+                return self._other(text, start) if start < len(text) else start
+        return position
+
+    def _other(self, text: str, start: int) -> int:
+        char, structure = text[start], self._structure
+        if char in CLOSING_QUOTES:
+            if self._survey and not structure.in_object and _KEY_AHEAD.match(text, start):
+                return self._key_in_array(start)
+            return self._open_string(text, start)
+        if char in "[{" or (char == "(" and not structure.wants_key):
+            return self._opener(char, start)
+        if char in "]})":
+            return self._closer(text, start)
+        if char in ":=：;，":
+            return self._punctuation(text, start)
+        if len(text) - start < len("```") and char in "/`" and not self._ended:
+            return start
+        if text.startswith("```", start):
+            structure.cut(self._at(start))
+            return start
+        if comment := _COMMENT.match(text, start):
+            return self._comment(comment)
+        return self._word(text, start)
+
+    def _opener(self, bracket: str, start: int) -> int:
+        structure = self._structure
+        if structure.wants_key and structure.is_empty:
+            self.log.guess(self._at(start), f"removed a stray {bracket}")
+            return start + 1
+        if structure.wants_key:
+            structure.close_before_next(self._at(start))
+            return start
+        if len(structure.awaited) >= self._max_depth:
+            self.too_deep = True
+            return start
+        if bracket == "(":
+            self.log.guess(self._at(start), "read a tuple as an array")
+        structure.open(bracket, self._at(start))
+        return start + 1
+
+    def _closer(self, text: str, start: int) -> int:
+        structure, survey = self._structure, self._survey
+        if text[start] == structure.awaited[-1]:
+            is_early = survey and survey.unclosed < 0 and structure.awaited == ["}"]
+            if is_early and _MEMBER_AHEAD.match(text, start + 1):
+                self.log.guess(self._at(start), "removed a stray }")
+            else:
+                structure.close()
+            return start + 1
+        if len(text) - start < WINDOW and not self._ended:
+            return start
+        unclosed = survey.unclosed if survey else 0
+        closed, written, end = brackets.resolve(structure.awaited, text, start, unclosed)
+        meant = "".join(structure.awaited[: -closed - 1 : -1])
+        change = f"read {quoted(text[start:end])} as {quoted(meant)}"
+        self.log.guess(self._at(start), change if closed else f"removed a stray {text[start]}")
+        for _ in range(closed):
+            structure.close()
+        if survey:
+            survey.unclosed -= closed - written
+        return end
+
+    def _key_in_array(self, start: int) -> int:
+        structure = self._structure
+        if not structure.is_empty and structure.awaited[-2:-1] == ["}"]:
+            structure.close_before_next(self._at(start))
+        elif len(structure.awaited) < self._max_depth:
+            self.log.guess(self._at(start), "added a missing {")
+            structure.open("{", self._at(start))
+        else:
+            self.too_deep = True
+        return start
+
+    def _punctuation(self, text: str, start: int) -> int:
+        char, position = text[start], self._at(start)
+        meant = "," if char in ";，" else ":"
+        if char != meant:
+            self.log.guess(position, f"read {char!r} as {meant!r}")
+        (self._structure.comma if meant == "," else self._structure.colon)(position)
+        return start + 1 + text.startswith("=>", start)
+
+    def _comment(self, comment: re.Match[str]) -> int:
+        if comment.end() == len(comment.string) and not self._ended:
+            return comment.start()
+        self.log.fix(self._at(comment.start()), "left out a comment")
+        self._listener.remark(comment[0].rstrip())
+        return comment.end()
+
+    def _word(self, text: str, start: int) -> int:
+        structure, position = self._structure, self._at(start)
+        if structure.wants_key:
+            written = words.bare_key(text, start)
+        else:
+            written = words.bare_value(text, start, in_object=structure.in_object)
+        word, end = written.rstrip() or text[start], start + (len(written) or 1)
+        is_last = not _CHATTER.search(text, end)
+        if is_last and not self._ended and structure.awaited:
+            return start
+        if end == len(text) and (structure.wants_key or words.is_half_scalar(word)):
+            self.log.cut(position, f"left out the unfinished {quoted(word)}")
+            self._listener.remark(word)
+        elif not written or (word in _ELLIPSES and structure.wants_key == structure.in_object):
+            self.log.guess(position, f"left out {quoted(word)}")
+            self._listener.remark(word)
+        elif structure.wants_key:
+            self.log.guess(position, f"quoted the key {quoted(word)}")
+            structure.key(word, position, colon=False)
+        else:
+            self._bare_value(word, position)
+        return end
+
+    def _bare_value(self, word: str, position: int) -> None:
+        self._structure.start_value(position)
+        if scalar := words.scalar(word):
+            if not words.is_valid(word):
+                self.log.guess(position, f"read {quoted(word)} as {scalar[0]}")
+            self._listener.scalar(*scalar)
+        else:
+            self.log.guess(position, f"read the bare {quoted(word)} as a string")
+            self._listener.string(word, done=True)
+
+    def _open_string(self, text: str, start: int) -> int:
+        structure, position = self._structure, self._at(start)
+        if structure.wants_key:
+            place = strings.AS_KEY
+        else:
+            place = strings.IN_OBJECT if structure.in_object else strings.IN_ARRAY
+            structure.start_value(position)
+        if text[start] != '"':
+            self.log.guess(position, f"read {text[start]} as a double quote")
+        place = place if structure.awaited else strings.ALONE
+        self._string = OpenString(text[start], place, self.log, unescaped=self._unescaped)
+        self._string_at = position
+        return self._in_string(self._string, text, start + 1)
+
+    def _in_string(self, string: OpenString, text: str, start: int) -> int:
+        piece, end = string.read(text, start, self._backlog.offset, ended=self._ended)
+        self._unescaped |= string.unescaped
+        if string.done:
+            self._string = None
+        if string.place is not strings.AS_KEY:
+            self._listener.string(piece, done=string.done)
+            return end
+        self._key_pieces.append(piece)
+        if string.done:
+            name, self._key_pieces = "".join(self._key_pieces), []
+            if string.is_cut:
+                self.log.cut(self._string_at, f"left out the unfinished key {quoted(name)}")
+                self._listener.remark(f'"{name}')
+            else:
+                self._structure.key(name, self._string_at, colon=False)
+        return end

@@ -1,0 +1,147 @@
+"""Finds the values in what surrounds them: prose, fences and reasoning.
+
+Prose has brackets too, so a value is ranked by how it stands, and the best rank wins. A bracket
+that starts the text or a fence is taken on trust, so that valid JSON never waits.
+"""
+
+from __future__ import annotations
+
+import re
+from enum import IntEnum
+
+from ipystream.formats.json import words
+from ipystream.formats.opening import Verdict, judge_json
+
+_THOUGHTS = "think|thinking|thought|reasoning|reflection|scratchpad"
+_LANDMARK = re.compile(
+    rf"""(?P<thought></?(?:{_THOUGHTS})>|\[/?THINK\])|(?P<fence>(?:```+|~~~+)[\w+-]{{0,20}})
+        |(?P<cut>(?:</?[a-z]{{0,10}}|\[/?[THINK]{{1,5}}|\[/|`+|~+)\Z)|(?P<bracket>[\[{{])""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_GAP = re.compile(r"[\s\ufeff\u200b]*")
+_SEPARATOR = re.compile(r",\s*(?=[\[{]|\Z)")
+_WORD_LINE = re.compile(r"([-\dtfnTFN][-+.\w]*)[^\S\n]*(\n|```|`{0,2}\Z)")
+_STRING_LINE = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*(?:"[^\S\n]*(?:\n|```|\Z)|\\?\Z)', re.DOTALL)
+_STARTS_SENTENCE = re.compile(r"[\[{][^\n\[\]{}]*[\]}](?:\[\d+\])*[^\S\n]*[^\s,\[\]{}`]")
+_QUOTED_KEY = re.compile(r'[\[\s]{0,40}\{\s*"')
+_LIST_MARK = re.compile(r"(?:[-*]|\d+[.)])?\s*")
+_JSON_FENCES = ("", "json", "jsonc", "json5", "jsonl", "ndjson")
+_CONTEXT = 40
+
+
+class Rank(IntEnum):
+    WEAK = 0  # a flat array inside a sentence
+    INLINE = 1
+    STANDING = 2  # starts its line
+    FENCED = 3
+
+
+class Prose:
+    """`wary` is for Markdown, where only a clear value counts. `whole` says that all text is in."""
+
+    def __init__(self, *, wary: bool, whole: bool) -> None:
+        self.best: Rank | None = None
+        self._wary = wary
+        self._whole = whole
+        # The rank that a value gets here, if nothing but white space has come since it was set.
+        self._ready: Rank | None = None if wary else Rank.STANDING
+        self._fence: str | None = None
+        self._in_thought = False
+        self._line = ""
+
+    def find(self, text: str, start: int, *, ended: bool) -> tuple[int, Rank | None]:
+        """Return where the prose ends for now, and the rank of the value that starts there."""
+        position = start
+        while position < len(text):
+            if self._ready is not None:
+                position, found = self._try_ready(text, position, ended)
+                if found is not False:
+                    return position, self._ready if found else None
+            mark = _LANDMARK.search(text, position)
+            stop = mark.start() if mark else len(text)
+            self._pass(text[position:stop])
+            if not mark:
+                return stop, None
+            if not ended and mark.end() == len(text) and mark.lastgroup in ("cut", "fence"):
+                return stop, None
+            if mark["bracket"] and not self._in_thought:
+                verdict = judge_json(text, stop, ended=ended)
+                rank = None if verdict is None else self._rank(verdict, text, stop)
+                if verdict is None or rank is not None:
+                    return stop, rank
+            self._note(mark)
+            position = mark.end()
+        return position, None
+
+    def took(self, rank: Rank) -> None:
+        """A value of this rank has started. One that directly follows it ranks the same."""
+        self.best, self._line = rank, "}"
+        self._ready = rank
+
+    @property
+    def on_line_of_value(self) -> bool:
+        return self._line.startswith("}")
+
+    def _try_ready(self, text: str, start: int, ended: bool) -> tuple[int, bool | None]:
+        """Pass white space, and say whether a value starts: `None` if that is not known yet."""
+        gap = _GAP.match(text, start)
+        position = gap.end() if gap else start
+        self._pass(text[start:position])
+        if self.best is not None and (comma := _SEPARATOR.match(text, position)):
+            if comma.end() == len(text) and not ended:
+                return position, None
+            position = comma.end()
+        found = None if position == len(text) else self._starts_value(text, position, ended)
+        if found is False:
+            self._ready = None
+        return position, found
+
+    def _starts_value(self, text: str, start: int, ended: bool) -> bool | None:
+        first = text[start]
+        if first in "[{":
+            if self.best is None and not self._whole:
+                return True
+            is_doubtful = self.best is not None or _STARTS_SENTENCE.match(text, start, start + 200)
+            verdict = judge_json(text, start, ended=ended) if is_doubtful else Verdict.CLEAR
+            return None if verdict is None else verdict is Verdict.CLEAR
+        if self._wary or self.on_line_of_value:
+            return False
+        if first == '"':
+            return not self._whole or bool(_STRING_LINE.match(text, start))
+        line = _WORD_LINE.match(text, start)
+        if line and line[2] not in ("\n", "```") and not ended:
+            return None
+        return bool(line and words.scalar(line[1]) and not line[1].endswith("."))
+
+    def _rank(self, verdict: Verdict, text: str, start: int) -> Rank | None:
+        line = self._line
+        is_attached = line[-1:].isalnum() or line.endswith(
+            ("]", ")", "\\", "_", "^", "$", "{", "[")
+        )
+        if verdict is Verdict.NO or is_attached:
+            return None
+        is_introduced = line.rstrip(" *`").endswith((":", ">"))
+        is_object = _QUOTED_KEY.match(text, start)
+        if verdict is Verdict.CLEAR and _LIST_MARK.fullmatch(line):
+            rank = Rank.STANDING if self._fence in (None, *_JSON_FENCES) else Rank.INLINE
+        elif verdict is Verdict.CLEAR and (is_introduced or is_object):
+            rank = Rank.INLINE
+        else:
+            rank = Rank.WEAK
+        is_weak = rank is Rank.WEAK and (self._wary or self.best is not None)
+        return None if is_weak or (self.best is not None and rank < self.best) else rank
+
+    def _note(self, mark: re.Match[str]) -> None:
+        self._pass(mark[0])
+        if mark["thought"]:
+            self._in_thought = "/" not in mark[0]
+            self._line = ""
+        elif mark["fence"] and not self._in_thought:
+            self._fence = mark[0].lstrip("`~").lower() if self._fence is None else None
+            if self._fence in _JSON_FENCES and not self._wary:
+                self._ready, self._line = Rank.FENCED, ""
+
+    def _pass(self, text: str) -> None:
+        _, newline, last = text.rpartition("\n")
+        line = (last if newline else self._line + last).lstrip()
+        self._line = line if len(line) <= _CONTEXT else line[0] + line[-_CONTEXT:]

@@ -1,0 +1,193 @@
+"""Finds where a JSON string ends, and decodes it piece by piece.
+
+The rules for a quote inside a string:
+
+- It ends the string if JSON's own punctuation follows. Valid input never needs more than this.
+- Once an inner quotation or bracket is open, only the start of another member overrules that.
+- If it starts a key, after a comma or a line break, then the string lacked its closing quote.
+- Otherwise it is text.
+"""
+
+from __future__ import annotations
+
+import re
+from enum import Enum, auto
+from typing import NamedTuple
+
+from ipystream.formats.document import RepairLog
+from ipystream.formats.json import escapes
+
+WINDOW = 80
+CLOSING_QUOTES = {'"': '"', "'": "'", "“": '”“"', "”": '”"', "‘": "’'"}
+
+_QUOTE = "[\"'“”‘]"
+KEY = rf"""(?:{_QUOTE}[^"“”\n]{{0,200}}?["'”’]|[\w$-]+)\s*:"""
+_COMMENT = r"(?://|/\*|#)"
+_NEXT_VALUE = rf"(?:{_QUOTE}|[\[{{]|(?:-?[\d.]+|true|false|null)\s*[,\]\n])"
+_LAST = r"\s*(?:[,;]\s*)?(?:\Z|```)"
+_CLOSERS = rf"""[\s}}\]]*[}}\]](?:{_LAST}|\s*\n|,\s*["{{\[])"""
+_CONTROL = re.compile(r"[\x00-\x1f]")
+_STARTS_KEY = re.compile(r"""["'“][^\W\d][^"'”\n]*["'”]\s*:""")
+_AFTER_MEMBER = re.compile(r"(?:,\s*|\n[^\S\n]*)\Z")
+_AFTER_ITEM = re.compile(r",[^\S\n]*\n\s*\Z")
+_AFTER_KEY = re.compile(r":\s*\Z")
+_LAST_LINE = re.compile(r"\n(?:[}\]]\s*(?:\Z|```)|```\s*\Z)")
+_PATH_END = re.compile(r'[^"\n]*[^"\\\n]\\(?="\s*(?:,\s*"|[}\]]))')
+_BODIES = {
+    opener: re.compile(rf"[^{quotes}\\]*(?:{escapes.WHOLE_ESCAPE}[^{quotes}\\]*)*")
+    for opener, quotes in CLOSING_QUOTES.items()
+}
+
+
+class Place(NamedTuple):
+    """What follows the closing quote of a string that stands in some place."""
+
+    sure: re.Pattern[str]  # as in valid JSON
+    likely: re.Pattern[str]  # as after a common slip
+    strong: re.Pattern[str]  # enough to overrule an open quotation
+
+
+def _any(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns))
+
+
+AS_KEY = Place(sure=_any(r"\s*:"), likely=_any(r"(?!\w)"), strong=_any(r"\s*:"))
+IN_OBJECT = Place(
+    sure=_any(r"\s*[}\]]", rf"\s*,\s*{_QUOTE}"),
+    likely=_any(
+        _LAST,
+        rf"\s*[,;，][\s,]*(?:{KEY}|[}}\]{{\n…]|\.\.\.|{_COMMENT})",
+        rf"(?:\s+|(?={_QUOTE})){KEY}",
+        rf"\s+(?:{_COMMENT}|\{{)",
+    ),
+    strong=_any(_LAST, _CLOSERS, rf"\s*,\s*(?={_QUOTE}){KEY}", rf",?\s*\n\s*{KEY}"),
+)
+IN_ARRAY = Place(
+    sure=_any(r"\s*[,\]}]"),
+    likely=_any(_LAST, r"\s*[)，]", rf"(?:\s+|\s*:\s*){_NEXT_VALUE}", rf"\s+{_COMMENT}"),
+    strong=_any(_LAST, _CLOSERS, rf",?\s*\n\s*{_NEXT_VALUE}"),
+)
+ALONE = Place(sure=_any(r"[^\S\n]*\n"), likely=_any(""), strong=_any(""))
+
+
+class _Quote(Enum):
+    CLOSES = auto()
+    IS_TEXT = auto()
+    STARTS_NEXT = auto()
+
+
+class OpenString:
+    """One string, from its opening quote on. `done` says that its end has been read."""
+
+    def __init__(self, opener: str, place: Place, log: RepairLog, *, unescaped: bool) -> None:
+        self.place = place
+        self.done = False
+        self.is_cut = False
+        self.unescaped = unescaped
+        self._opener = opener
+        self._log = log
+        self._reported: set[str] = set()
+        self._offset = 0
+        self._tail = ""
+        self._has_inner_quotes = False
+        self._in_quotation = False
+        self._brackets = 0
+
+    def read(self, text: str, start: int, offset: int, *, ended: bool) -> tuple[str, int]:
+        """Return the next piece of the value, and where to go on reading."""
+        self._offset = offset
+        if self.unescaped and escapes.PATH_START.match(text, start) and not self._tail:
+            path = _PATH_END.match(text, start)
+            if path:
+                self.done = True
+                return self._decode(text, start, path.end()), path.end() + 1
+        position = start
+        while True:
+            stop = self._pass_body(text, position)
+            if stop == len(text) or text[stop] == "\\":
+                if ended:
+                    return self._end_unclosed(text, start, stop)
+                return self._decode(text, start, stop), stop
+            quote = self._judge(text, stop, ended)
+            if quote is None:
+                return self._decode(text, start, stop), stop
+            if quote is _Quote.CLOSES:
+                self.done = True
+                return self._decode(text, start, stop), stop + 1
+            if quote is _Quote.STARTS_NEXT:
+                return self._end_before_next(text, start, stop)
+            self._keep_quote(text, stop)
+            position = stop + 1
+
+    def _pass_body(self, text: str, position: int) -> int:
+        match = _BODIES[self._opener].match(text, position)
+        body = match[0] if match else ""
+        self._tail = (self._tail + body[-WINDOW:])[-WINDOW:]
+        self._brackets += body.count("{") + body.count("[") - body.count("}") - body.count("]")
+        return position + len(body)
+
+    def _judge(self, text: str, quote: int, ended: bool) -> _Quote | None:
+        place, after = self.place, text[quote + 1 : quote + 1 + WINDOW]
+        in_brackets = self._has_inner_quotes and self._brackets > 0
+        if not (self._in_quotation or in_brackets) and place.sure.match(after):
+            return _Quote.CLOSES
+        if len(after) < WINDOW and not ended:
+            return None
+        if self._in_quotation or in_brackets:
+            is_nested = in_brackets and "\n" not in after[:2] and after.strip("}] \n")
+            return _Quote.CLOSES if place.strong.match(after) and not is_nested else _Quote.IS_TEXT
+        if self._starts_next(text[quote] + after):
+            return _Quote.STARTS_NEXT
+        return _Quote.CLOSES if place.likely.match(after) else _Quote.IS_TEXT
+
+    def _starts_next(self, rest: str) -> bool:
+        if self.place is AS_KEY:
+            return bool(_AFTER_KEY.search(self._tail)) and rest[1:2].isalnum()
+        if self.place is IN_ARRAY:
+            return bool(_AFTER_ITEM.search(self._tail)) and rest[1:2].isalnum()
+        is_flat = self.place is IN_OBJECT and self._brackets <= 0
+        return is_flat and bool(_STARTS_KEY.match(rest) and _AFTER_MEMBER.search(self._tail))
+
+    def _keep_quote(self, text: str, quote: int) -> None:
+        self._report(quote, "kept an unescaped quote as part of its string")
+        # After a letter or a digit it is an apostrophe or an inch mark, and opens nothing.
+        self._in_quotation = not (self._in_quotation or self._tail[-1:].isalnum())
+        self._has_inner_quotes = True
+        self._tail += text[quote]
+
+    def _end_before_next(self, text: str, start: int, quote: int) -> tuple[str, int]:
+        self.done = True
+        kept = text[start:quote].rstrip().removesuffix(":" if self.place is AS_KEY else ",")
+        self._report(start + len(kept), "added a missing closing quote")
+        return self._decode(text, start, start + len(kept)), start + len(kept)
+
+    def _end_unclosed(self, text: str, start: int, stop: int) -> tuple[str, int]:
+        self.done = True
+        if last_line := _LAST_LINE.search(text, start, stop):
+            self._report(last_line.start(), "added a missing closing quote")
+            return self._decode(text, start, last_line.start()), last_line.start()
+        self.is_cut = True
+        half = ", and left out half an escape" * (stop < len(text))
+        self._log.cut(self._offset + stop, f"closed a string{half}")
+        return self._decode(text, start, stop), len(text)
+
+    def _decode(self, text: str, start: int, stop: int) -> str:
+        raw = text[start:stop]
+        if control := _CONTROL.search(raw):
+            self._report(start + control.start(), "kept an unescaped line break or tab")
+        if "\\" not in raw:
+            return raw
+        if self._opener != "'" and (needless := escapes.first_needless(raw)) is not None:
+            self._report(start + needless, "removed the backslash before an apostrophe")
+        stray = escapes.first_stray(raw)
+        self.unescaped |= stray is not None
+        strict = escapes.decode(raw)
+        value = escapes.decode_unescaped(raw) if self.unescaped else strict
+        if stray is not None or value != strict:
+            self._report(start + (stray or raw.index("\\")), "kept unescaped backslashes")
+        return value.replace("\r\n", "\n") if "\r\n" in raw else value
+
+    def _report(self, position: int, message: str) -> None:
+        if message not in self._reported:
+            self._reported.add(message)
+            self._log.guess(self._offset + position, message)

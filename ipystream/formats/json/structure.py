@@ -1,0 +1,115 @@
+"""Keeps JSON's grammar: takes tokens in any order, and reports a well-nested value.
+
+Punctuation is added or dropped wherever the tokens call for it. A value is never made up, and a
+key that gets none is reported.
+"""
+
+from __future__ import annotations
+
+from enum import Enum, auto
+
+from ipystream.formats.document import RepairLog, quoted
+from ipystream.formats.json.listener import Listener
+
+CLOSERS = {"{": "}", "[": "]", "(": ")"}
+
+
+class _After(Enum):
+    OPENER = auto()
+    COMMA = auto()
+    KEY = auto()
+    COLON = auto()
+    VALUE = auto()
+
+
+_OPENER, _COMMA, _KEY, _COLON, _VALUE = _After  # plain names are faster, once per token
+
+
+class Structure:
+    """`awaited` holds the closer of each open container. Positions index the whole text."""
+
+    def __init__(self, listener: Listener, log: RepairLog) -> None:
+        self.awaited: list[str] = []
+        self.in_object = False
+        self.wants_key = False
+        self._listener = listener
+        self._log = log
+        self._after = _OPENER
+        self._comma_at = 0
+        self._key = ""
+        self._key_at = 0
+
+    @property
+    def is_empty(self) -> bool:
+        return self._after is _OPENER
+
+    def key(self, name: str, position: int, *, colon: bool) -> None:
+        if self._after is _VALUE:
+            self._log.guess(position, "added a missing comma")
+        self._key, self._key_at, self.wants_key = name, position, False
+        self._after = _COLON if colon else _KEY
+        self._listener.key(name)
+
+    def start_value(self, position: int) -> None:
+        if self._after is _KEY:
+            self._log.guess(position, "added a missing colon")
+        elif self._after is _VALUE and self.awaited:
+            self._log.guess(position, "added a missing comma")
+        self._after, self.wants_key = _VALUE, self.in_object
+
+    def colon(self, position: int) -> None:
+        if self._after is _KEY:
+            self._after = _COLON
+        else:
+            self._log.guess(position, "removed a stray colon")
+
+    def comma(self, position: int) -> None:
+        if self._after is not _VALUE and not self.drop_key():
+            self._log.guess(position, "removed a stray comma")
+            return
+        self._after, self._comma_at = _COMMA, position
+
+    def open(self, bracket: str, position: int) -> None:
+        self.start_value(position)
+        self.awaited.append(CLOSERS[bracket])
+        self._after = _OPENER
+        self.in_object = self.wants_key = bracket == "{"
+        self._listener.open("{" if self.in_object else "[")
+
+    def close(self) -> None:
+        if self._after is _COMMA:
+            self._log.fix(self._comma_at, "removed a trailing comma")
+        elif self._after is not _VALUE:
+            self.drop_key()
+        self._pop()
+
+    def close_before_next(self, position: int) -> None:
+        """Close a container that the next item cannot belong to. A comma was the parent's."""
+        self._log.guess(position, f"added a missing {self.awaited[-1]}")
+        self.drop_key()
+        after = _COMMA if self._after is _COMMA else _VALUE
+        self._pop()
+        if self.awaited:
+            self._after = after
+
+    def cut(self, position: int) -> None:
+        """Close everything: the value stops here."""
+        if self._after in (_KEY, _COLON):
+            self._log.cut(self._key_at, f"left out the key {quoted(self._key)}, which has no value")
+        self._log.cut(position, f"added {quoted(''.join(reversed(self.awaited)))}")
+        while self.awaited:
+            self._pop()
+
+    def drop_key(self) -> bool:
+        """Give up on a key that awaits its value, and say whether there was one."""
+        if self._after not in (_KEY, _COLON):
+            return False
+        self._log.guess(self._key_at, f"left out the key {quoted(self._key)}, which has no value")
+        self._after, self.wants_key = _VALUE, True
+        return True
+
+    def _pop(self) -> None:
+        self.awaited.pop()
+        self._after = _VALUE
+        self.in_object = self.wants_key = self.awaited[-1:] == ["}"]
+        self._listener.close()

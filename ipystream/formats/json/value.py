@@ -1,0 +1,67 @@
+"""Builds the Python value that the parser describes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ipystream.formats.json.listener import Listener
+
+_UNSET: Any = object()
+
+
+class ValueBuilder(Listener):
+    """A container joins its parent when it closes, and never changes after that.
+
+    So a snapshot need only copy the containers that are still open, and shares all the rest.
+    """
+
+    def __init__(self) -> None:
+        self._values: list[Any] = []
+        self._open: list[tuple[Any, str]] = []  # each parent, and the key that its child will take
+        self._container: Any = self._values
+        self._key = ""
+        self._string: list[str] = []
+
+    def snapshot(self) -> list[Any]:
+        """Return the top-level values so far. Nothing that comes later changes them."""
+        child = _UNSET
+        if self._string:
+            child = "".join(self._string)
+            self._string = [child]
+        for container, key in reversed([*self._open, (self._container, self._key)]):
+            if isinstance(container, dict):
+                child = container.copy() if child is _UNSET else {**container, key: child}
+            else:
+                child = container.copy() if child is _UNSET else [*container, child]
+        return list(child)
+
+    def begin(self, *, replace: bool) -> None:
+        if replace:
+            self._values.clear()
+
+    def open(self, bracket: str) -> None:
+        self._open.append((self._container, self._key))
+        self._container = {} if bracket == "{" else []
+
+    def close(self) -> None:
+        finished = self._container
+        self._container, self._key = self._open.pop()
+        self.scalar(finished, "")
+
+    def key(self, name: str) -> None:
+        self._key = name
+
+    def scalar(self, value: object, written: str) -> None:
+        if type(self._container) is list:
+            self._container.append(value)
+        else:
+            self._container[self._key] = value
+
+    def string(self, text: str, *, done: bool) -> None:
+        if done and not self._string:
+            self.scalar(text, "")
+            return
+        self._string.append(text)
+        if done:
+            self.scalar("".join(self._string), "")
+            self._string = []

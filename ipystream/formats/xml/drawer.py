@@ -1,0 +1,149 @@
+"""Draws the XML that the parser describes as an indented tree.
+
+An element with one short line of text stays on one line. Any other becomes a fold. The document's
+own indentation gives way to the tree's, and references show as their characters.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from ipystream.blocks import Block
+from ipystream.formats.tree import PENDING, Tree
+from ipystream.formats.xml.characters import resolve
+from ipystream.formats.xml.listener import SECTIONS, Listener
+from ipystream.markup import escape
+
+_LONGEST_INLINE_TEXT = 80
+_ATTRIBUTE = re.compile(r"""\s+([^\s=]+)\s*=\s*("[^"]*"|'[^']*')""")
+_NAME = re.compile(r"<[^ \t\r\n/>]+")
+_LINE_START = re.compile(r"\n(?=[^\n])")
+_UNSHOWABLE = re.compile(r"[\r\x7f-\x9f]")
+
+
+class XmlDrawer(Listener):
+    def __init__(self, max_depth: int) -> None:
+        self._tree = Tree()
+        self._max_depth = max_depth
+        self._head = ""  # the line of a start tag that is not yet known to be a fold
+        self._inline = ""  # the text on that line
+        self._space: list[str] = []  # white space that no text has followed yet
+        self._margin: str | None = None  # the indentation of the current text's first line
+        self._line_is_open = False
+        self._in_section = False
+
+    def blocks(self) -> Sequence[Block]:
+        return self._tree.blocks(self._head + escape(self._inline) + PENDING * bool(self._head))
+
+    def begin(self) -> None:
+        self._tree.begin()
+
+    def start(self, name: str, tag: str) -> None:
+        self._new_line()
+        self._head = self._tree.indent + _coloured(tag, "&gt;")
+
+    def empty(self, tag: str) -> None:
+        self._new_line()
+        self._tree.end_line(self._tree.indent + _coloured(tag, "/&gt;"))
+
+    def end(self, name: str) -> None:
+        closer = f'<span class="ips-t">&lt;/{name}&gt;</span>'
+        if self._head:
+            self._tree.end_line(self._head + escape(self._inline) + closer)
+            self._head = self._inline = ""
+            self._end_text()
+        else:
+            self._new_line()
+            self._tree.unfold(closer)
+            self._tree.end_line()
+
+    def text(self, markup: str) -> None:
+        text = _showable(resolve(markup))
+        words = text.rstrip(" \t\n")
+        if words:
+            self._words("".join(self._space) + words)
+            self._space.clear()
+        if len(words) < len(text):
+            self._space.append(text[len(words) :])
+
+    def section(self, opener: str, content: str, *, done: bool) -> None:
+        tree = self._tree
+        if not self._in_section:
+            self._new_line()
+            tree.write(tree.indent)
+            tree.open_span("ips-s" if opener == "<![CDATA[" else "ips-c")
+            tree.text(opener)
+        tree.text(_showable(content))
+        self._in_section = not done
+        if done:
+            tree.text(SECTIONS[opener])
+            tree.close_span()
+            tree.end_line()
+
+    def space(self, text: str) -> None:
+        self._tree.aside(text)
+
+    def aside(self, text: str) -> None:
+        self._tree.aside(text)
+
+    def overflow(self, text: str) -> None:
+        self._new_line()
+        self._tree.overflow(text, self._max_depth)
+
+    def finish(self) -> None:
+        self._tree.finish()
+
+    def _words(self, text: str) -> None:
+        """Add text that ends in a visible character."""
+        if self._margin is None:
+            words = text.lstrip(" \t\n")
+            _, newline, margin = text[: len(text) - len(words)].rpartition("\n")
+            self._margin, text = margin if newline else "", words
+        if self._head:
+            self._inline += text
+            if len(self._inline) > _LONGEST_INLINE_TEXT or "\n" in text:
+                self._fold()
+        else:
+            self._write(text)
+
+    def _write(self, text: str) -> None:
+        tree = self._tree
+        if "\n" in text:
+            text = _LINE_START.sub("\n" + tree.indent, text.replace(f"\n{self._margin}", "\n"))
+        tree.text(text if self._line_is_open else tree.indent + text)
+        self._line_is_open = True
+
+    def _fold(self) -> None:
+        self._tree.fold(self._head)
+        if self._inline:
+            self._write(self._inline)
+        self._head = self._inline = ""
+
+    def _new_line(self) -> None:
+        if self._head:
+            self._fold()
+        if self._line_is_open:
+            self._tree.end_line()
+        self._end_text()
+
+    def _end_text(self) -> None:
+        self._space.clear()
+        self._margin, self._line_is_open = None, False
+
+
+def _coloured(tag: str, end: str) -> str:
+    name = _NAME.match(tag)
+    opener = escape(name[0]) if name else ""
+    if "=" not in tag:
+        return f'<span class="ips-t">{opener}{end}</span>'
+    attributes = "".join(
+        f' <span class="ips-a">{key}</span>='
+        f'<span class="ips-s">{escape(_showable(resolve(value)))}</span>'
+        for key, value in _ATTRIBUTE.findall(tag)
+    )
+    return f'<span class="ips-t">{opener}</span>{attributes}<span class="ips-t">{end}</span>'
+
+
+def _showable(text: str) -> str:
+    return _UNSHOWABLE.sub(lambda char: f"&#{ord(char[0])};", text)

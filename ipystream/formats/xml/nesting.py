@@ -1,0 +1,202 @@
+"""Keeps elements well nested, whatever closers the model writes or forgets.
+
+A closer closes the innermost open element of its name, in any letter case. Failing that it closes
+the innermost element if it looks like a slip for that name, or stands where that element must end.
+Otherwise it is stray.
+
+A first reading cannot know that an element will never be closed. It leaves that in `Hindsight`,
+and a second reading ends such an element at its next sibling.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+
+from ipystream.formats.document import RepairLog, quoted
+from ipystream.formats.xml.listener import Listener
+from ipystream.formats.xml.namespaces import Scope
+
+_VOID = frozenset({"br", "hr", "img", "wbr"})
+_VOID_WITH_ATTRIBUTES = frozenset({"area", "base", "col", "input", "link", "meta", "source"})
+_FURTHEST_SIBLING = 8
+_LEAST_LIKENESS = 0.7
+_LIKENESS_CHARS = 40
+
+
+@dataclass(slots=True)
+class Hindsight:
+    """What a reading learnt. Elements are known by the position of their start tag."""
+
+    unclosed: set[int] = field(default_factory=set)  # ended by an ancestor's closer
+    cut: set[int] = field(default_factory=set)  # still open when the text ended
+    last_closer: dict[str, int] = field(default_factory=dict)
+    strays: set[str] = field(default_factory=set)
+
+
+@dataclass(slots=True)
+class Element:
+    name: str
+    tag: str
+    position: int
+    prefixes: list[str] | None = None
+    has_text: bool = False
+    has_children: bool = False
+
+
+class Nesting:
+    """`known` is an earlier reading's hindsight, and `learnt` is this one's."""
+
+    def __init__(self, listener: Listener, log: RepairLog, known: Hindsight | None) -> None:
+        self.listener = listener
+        self.open: list[Element] = []
+        self.scope = Scope(log)
+        self.learnt = Hindsight()
+        self.known = known
+        self.tail = ""  # the end of the text since the last markup
+        self._log = log
+        self._open_names: dict[str, int] = {}  # in lower case; a name stays, at zero, once closed
+
+    def text(self, markup: str) -> None:
+        self.tail = markup if len(markup) > 1 else self.tail[-1:] + markup
+        if markup and not markup.isspace():
+            self.open[-1].has_text = True
+        self.listener.text(markup)
+
+    def start(self, element: Element, *, is_empty: bool) -> None:
+        if self.open:
+            self.open[-1].has_children = True
+        self.tail = ""
+        if is_empty:
+            self.listener.empty(element.tag)
+            self.scope.leave(element.prefixes or [])
+            return
+        self.open.append(element)
+        key = element.name.lower()
+        self._open_names[key] = self._open_names.get(key, 0) + 1
+        self.listener.start(element.name, element.tag)
+
+    def end(self, position: int) -> None:
+        """Close the innermost element by its own closer."""
+        self.learnt.last_closer[self.open[-1].name] = position
+        self.pop()
+
+    def pop(self) -> None:
+        element = self.open.pop()
+        self._open_names[element.name.lower()] -= 1
+        if element.prefixes:
+            self.scope.leave(element.prefixes)
+        self.tail = ""
+        self.listener.end(element.name)
+
+    def is_open(self, name: str) -> bool:
+        return bool(self._open_names.get(name.lower()))
+
+    def close_open(self, name: str, position: int) -> None:
+        """Take a closer whose name some open element has."""
+        self.learnt.last_closer[name] = position
+        known, innermost = self.known, self.open[-1]
+        is_early = known and name in known.strays and position < known.last_closer.get(name, 0)
+        if not (is_early and innermost.name != name and _is_alike(name, innermost)):
+            while self.open[-1].name.lower() != name.lower():
+                self.learnt.unclosed.add(self.open[-1].position)
+                self._add_closer(position)
+        self._close_as(name, position)
+
+    def close_unknown(self, name: str, position: int, following: str) -> None:
+        """Take a closer that matches nothing. `following` is the tag after it, if one is next."""
+        self.learnt.last_closer[name] = position
+        innermost = self.open[-1]
+        is_slip = not name or (name.lower() not in self._open_names and _is_alike(name, innermost))
+        is_leaf = innermost.has_text and not innermost.has_children
+        is_due = is_leaf and following and len(self.open) > 1
+        if following != f"</{innermost.name}" and (is_slip or is_due):
+            self._close_as(name, position)
+        else:
+            self.stray(name, position)
+
+    def stray(self, name: str, position: int) -> None:
+        self.learnt.strays.add(name)
+        self.learnt.last_closer[name] = position
+        self._log.guess(position, f"removed the stray closer {quoted(f'</{name}>')}")
+
+    def cut(self, position: int) -> None:
+        """Close everything: the document stops here."""
+        if self.open:
+            closers = "".join(f"</{element.name}>" for element in reversed(self.open))
+            self._log.cut(position, f"added {quoted(closers)}")
+        while self.open:
+            element = self.open[-1]
+            self.learnt.cut.add(element.position)
+            self._log.guessed |= element.has_children and element.has_text
+            self._log.guessed |= element.name.lower() in _VOID
+            self.pop()
+
+    def is_void(self, name: str, position: int, *, has_attributes: bool) -> bool:
+        """Say whether hindsight shows a tag to be one of HTML's that take no closer."""
+        if self.known is None:
+            return False
+        if position in self.known.unclosed and has_attributes:
+            return name.lower() in _VOID or name.lower() in _VOID_WITH_ATTRIBUTES
+        return name.lower() in _VOID and self._is_never_closed(position)
+
+    def is_mention(self, name: str, position: int) -> bool:
+        """Say whether hindsight shows a bare tag to be a part of a sentence, as in List<T>."""
+        known = self.known
+        if known is None or position not in known.unclosed or name in known.last_closer:
+            return False
+        return self.open[-1].has_text and not self._is_never_closed(self.open[-1].position)
+
+    def is_slashless_closer(self, name: str, position: int) -> bool:
+        innermost = self.open[-1]
+        is_pair = innermost.name == name and innermost.has_text and not innermost.has_children
+        return is_pair and all(map(self._is_unclosed, (position, innermost.position)))
+
+    def end_siblings(self, name: str, position: int) -> None:
+        """Before a start tag, close what hindsight shows to be its earlier sibling."""
+        for depth, element in enumerate(self.open[: -_FURTHEST_SIBLING - 1 : -1], 1):
+            if not self._is_unclosed(element.position):
+                break
+            if element.name == name:
+                for _ in range(depth):
+                    self._add_closer(position)
+                return
+        innermost = self.open[-1]
+        if not innermost.has_text or innermost.has_children:
+            return
+        ends_line = self.tail.rstrip(" \t").endswith("\n")
+        if self._is_unclosed(innermost.position):
+            is_sibling = ends_line or not self.tail.endswith(" ")
+        else:
+            is_repeat = innermost.name == name and self._is_never_closed(innermost.position)
+            is_sibling = is_repeat and (ends_line or len(self.open) > 1)
+        if is_sibling:
+            self._add_closer(position)
+
+    def _is_unclosed(self, position: int) -> bool:
+        return self.known is not None and position in self.known.unclosed
+
+    def _is_never_closed(self, position: int) -> bool:
+        return self._is_unclosed(position) or bool(self.known and position in self.known.cut)
+
+    def _add_closer(self, position: int) -> None:
+        self._log.guess(position, f"added the missing closer {quoted(f'</{self.open[-1].name}>')}")
+        self.pop()
+
+    def _close_as(self, name: str, position: int) -> None:
+        meant = self.open[-1].name
+        if name != meant:
+            self._log.guess(position, f"read {quoted(f'</{name}>')} as {quoted(f'</{meant}>')}")
+        self.pop()
+
+
+def _is_alike(name: str, element: Element) -> bool:
+    if f'"{name}"' in element.tag[:200]:  # <field name="x">...</x>
+        return True
+    one, other = (
+        each.lower().rpartition(":")[2][:_LIKENESS_CHARS] for each in (name, element.name)
+    )
+    if Counter(one) == Counter(other) or (len(one) > 2 and other.startswith(one)):
+        return True
+    return SequenceMatcher(None, one, other).ratio() >= _LEAST_LIKENESS

@@ -1,0 +1,380 @@
+"""A push parser for XML as models write it.
+
+- Whatever comes in, what is reported is well-formed, and the same at any chunking.
+- Text and complete tags are reported at once. Only half a tag, reference or terminator waits.
+- Each step returns where to go on, or raises `Incomplete` before it has changed anything.
+- Nothing is ever resolved but character references and the names in HTML's table of entities.
+"""
+
+from __future__ import annotations
+
+import re
+import sys
+
+from ipystream.formats.backlog import Backlog
+from ipystream.formats.document import RepairLog, quoted
+from ipystream.formats.xml import characters, sections
+from ipystream.formats.xml.characters import ILLEGAL, LONGEST_NAME, OWN_ENTITY
+from ipystream.formats.xml.listener import Listener
+from ipystream.formats.xml.namespaces import element_name
+from ipystream.formats.xml.nesting import Element, Nesting
+from ipystream.formats.xml.outside import Outside
+from ipystream.formats.xml.sections import OpenSection
+from ipystream.formats.xml.tags import NAME_START, Attribute, Incomplete, StartTag, read_start_tag
+
+_NAME = r"[A-Za-z_][A-Za-z0-9_.-]{0,100}"
+_VALUE = rf'"[^"<&{ILLEGAL}]*"'
+# What needs no repair and no namespace: text (1), a closer (2), or a start tag (3) with its
+# attributes (4) and slash (5).
+_SOUND = re.compile(
+    rf"""([^<>&{ILLEGAL}]+|{OWN_ENTITY})|</({_NAME})>
+        |<({_NAME})((?:[ ](?!xmlns){_NAME}={_VALUE})*)[ ]?(/?)>""",
+    re.VERBOSE,
+)
+_TEXT, _CLOSER = 1, 2
+_ATTRIBUTE_NAMES = re.compile(r' ([^=]+)="[^"]*"')
+_HALF_TAG = re.compile(rf"""</?{_NAME}(?:\s+{_NAME}=["'][^<>]*|[\w\s:=/]*)\Z""")
+_CLOSING_TAG = re.compile(
+    rf"""</(?P<gap>[ ]?)(?P<name>(?:[^\s<>]|\u1680){{0,{LONGEST_NAME + 1}}})
+        (?:[ \t\r\n]*(?P<bracket>>)|(?P<junk>[^\S\n][^<>\n]{{0,80}})>)?""",
+    re.VERBOSE,
+)
+_HALF_CLOSER = re.compile(r"(?:\s*|[^<>\n]{0,81})\Z")
+_NEXT_TAG = re.compile(r"\s{0,200}(?:(</?[^\s<>/]{0,100})[\s\S]|(?=[^\s<])|\s)")
+_STARTS_NAME = re.compile(NAME_START)
+_TARGET = re.compile(r"<\?([^\s?<>]{0,100})(?:[ \t\r\n]|\?>|(\??\Z))")
+_DECLARATION = re.compile(r"<\?xml[^<>]{0,200}(>|\Z)?", re.IGNORECASE)
+_OPENERS = ("<!--", "<![CDATA[", "<!DOCTYPE")
+_THEN_TAG = re.compile(r"\s*<")
+_FENCE_END = re.compile(r"\n```[^\S\n]*(?:\n|\Z)")
+_MARKUP_SPACE = re.compile(r"[^\S \t\r\n]")
+
+
+class XmlParser:
+    """With `one_root`, a second root and all after it are set aside. `wary` is as in `Outside`."""
+
+    def __init__(
+        self,
+        listener: Listener,
+        max_depth: int = sys.maxsize,
+        *,
+        one_root: bool = False,
+        wary: bool = False,
+        first_reading: XmlParser | None = None,
+    ) -> None:
+        self.log = RepairLog()
+        self.found = False
+        self.too_deep = False
+        self._listener = listener
+        self._max_depth = max_depth
+        self._one_root = one_root
+        self._backlog = Backlog()
+        known = first_reading._nesting.learnt if first_reading else None
+        self._nesting: Nesting = Nesting(listener, self.log, known)
+        self._outside = Outside(self.log, wary=wary)
+        self._section: OpenSection | None = None
+        self._roots = 0
+        self._overflow_at = 0
+        self._in_half_tag = False
+        self._ended = False
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self._nesting.open or self._section) and not self.too_deep
+
+    def feed(self, text: str) -> None:
+        self._backlog.add(text)
+        if self._in_half_tag and ">" not in text and "<" not in text:
+            return
+        if self._nesting.known is None and self._backlog.is_due():
+            self._read(self._backlog.take())
+
+    def close(self) -> None:
+        self._ended = True
+        nesting, text = self._nesting, self._backlog.take()
+        # A document that its fence cuts short must not swallow the chatter after that.
+        is_cut = nesting.known and nesting.known.cut and "```" in text[: min(nesting.known.cut)]
+        fence = _FENCE_END.search(text, text.rfind("</") + 1) if is_cut else None
+        if fence and nesting.known and fence.start() < max(nesting.known.cut):
+            fence = _FENCE_END.search(text, max(nesting.known.cut))
+        stop = fence.start() if fence else len(text)
+        self._read(text[:stop])
+        if self._section:
+            self._in_section(self._section, "", 0)
+        self.log.guessed |= bool(nesting.open) and self._outside.in_fence
+        nesting.cut(self._at(0))
+        self._read(text[stop:])
+        if self.found and not self._roots:
+            self.log.cut(self._at(0), "there is no root element, so an empty one stands in")
+        self._listener.finish()
+
+    def _at(self, position: int) -> int:
+        return self._backlog.offset + position
+
+    def _read(self, text: str) -> None:
+        position, self._in_half_tag = 0, False
+        try:
+            while position < len(text) and not self._in_half_tag:
+                if self._section:
+                    position = self._in_section(self._section, text, position)
+                    if self._section:
+                        break
+                elif self._nesting.open:
+                    position = self._sound(text, position)
+                    if position < len(text) and self._nesting.open:
+                        position = self._in_element(text, position)
+                else:
+                    position = self._at_top(text, position)
+        except Incomplete:
+            pass
+        if self.too_deep:
+            self._listener.overflow(text[max(self._overflow_at - self._at(0), 0) : position])
+        self._backlog.keep(text, position)
+
+    def _sound(self, text: str, position: int) -> int:
+        """Read on for as long as nothing needs a closer look."""
+        nesting, offset = self._nesting, self._backlog.offset
+        elements = nesting.open
+        while elements and (token := _SOUND.match(text, position)):
+            kind = token.lastindex
+            if kind == _TEXT:
+                nesting.text(token[0])
+            elif kind == _CLOSER:
+                if token[2] != elements[-1].name:
+                    break
+                nesting.end(offset + position)
+            elif nesting.known or len(elements) >= self._max_depth or _has_repeats(token[4]):
+                break
+            else:
+                element = Element(token[3], token[0], offset + position)
+                nesting.start(element, is_empty=bool(token[5]))
+            position = token.end()
+        return position
+
+    def _in_element(self, text: str, start: int) -> int:
+        nesting, position = self._nesting, self._at(start)
+        if text[start] == "<" and (end := self._markup(text, start)) is not None:
+            return end
+        if half := characters.HALF_REFERENCE.match(text, start):
+            if not self._ended:
+                raise Incomplete
+            if characters.is_half_of_own(half[0]):
+                return self._drop_half(text, start)
+        if suspect := characters.SUSPECT.match(text, start):
+            nesting.text(characters.mend(suspect[0], position, self.log))
+            return suspect.end()
+        ends_cdata = nesting.tail.endswith("]]")
+        if ends_cdata:
+            self.log.fix(position, "escaped the > of ]]>")
+        nesting.text("&gt;" if ends_cdata else ">")
+        return start + 1
+
+    def _at_top(self, text: str, start: int) -> int:
+        is_surplus = self._one_root and self._roots > 1
+        if text[start] == "<" and not is_surplus and (end := self._markup(text, start)) is not None:
+            return end
+        end = text.find("<", start + 1) % (len(text) + 1)
+        self._outside.text(text[start:end], self._at(start), self._nesting.listener)
+        return end
+
+    def _markup(self, text: str, start: int) -> int | None:
+        """Read what a `<` starts, or return `None` if it is only text."""
+        if not self._ended and _HALF_TAG.match(text, start):
+            self._in_half_tag = True
+            return start
+        second = text[start + 1 : start + 2]
+        if second == "/":
+            return self._closer(text, start)
+        if second == "?":
+            return self._instruction(text, start)
+        if second in "!":
+            return self._exclamation(text, start)
+        tag = read_start_tag(text, start, ended=self._ended)
+        return None if tag is None else self._start(tag, text, start)
+
+    def _drop_half(self, text: str, start: int) -> int:
+        if not self._ended:
+            raise Incomplete
+        self.log.cut(self._at(start), f"left out the unfinished {quoted(text[start:])}")
+        if not (self._nesting.open or self._outside.has_chatter):
+            self._begin()
+        return len(text)
+
+    def _begin(self) -> None:
+        if not self._nesting.open:
+            self.found = True
+            self._outside.markup(self._nesting.listener)
+
+    def _exclamation(self, text: str, start: int) -> int | None:
+        head, nesting = text[start : start + 9].upper(), self._nesting
+        opener = next((opener for opener in _OPENERS if head.startswith(opener)), None)
+        if opener is None:
+            is_half = any(opener.startswith(head) for opener in _OPENERS)
+            return self._drop_half(text, start) if is_half else None
+        if opener == "<!--" or (opener == "<![CDATA[" and nesting.open):
+            if not text.startswith(opener, start):
+                self.log.fix(self._at(start), "wrote CDATA in upper case")
+            return self._open_section(opener, text, start)
+        if opener == "<!DOCTYPE" and not nesting.open:
+            end = self._outside.doctype(text, start, self._at(start), nesting.listener, self._ended)
+            return end if self.found or end < len(text) or text.endswith(">") else self._begun(end)
+        return None
+
+    def _begun(self, end: int) -> int:
+        self._begin()
+        return end
+
+    def _instruction(self, text: str, start: int) -> int | None:
+        target = _TARGET.match(text, start)
+        if target and target[2] is not None:
+            return self._drop_half(text, start)
+        if not target or characters.legal_part(target[1]) != target[1]:
+            return None
+        written = _DECLARATION.match(text, start)
+        if not written or target[1].lower() != "xml":
+            return self._open_section("<?", text, start)
+        if written[1] == "":
+            return self._drop_half(text, start)
+        if self.found:
+            self.log.fix(self._at(start), "left out a declaration that is not at the start")
+            return written.end()
+        content, is_legal = sections.declaration(written[0])
+        if not is_legal:
+            self.log.fix(self._at(start), f"rewrote the declaration {quoted(written[0])}")
+        self._begin()
+        self._nesting.listener.section("<?", content, done=True)
+        return written.end()
+
+    def _open_section(self, opener: str, text: str, start: int) -> int:
+        self._begin()
+        self._nesting.tail = ""
+        if opener == "<![CDATA[":
+            self._nesting.open[-1].has_text = True
+        self._section = OpenSection(opener, self.log)
+        return start + len(opener)
+
+    def _in_section(self, section: OpenSection, text: str, start: int) -> int:
+        offset, listener = self._backlog.offset, self._nesting.listener
+        end = section.read(text, start, offset, listener, ended=self._ended)
+        if section.done:
+            self._section = None
+        return end
+
+    def _closer(self, text: str, start: int) -> int | None:
+        nesting, position = self._nesting, self._at(start)
+        tag = _CLOSING_TAG.match(text, start)
+        is_whole = bool(tag and tag[0].endswith(">"))
+        if tag and not is_whole and _HALF_CLOSER.match(text, tag.end()):
+            if not self._ended:
+                raise Incomplete
+            if tag.end() == len(text) and nesting.open:
+                return self._drop_half(text, start)
+        if not tag or not (is_whole or (_STARTS_NAME.match(tag["name"]) and not tag["gap"])):
+            return None
+        name = element_name(tag["name"]) if tag["name"] else ""
+        if not nesting.open:
+            nesting.learnt.strays.add(name)
+            nesting.learnt.last_closer[name] = position
+            self.log.guessed = True
+            return None
+        if tag["junk"]:
+            spaced = element_name("_".join((tag["name"] + tag["junk"]).split()))
+            nesting.learnt.last_closer[spaced] = position
+            name = spaced if nesting.is_open(spaced) else name
+        if nesting.is_open(name):
+            nesting.close_open(name, position)
+        else:
+            nesting.close_unknown(name, position, self._next_tag(text, tag.end()))
+        if not is_whole or tag["gap"] or (tag["junk"] or "").strip():
+            self.log.guess(position, f"mended the closer {quoted(tag[0])}")
+        return tag.end()
+
+    def _next_tag(self, text: str, position: int) -> str:
+        following = _NEXT_TAG.match(text, position)
+        if not self._ended and (following is None or following.end() == len(text)):
+            raise Incomplete
+        return (following[1] or "") if following else ""
+
+    def _start(self, tag: StartTag, text: str, start: int) -> int | None:
+        nesting, position = self._nesting, self._at(start)
+        if tag.is_cut and not tag.attributes and text[-1] not in " /" and nesting.open:
+            return self._drop_half(text, start)
+        name = self._name_of(tag, position)
+        is_void = nesting.is_void(name, position, has_attributes=bool(tag.attributes))
+        if not (is_void or tag.is_empty) and self._is_mention(name, tag, text, position):
+            return None
+        if nesting.open and nesting.known:
+            is_bare = not tag.attributes and _THEN_TAG.match(text, tag.end)
+            if is_bare and nesting.is_slashless_closer(name, position):
+                self.log.guess(position, f"read {quoted(f'<{name}>')} as a closer")
+                nesting.pop()
+                return tag.end
+            nesting.end_siblings(name, position)
+        if not nesting.open and not self._start_root(position):
+            return None
+        if len(nesting.open) >= self._max_depth:
+            self._overflow(position)
+        if is_void:
+            tag.faults.append((start, f"closed {quoted(f'<{name}>')}, which HTML leaves open"))
+        tag.is_empty |= is_void
+        nesting.start(self._element(name, tag, text, start), is_empty=tag.is_empty)
+        return tag.end
+
+    def _name_of(self, tag: StartTag, position: int) -> str:
+        """Hindsight shows that `<first name>` is one name, if `</first name>` follows."""
+        known = self._nesting.known
+        if known and tag.attributes and all(each.value is None for each in tag.attributes):
+            spaced = " ".join([tag.name, *(each.name for each in tag.attributes)])
+            if element_name(spaced) in known.last_closer:
+                tag.name, tag.attributes = spaced, []
+        return element_name(tag.name)
+
+    def _is_mention(self, name: str, tag: StartTag, text: str, position: int) -> bool:
+        nesting = self._nesting
+        if any(each.value is not None for each in tag.attributes):
+            return False
+        if nesting.open:
+            return nesting.is_mention(name, position)
+        has_closer = nesting.known and name in nesting.known.strays
+        return not has_closer and self._outside.is_mention(text, tag.end, ended=self._ended)
+
+    def _start_root(self, position: int) -> bool:
+        self._roots += 1
+        if self._roots == 2:
+            fate = "set aside (root= would keep them)" if self._one_root else "wrapped"
+            self.log.fix(position, f"there are several roots: {fate}")
+        if self._one_root and self._roots > 1:
+            return False
+        self._begin()
+        return True
+
+    def _overflow(self, position: int) -> None:
+        """Read on unheard, since hindsight may show that these were unclosed siblings."""
+        if not self.too_deep:
+            self.too_deep, self._overflow_at, self.log.guessed = True, position, True
+            self._nesting.listener, self._max_depth = Listener(), sys.maxsize
+
+    def _element(self, name: str, tag: StartTag, text: str, start: int) -> Element:
+        log, position, offset = self.log, self._at(start), self._backlog.offset
+        faults_before = len(log.faults)
+        for place, message in tag.faults:
+            log.fix(offset + place, message)
+        if name != tag.name:
+            log.fix(position, f"renamed the element {quoted(tag.name)} to {quoted(name)}")
+        if tag.is_cut:
+            log.cut(position, f"finished the tag {quoted(text[start:])}")
+            if tag.attributes and tag.attributes[-1].value is None:
+                tag.attributes.pop()
+        attributes = [Attribute(a, b, offset + c, offset + d) for a, b, c, d in tag.attributes]
+        markup, prefixes = self._nesting.scope.enter(name, attributes, position)
+        written = text[start : tag.end]
+        if len(log.faults) > faults_before or tag.is_cut or _MARKUP_SPACE.search(written):
+            written = f"<{name}{markup}{'/' * tag.is_empty}>"
+        return Element(name, written, position, prefixes)
+
+
+def _has_repeats(attributes: str) -> bool:
+    if attributes.count('"') < 4:
+        return False
+    names = _ATTRIBUTE_NAMES.findall(attributes)
+    return len(set(names)) < len(names)
