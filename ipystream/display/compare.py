@@ -1,0 +1,120 @@
+"""Streams several sources at once."""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+from collections.abc import Generator, Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from ipystream.display.live import LiveStream
+from ipystream.display.running import Running, TaskRunning, ThreadRunning, running_loop
+from ipystream.options import OptionArguments, Options
+from ipystream.reading import check_source, is_async
+from ipystream.renderer.transcript import Transcript
+from ipystream.result import Result
+from ipystream.views import ViewName, resolve_view, static
+from ipystream.views.columns import Columns, bundle, create_columns
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class Comparison(dict[str, Result]):
+    """The results by name. Awaiting it waits until every stream has ended."""
+
+    def __init__(self, columns: Columns) -> None:
+        self._columns = columns
+        self._runs: list[Running] = []
+        self._lock = threading.Lock()
+        self._is_shown = False
+
+    def __await__(self) -> Generator[Any, None, Comparison]:
+        return self._wait_on_loop().__await__()
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        return bundle(self)
+
+    def _ipython_display_(self) -> None:
+        if not all(map(static.is_on_screen, self.values())):
+            raise NotImplementedError  # IPython then turns to the bundle.
+
+    def _start(self, sources: Mapping[str, object], options: Options, *, can_stop: bool) -> None:
+        for name, source in sources.items():
+            stream = LiveStream(Transcript(options), self._columns.view(name))
+            self[name] = stream.result
+            if self._columns.is_visible:
+                static.mark_on_screen(stream.result)
+            runner = TaskRunning if is_async(source) else ThreadRunning
+            self._runs.append(runner(stream, source, can_stop=can_stop))
+        for run in self._runs:
+            run._when_done(self._show_if_ended)
+
+    def _show_if_ended(self) -> None:
+        with self._lock:
+            if not self._is_shown and all(r.status != "streaming" for r in self.values()):
+                self._is_shown = True
+                self._columns.finish(self)
+
+    def _halt(self, cause: BaseException) -> None:
+        for run in self._runs:
+            run._halt(cause)
+        self._show_if_ended()
+
+    def _wait(self) -> None:
+        try:
+            for run in self._runs:
+                with suppress(Exception):  # it is in that stream's column and its result
+                    run.result()
+        except BaseException as interrupt:
+            self._halt(interrupt)
+            raise
+        self._show_if_ended()
+
+    async def _wait_on_loop(self) -> Comparison:
+        try:
+            for run in self._runs:
+                with suppress(Exception):
+                    await run
+        except asyncio.CancelledError as cancellation:
+            self._halt(cancellation)
+            for run in self._runs:
+                await run._ended()
+            raise
+        self._show_if_ended()
+        return self
+
+
+def compare(
+    sources: Mapping[str, object], *, view: ViewName = "auto", **options: Unpack[OptionArguments]
+) -> Comparison:
+    """Stream `{"name": source, ...}` side by side, and return a dict of their results.
+
+    It blocks, unless a source is async: then `await compare(...)`. A stream that fails does not
+    stop the others, and does not raise; its result has the `status` "failed" and an `error`.
+    """
+    __tracebackhide__ = True
+    if not isinstance(sources, Mapping):
+        raise TypeError(f"compare takes a dict of sources by name, not {type(sources).__name__}")
+    if not sources:
+        raise ValueError("compare needs at least one source")
+    for source in sources.values():
+        check_source(source)
+    checked = Options.parse(options)
+    columns = create_columns(resolve_view(view, in_notebooks="widget"), list(sources), checked)
+    comparison = Comparison(columns)
+
+    async def run_on_new_loop() -> None:
+        comparison._start(sources, checked, can_stop=False)
+        await comparison
+
+    if not any(map(is_async, sources.values())):
+        # No click reaches a kernel while its cell blocks.
+        comparison._start(sources, checked, can_stop=False)
+        comparison._wait()
+    elif running_loop():
+        comparison._start(sources, checked, can_stop=True)
+    else:
+        asyncio.run(run_on_new_loop())
+    return comparison

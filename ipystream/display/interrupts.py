@@ -1,0 +1,92 @@
+"""Decides where an interrupt may land."""
+
+from __future__ import annotations
+
+import asyncio
+import signal
+import threading
+from collections.abc import Callable, Coroutine, Generator, Iterator
+from contextlib import contextmanager
+from types import FrameType, coroutine
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_WAKE_SECONDS = 0.1
+
+
+@contextmanager
+def interrupts_deferred() -> Iterator[None]:
+    """Hold an interrupt until the block ends, so that it never leaves a parser half updated.
+
+    A second interrupt gets through at once.
+    """
+    previous = signal.getsignal(signal.SIGINT)
+    if not callable(previous):
+        yield
+        return
+    held: list[FrameType | None] = []
+
+    def hold(number: int, frame: FrameType | None) -> None:
+        if held:
+            previous(number, held.pop())
+        held.append(frame)
+
+    try:
+        with _handling_interrupts(hold):
+            yield
+    finally:
+        if held:
+            previous(signal.SIGINT, held.pop())
+
+
+@contextmanager
+def loop_kept_awake() -> Iterator[None]:
+    """Wake the event loop now and then: ipykernel acts on an interrupt only once it wakes."""
+    loop = asyncio.get_running_loop()
+
+    def wake() -> None:
+        nonlocal alarm
+        alarm = loop.call_later(_WAKE_SECONDS, wake)
+
+    alarm = loop.call_later(_WAKE_SECONDS, wake)
+    try:
+        yield
+    finally:
+        alarm.cancel()
+
+
+@coroutine
+def interruptible(work: Coroutine[Any, Any, T]) -> Generator[Any, Any, T]:
+    """Await `work`, letting an interrupt break into its blocking code.
+
+    A kernel answers an interrupt in an awaited cell by cancelling it at its next `await`. That
+    handler must stay in force during each wait, or the interrupt would hit the event loop.
+    """
+    __tracebackhide__ = True
+    resume: Callable[[Any], Any] = work.send
+    value: Any = None
+    while True:
+        try:
+            with _handling_interrupts(signal.default_int_handler):
+                awaited = resume(value)
+        except StopIteration as end:
+            result: T = end.value
+            return result
+        try:
+            resume, value = work.send, (yield awaited)
+        except BaseException as error:
+            resume, value = work.throw, error
+
+
+@contextmanager
+def _handling_interrupts(handler: Callable[[int, FrameType | None], Any]) -> Iterator[None]:
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGINT) is None:
+        yield
+        return
+    previous = signal.signal(signal.SIGINT, handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)

@@ -1,0 +1,221 @@
+"""Reads a source into a stream: blocking, on a thread, or on the event loop."""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable, Generator
+from concurrent.futures import Future, wait
+from contextlib import aclosing, closing, suppress
+from contextvars import copy_context
+from typing import Any
+
+from ipystream.display.interrupts import loop_kept_awake
+from ipystream.display.live import FRAME_SECONDS, LiveStream
+from ipystream.reading import achunks, aclose_unread, chunks
+from ipystream.renderer.ending import Stopped
+from ipystream.result import Result
+from ipystream.views.static import is_on_screen
+
+# Nothing can wake a thread that is blocked in a read, so `stop` waits only this long for it.
+_STOP_GRACE_SECONDS = 0.5
+
+# An event loop holds its tasks weakly.
+_tasks: set[asyncio.Task[None]] = set()
+
+
+def read_into(stream: LiveStream, source: object) -> None:
+    """Write all of `source` to `stream`, or as much as it takes, and close the source."""
+    __tracebackhide__ = True
+    with closing(chunks(source)) as pieces:
+        for piece in pieces:
+            if not stream.write(piece):
+                break
+
+
+async def aread_into(stream: LiveStream, source: object) -> None:
+    """Do as `read_into` does, for an async source."""
+    __tracebackhide__ = True
+    next_turn = time.monotonic() + FRAME_SECONDS
+    async with aclosing(achunks(source)) as pieces:
+        async for piece in pieces:
+            if not stream.write(piece):
+                break
+            if time.monotonic() >= next_turn:
+                # A source that never waits would starve Stop, interrupts and other streams.
+                await asyncio.sleep(0)
+                next_turn = time.monotonic() + FRAME_SECONDS
+
+
+def running_loop() -> asyncio.AbstractEventLoop | None:
+    try:
+        return asyncio.get_running_loop()
+    except RuntimeError:
+        return None
+
+
+class Running:
+    """A stream that goes on by itself. `await` it for its `Result`.
+
+    `display_stream` makes these. Interrupting or cancelling a wait ends the stream too.
+    """
+
+    def __init__(self, stream: LiveStream) -> None:
+        self._stream = stream
+        self._done: Future[None] = Future()
+        self._error: BaseException | None = None
+
+    def result(self, timeout: float | None = None) -> Result:
+        """Wait for the end, and return the result or raise the stream's error.
+
+        Raises `TimeoutError` after `timeout` seconds, and leaves the stream running.
+        """
+        __tracebackhide__ = True
+        try:
+            wait([self._done], timeout)
+        except KeyboardInterrupt as interrupt:
+            self._halt(interrupt)
+            raise
+        if not self._done.done():
+            raise TimeoutError(f"the stream is still running after {timeout} s")
+        if self._error:
+            raise self._error
+        return self._stream.result
+
+    def stop(self) -> None:
+        """End the stream now, and keep what has arrived. Its status is "interrupted"."""
+        self._halt(Stopped())
+
+    def __await__(self) -> Generator[Any, None, Result]:
+        return self._wait().__await__()
+
+    def __repr__(self) -> str:
+        return f"<Running: {self._stream.result.status}>"
+
+    def _ipython_display_(self) -> None:
+        if not is_on_screen(self._stream.result):
+            raise NotImplementedError  # IPython then turns to the repr.
+
+    async def _wait(self) -> Result:
+        __tracebackhide__ = True
+        try:
+            await self._ended()
+        except asyncio.CancelledError as cancellation:
+            self._halt(cancellation)
+            await self._ended()
+            raise
+        return self.result()
+
+    async def _ended(self) -> None:
+        with loop_kept_awake():
+            await asyncio.shield(asyncio.wrap_future(self._done))
+
+    def _when_done(self, callback: Callable[[], None]) -> None:
+        self._done.add_done_callback(lambda _: callback())
+
+    def _halt(self, cause: BaseException) -> None:
+        self._stream.end(cause)
+
+    def _conclude(self, error: BaseException | None) -> None:
+        """End the stream with what ended the reading, unless it was stopped before that."""
+        try:
+            if not self._stream.has_ended:
+                self._error = error
+                self._stream.end(error)
+        except BaseException as late_error:
+            self._error = late_error
+        finally:
+            self._set_done()
+
+    def _set_done(self) -> None:
+        with suppress(Exception):  # the reader and `stop` may both get here
+            self._done.set_result(None)
+
+
+class ThreadRunning(Running):
+    def __init__(self, stream: LiveStream, source: object, *, can_stop: bool = True) -> None:
+        super().__init__(stream)
+        # With the caller's context, whatever the source prints goes to the caller's cell.
+        self._thread = threading.Thread(
+            target=copy_context().run, args=(self._read, source), name="ipystream", daemon=True
+        )
+        stream.start(self.stop if can_stop else None)
+        self._thread.start()
+
+    def result(self, timeout: float | None = None) -> Result:
+        __tracebackhide__ = True
+        try:
+            return super().result(timeout)
+        finally:
+            if self._done.done() and self._stream.result.status != "interrupted":
+                self._thread.join(_STOP_GRACE_SECONDS)
+
+    def _read(self, source: object) -> None:
+        try:
+            read_into(self._stream, source)
+        except BaseException as error:
+            self._conclude(error)
+        else:
+            self._conclude(None)
+
+    def _halt(self, cause: BaseException) -> None:
+        try:
+            super()._halt(cause)
+        finally:
+            if self._thread.is_alive() and self._thread is not threading.current_thread():
+                self._thread.join(_STOP_GRACE_SECONDS)
+            self._set_done()
+
+
+class TaskRunning(Running):
+    """Runs on the caller's own loop, since an async client works only on the loop it knows."""
+
+    def __init__(self, stream: LiveStream, source: object, *, can_stop: bool = True) -> None:
+        super().__init__(stream)
+        self._loop = asyncio.get_running_loop()
+        self._is_reading = False
+        stream.start(self.stop if can_stop else None)
+        self._task = self._loop.create_task(self._read(source))
+        _tasks.add(self._task)
+        self._task.add_done_callback(self._forget)
+
+    def result(self, timeout: float | None = None) -> Result:
+        __tracebackhide__ = True
+        if not self._done.done() and running_loop() is self._loop:
+            if self._stream.has_ended:
+                return self._stream.result
+            raise RuntimeError(
+                "result() would block the event loop that this stream runs on; use `await`"
+            )
+        return super().result(timeout)
+
+    async def _read(self, source: object) -> None:
+        try:
+            if self._stream.has_ended:
+                await aclose_unread(source)
+            else:
+                self._is_reading = True
+                await aread_into(self._stream, source)
+        except BaseException as error:
+            self._conclude(error)
+        else:
+            self._conclude(None)
+
+    def _forget(self, task: asyncio.Task[None]) -> None:
+        _tasks.discard(task)
+        if task.cancelled():  # before its first step, so `_read` never ran
+            self._conclude(asyncio.CancelledError())
+
+    def _halt(self, cause: BaseException) -> None:
+        try:
+            super()._halt(cause)
+        finally:
+            if not self._done.done():
+                self._loop.call_soon_threadsafe(self._cancel)
+
+    def _cancel(self) -> None:
+        # Once only: a second cancellation would break into the closing of the source.
+        if self._is_reading:
+            self._is_reading = False
+            self._task.cancel()

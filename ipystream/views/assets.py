@@ -1,0 +1,28 @@
+"""The style sheet and scripts that lie beside this file."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from pathlib import Path
+
+_FOLDER = Path(__file__).parent
+
+
+@cache
+def style_sheet() -> str:
+    """Return all styles, made small, as every stream saves a copy in the notebook."""
+    css = "".join(read(f"styles/{name}.css") for name in ("theme", "content", "tree", "page"))
+    css = re.sub(r"\s+", " ", re.sub(r"/\*.*?\*/", "", css, flags=re.DOTALL))
+    return re.sub(r" ?([{};,>]) ?|(:) ", r"\1\2", css).replace(";}", "}").strip()
+
+
+@cache
+def copy_handler() -> str:
+    """Return the copy buttons' script on one line, for an `onclick` attribute."""
+    lines = (line.strip() for line in read("copy.js").splitlines())
+    return "".join(line for line in lines if not line.startswith("//"))
+
+
+def read(name: str) -> str:
+    return (_FOLDER / name).read_text(encoding="utf-8")

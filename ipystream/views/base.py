@@ -1,0 +1,25 @@
+"""What every view does."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ipystream.frame import Frame
+from ipystream.result import Result
+
+
+class View:
+    """Shows one stream. This base shows nothing, and is `view="none"`."""
+
+    is_live = False
+    is_visible = False
+
+    def offer_stop(self, stop: Callable[[], None]) -> None:
+        """Learn, before the first frame, that the stream can be stopped from outside."""
+
+    def draw(self, frame: Frame) -> int:
+        """Show a frame of a running stream, and return the size of what was sent."""
+        return 0
+
+    def finish(self, frame: Frame, result: Result) -> None:
+        """Show the ending, and let go of whatever was held for the stream."""

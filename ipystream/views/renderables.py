@@ -1,0 +1,151 @@
+"""Turns our own HTML into what rich can print. Text is never read as rich markup."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import lxml.html
+from lxml.html import HtmlElement
+from rich import box
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from ipystream.filters.controls import printable
+
+_STYLES = {
+    **dict.fromkeys(["strong", "b", "th", "h1", "h2", "h3", "h4", "h5", "h6"], "bold"),
+    **dict.fromkeys(["em", "i"], "italic"),
+    **dict.fromkeys(["del", "s"], "strike"),
+    **dict.fromkeys(["a", "u"], "underline"),
+    **dict.fromkeys(["ips-k", "ips-t", "ips-b", "ips-ins"], "green"),
+    **dict.fromkeys(["ips-s", "ips-del", "ips-is-error"], "red"),
+    **dict.fromkeys(["ips-f", "ips-p", "ips-a"], "blue"),
+    **dict.fromkeys(["ips-n", "ips-o"], "magenta"),
+    **dict.fromkeys(["ips-c", "ips-thoughts", "ips-footer", "ips-is-info", "ips-limit"], "dim"),
+    "ips-is-warning": "yellow",
+    "math": "italic",
+}
+_BLOCKS = {
+    *("p", "div", "pre", "ul", "ol", "table", "blockquote", "details", "summary", "hr"),
+    *("h1", "h2", "h3", "h4", "h5", "h6"),
+}
+# Deeper blocks are flattened: a terminal has no width left for them.
+_DEEPEST = 12
+
+
+def to_renderable(html: str) -> Group:
+    parser = lxml.html.HTMLParser(huge_tree=True)
+    root = lxml.html.fromstring(f"<div>{html}</div>", parser=parser)
+    spaced: list[RenderableType] = []
+    for item in _children(root, 0):
+        spaced += [item, Text()]
+    return Group(*spaced)
+
+
+def _children(parent: HtmlElement, depth: int) -> Iterator[RenderableType]:
+    line = _plain(parent.text)
+    for child in parent:
+        if child.tag in _BLOCKS and depth < _DEEPEST:
+            if line.plain.strip():
+                yield _trimmed(line)
+            yield from _block(child, depth + 1)
+            line = Text()
+        else:
+            line += _inline(child)
+        line += _plain(child.tail)
+    if line.plain.strip():
+        line.style = _style(parent)
+        yield _trimmed(line)
+
+
+def _block(node: HtmlElement, depth: int) -> Iterator[RenderableType]:
+    if node.tag == "pre" or "ips-tree" in node.classes:
+        yield Padding(_trimmed(_inline(node)), (0, 0, 0, 2), expand=False)
+    elif node.tag in ("ul", "ol"):
+        yield _list(node, depth)
+    elif node.tag == "table":
+        yield _table(node)
+    elif node.tag == "hr":
+        yield Text("─" * 20, "dim")
+    elif "ips-thoughts" in node.classes and "open" not in node.attrib:
+        yield Text(printable(node[0].text_content()), "dim")
+    elif items := list(_children(node, depth)):
+        indent = 2 if node.tag == "blockquote" else 0
+        yield Padding(Group(*items), (0, 0, 0, indent), style=_style(node), expand=False)
+
+
+def _list(node: HtmlElement, depth: int) -> Table:
+    grid = Table.grid(padding=(0, 1))
+    grid.add_column(justify="right", no_wrap=True)
+    grid.add_column(overflow="fold")
+    start = node.get("start", "1")
+    for number, item in enumerate(node, int(start) if start.isdecimal() else 1):
+        marker = f"{number}." if node.tag == "ol" else "•"
+        grid.add_row(Text(marker), Group(*_children(item, depth)))
+    return grid
+
+
+def _table(node: HtmlElement) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, show_header=False)
+    rows = [[_inline(cell) for cell in row] for row in node.iter("tr")]
+    for _ in range(max(map(len, rows), default=0)):
+        table.add_column(overflow="fold")
+    for cells in rows:
+        table.add_row(*cells)
+    return table
+
+
+def _inline(root: HtmlElement) -> Text:
+    """Return all text inside `root`, styled. It walks with a stack, as trees nest deep."""
+    text = Text()
+    stack: list[tuple[HtmlElement | str, str]] = [(root, "")]
+    while stack:
+        node, style = stack.pop()
+        if isinstance(node, str):
+            if node != "\0":
+                text.append(printable(node), style)
+            elif text.plain[-1:] not in ("", "\n"):
+                text.append("\n")
+        elif node.tag != "button" and not _is_second_copy(node):
+            style = f"{style} {_style(node)}".strip()
+            stack += [(piece, style) for piece in reversed(list(_pieces(node)))]
+    return text
+
+
+def _pieces(node: HtmlElement) -> Iterator[HtmlElement | str]:
+    """Yield what `node` holds, with a NUL wherever a line must end."""
+    if node.tag in _BLOCKS or node.tag == "br":
+        yield "\0"
+    if node.tag == "input":
+        yield "[x]" if "checked" in node.attrib else "[ ]"
+    yield node.text or ""
+    for child in node:
+        yield child
+        yield child.tail or ""
+    address = node.get("href")
+    if address and address.removeprefix("mailto:") != node.text_content():
+        yield f" ({address})"
+    if node.tag in _BLOCKS:
+        yield "\0"
+
+
+def _is_second_copy(node: HtmlElement) -> bool:
+    """MathML would flatten to a wrong formula, so the TeX beside it is shown."""
+    return "ips-mathml" in node.classes
+
+
+def _style(node: HtmlElement) -> str:
+    if node.tag == "code" and getattr(node.getparent(), "tag", "") != "pre":
+        return "cyan"
+    return " ".join(_STYLES[name] for name in (str(node.tag), *node.classes) if name in _STYLES)
+
+
+def _plain(text: str | None) -> Text:
+    return Text(printable(text or ""))
+
+
+def _trimmed(text: Text) -> Text:
+    text.rstrip()
+    return text[len(text.plain) - len(text.plain.lstrip("\n")) :]

@@ -1,0 +1,73 @@
+import re
+
+import pytest
+
+
+def traceback_of(cell):
+    return re.sub(r"\x1b\[[\d;]*m", "", "\n".join(cell.error["traceback"]))
+
+
+@pytest.mark.parametrize(
+    ("body", "text", "value"),
+    [
+        ("print('**one**', end=' ')\nprint('two')", "one two", None),
+        ("print('one')\niter(['*tw', 'o*'])", "one two", None),
+        ("'# one'", "one", None),
+        ("print('one')\n[1, 2]", "one", "[1, 2]"),
+        ("print('one')\n[1, 2];", "one", None),
+        ("print('one')\n'two';  # quiet", "one", None),
+        ("!echo '**one**'", "one", None),
+        ("await asyncio.sleep(0)\nprint('one')\nawait asyncio.sleep(0, 7)", "one", "7"),
+        ("async for chunk in aslowly('one ', 'two'):\n    print(chunk, end='')", "one two", None),
+        ("aslowly('one ', 'two')", "one two", None),
+        ("# nothing", "The stream was empty.", None),
+    ],
+)
+def test_streams_what_is_printed_and_then_the_last_expression(kernel, body, text, value):
+    cell = kernel.run(f"%%stream\n{body}")
+    assert (cell.error, cell.text, cell.printed()) == (None, text, "")
+    values = [output["data"]["text/plain"] for output in cell.of_kind("execute_result")]
+    assert values == ([value] if value else [])
+
+
+def test_runs_in_the_users_namespace_and_binds_the_result(kernel):
+    kernel.run("size = 3")
+    kernel.run("%%stream JSON -o answer\nmade = [size * n for n in range(2)]\nprint(made)")
+    assert kernel.value("(made, answer.json, answer.status)") == ([0, 3], [0, 3], "complete")
+
+
+def test_an_error_points_into_the_cell_and_still_binds_the_result(kernel):
+    cell = kernel.run("%%stream -o answer\nprint('kept')\nratio = 1 / 0")
+    assert cell.error["ename"] == "ZeroDivisionError"
+    assert re.search(r"-> 3 ratio = 1 / 0", traceback_of(cell))
+    assert "self.shell" not in traceback_of(cell)
+    assert kernel.value("(answer.text, answer.status)") == ("kept\n", "failed")
+
+
+def test_stderr_and_display_pass_through(kernel):
+    cell = kernel.run("%%stream\nprint('one')\nprint('careful', file=sys.stderr)\ndisplay(42)")
+    assert (cell.text, cell.printed("stderr")) == ("one", "careful\n")
+    assert {"text/plain": "42"} in [output.get("data") for output in cell.outputs]
+
+
+def test_nests_under_time(kernel):
+    cell = kernel.run("%%time\n%%stream\nprint('**one**')")
+    assert (cell.error, cell.text) == (None, "one")
+    assert "Wall time" in cell.printed()
+
+
+def test_loading_twice_changes_nothing(kernel):
+    kernel.run("%reload_ext ipystream")
+    assert kernel.run("%%stream\naslowly('one')").text == "one"
+
+
+def test_bad_use_is_explained(kernel):
+    assert "'markdown', 'json'" in kernel.run("%%stream yaml\npass").error["evalue"]
+    assert "variable's name" in kernel.run("%%stream -o 1st\npass").printed("stderr")
+    assert kernel.run("%%stream\nprint(").error["ename"] == "SyntaxError"
+
+
+def test_has_help(kernel):
+    text = kernel.value("get_ipython().object_inspect_text('%%stream')")
+    assert "-o NAME" in text
+    assert "last expression" in text

@@ -1,0 +1,103 @@
+"""A real kernel, and a model of what a front end would make of its messages."""
+
+import os
+import sys
+import textwrap
+import time
+from dataclasses import dataclass, field
+
+import lxml.html
+from jupyter_client.kernelspec import KernelSpec
+from jupyter_client.manager import KernelManager
+
+TIMEOUT = 60
+
+
+def text_of(html):
+    """Return the text that a reader sees in our HTML."""
+    page = lxml.html.fromstring(f"<div>{html}</div>")
+    for unseen in page.xpath("//style | //button | //*[@class='ips-spoken']"):
+        unseen.drop_tree()
+    return " ".join(page.text_content().split())
+
+
+@dataclass
+class Cell:
+    id: str
+    outputs: list = field(default_factory=list)
+    messages: list = field(default_factory=list)
+    is_idle: bool = False
+
+    def of_kind(self, kind):
+        return [output for output in self.outputs if output["kind"] == kind]
+
+    @property
+    def html(self):
+        return "".join(output.get("data", {}).get("text/html", "") for output in self.outputs)
+
+    @property
+    def text(self):
+        return text_of(self.html)
+
+    @property
+    def error(self):
+        return next(iter(self.of_kind("error")), None)
+
+    def printed(self, name="stdout"):
+        return "".join(out["text"] for out in self.of_kind("stream") if out["name"] == name)
+
+
+class Kernel:
+    """Set KERNEL_PYTHON to run the kernel in another environment."""
+
+    def __init__(self):
+        python = os.environ.get("KERNEL_PYTHON", sys.executable)
+        self.manager = KernelManager()
+        self.manager._kernel_spec = KernelSpec(
+            argv=[python, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        )
+        self.manager.start_kernel(extra_arguments=["--HistoryManager.enabled=False"])
+        self.client = self.manager.client()
+        self.client.start_channels()
+        self.client.wait_for_ready(TIMEOUT)
+        self.cells = {}
+
+    def shut_down(self):
+        self.client.stop_channels()
+        self.manager.shutdown_kernel(now=True)
+
+    def start(self, code, *, watched=True):
+        code = textwrap.dedent(code).strip()
+        request = self.client.execute(code, allow_stdin=watched, stop_on_error=False)
+        self.cells[request] = Cell(request)
+        return self.cells[request]
+
+    def run(self, code, **options):
+        cell = self.start(code, **options)
+        self.wait(lambda: cell.is_idle)
+        return cell
+
+    def value(self, expression):
+        cell = self.run(f"print(repr({expression}))")
+        assert cell.error is None, cell.error
+        return eval(cell.printed())
+
+    def wait(self, condition):
+        deadline = time.monotonic() + TIMEOUT
+        while not condition():
+            self._apply(self.client.get_iopub_msg(timeout=max(0, deadline - time.monotonic())))
+
+    def _apply(self, message):
+        cell = self.cells.get(message["parent_header"].get("msg_id"))
+        if cell is None:
+            return
+        kind, content = message["msg_type"], message["content"]
+        cell.messages.append(message)
+        if kind == "status":
+            cell.is_idle = content["execution_state"] == "idle"
+        elif kind == "update_display_data":
+            for output in (out for each in self.cells.values() for out in each.outputs):
+                if output.get("transient") == content["transient"]:
+                    output["data"] = content["data"]
+        elif kind in ("display_data", "execute_result", "stream", "error"):
+            cell.outputs.append({**content, "kind": kind})

@@ -1,0 +1,14 @@
+from collections import OrderedDict
+
+import pytest
+
+from tests.support.fakes import FakeCell
+
+
+@pytest.fixture
+def cell(monkeypatch):
+    """The one cell to which every output view sends."""
+    cell = FakeCell()
+    monkeypatch.setattr("ipystream.views.output.Cell", lambda: cell)
+    monkeypatch.setattr("ipystream.views.output._outputs_in_cell", OrderedDict())
+    return cell

@@ -1,0 +1,100 @@
+import re
+
+import lxml.html
+import pytest
+
+from ipystream import Finish, Reasoning, ToolCall
+from ipystream.views import static
+from ipystream.views.output import OutputView
+from tests.support.chunks import in_pieces
+from tests.support.fakes import FakeClock, play, start_stream
+from tests.support.kernel import text_of
+from tests.support.shapes import SHAPES
+
+
+def run(chunks, seconds, *, end=True, **options):
+    clock = FakeClock()
+    stream = start_stream(OutputView, clock, **options)
+    play(stream, clock, chunks, seconds)
+    if end:
+        stream.end()
+    return stream.result
+
+
+def joined(cell):
+    """Return the outputs' HTML without the wrapper that each one has."""
+    wrapper = re.compile(r'(?:<style>.*</style>)?<div class="ips [^>]*>(.*)</div>', re.DOTALL)
+    return "".join(wrapper.fullmatch(output["text/html"])[1] for output in cell.outputs)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize(("size", "seconds", "budget"), [(20_000, 5, 1e6), (200_000, 10, 5e6)])
+def test_any_shape_ends_whole_within_its_budget(cell, shape, size, seconds, budget):
+    result = run(in_pieces(SHAPES[shape](size), 40), seconds)
+    assert joined(cell) == static.body(result, announce=True)
+    assert cell.sent < budget
+    assert len(cell.outputs) < 50
+
+
+def test_a_frozen_output_is_not_sent_again(cell):
+    run(in_pieces(SHAPES["answer"](5000), 20), 5)
+    order = [index for index, _ in cell.sends]
+    assert order == sorted(order)
+    assert len(cell.outputs) > 3
+    assert cell.html.count("<style>") == 1
+
+
+def test_slow_streams_in_one_cell_stay_below_the_outputs_that_jupyterlab_shows(cell):
+    for _ in range(5):
+        run(in_pieces(SHAPES["answer"](10_000), 20), 600)
+    assert len(cell.outputs) < 50
+
+
+@pytest.mark.parametrize("ending", ["\n\n[site]: https://example.org\n", "</think>The answer."])
+def test_what_reaches_back_is_put_right_in_frozen_outputs(cell, ending):
+    text = "See [the site][site].\n\n" + SHAPES["answer"](3000) + ending + "\n\nMore." * 50
+    result = run(in_pieces(text, 20), 10)
+    assert joined(cell) == static.body(result, announce=True)
+
+
+def test_a_huge_open_list_shows_its_end_with_the_right_numbers(cell):
+    run([f"{n}. item number {n} of many\n" for n in range(1, 2001)] + [""] * 400, 12, end=False)
+    shown = lxml.html.fromstring(cell.outputs[-1]["text/html"]).find(".//ol")
+    assert f"number {shown.get('start')} " in shown[0].text_content()
+    assert "number 2000" in shown[-1].text_content()
+    assert len(shown) < 1000
+    assert "returns when it is complete" in cell.html
+
+
+def test_a_huge_open_table_keeps_its_header(cell):
+    run(in_pieces(SHAPES["table"](60_000), 100), 5, end=False)
+    assert len(cell.outputs[-1]["text/html"]) < 30_000
+    assert "<thead" in cell.outputs[-1]["text/html"]
+
+
+def test_thoughts_are_open_while_they_stream_and_then_fold(cell):
+    run([Reasoning("hmm")], 1, end=False)
+    assert 'class="ips-thoughts" open' in cell.html
+    cell.outputs.clear()
+    run([Reasoning("hmm"), "Yes"], 8)
+    assert '<details class="ips-thoughts"><summary>Thought for 4 s' in cell.html
+
+
+def test_thoughts_can_stay_open_or_hidden(cell):
+    run([Reasoning("hmm"), "Yes"], 1, reasoning="hide")
+    assert text_of(cell.html) == "Yes"
+    run([Reasoning("hmm"), "Yes"], 1, reasoning="open")
+    assert 'class="ips-thoughts" open' in cell.html
+
+
+def test_names_and_reasons_from_the_model_stay_text(cell):
+    evil = '"><img src=x onerror=alert(1)>'
+    run([evil, ToolCall("a", evil, {evil: evil}), Finish(evil)], 1, model=evil, stats=True)
+    page = lxml.html.fromstring(f"<div>{cell.html}</div>")
+    assert page.xpath("//img | //*[@onerror]") == []
+    assert text_of(cell.html).count("onerror=alert(1)>") == 6
+
+
+def test_a_link_title_cannot_pose_as_a_code_block(cell):
+    run(["[a](https://example.org '<pre class=\"ips-code\"> b')"], 1)
+    assert len(lxml.html.fromstring(f"<div>{cell.html}</div>").xpath("//button")) == 1

@@ -1,0 +1,112 @@
+import io
+import re
+import sys
+
+import pytest
+
+from ipystream import Finish, ToolCall, display_stream
+from ipystream.views.terminal import TerminalView
+from tests.support.chunks import in_pieces
+from tests.support.fakes import FakeClock, play, start_stream
+
+ANSWER = """<think>Private musing.</think># Plan
+
+Some **bold** [red]words[/red], a [link](https://example.org) and $x^2$.
+
+3. third
+4. fourth
+   - [x] nested
+
+| Fruit | Crates |
+|---|---|
+| Plum | 14 |
+
+```python
+def f():
+    return 1
+```
+"""
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+    def screen(self):
+        """Return the lines that are left after all cursor movements."""
+        lines = [""]
+        for piece in re.split(r"(\x1b\[[\d;?]*[A-Za-z]|\n|\r)", self.getvalue()):
+            if piece == "\n":
+                lines.append("")
+            elif piece == "\x1b[1A":
+                lines.pop()
+            elif piece == "\x1b[2K":
+                lines[-1] = ""
+            elif not piece.startswith(("\x1b", "\r")):
+                lines[-1] += piece
+        return [line.rstrip() for line in lines if line.strip()]
+
+
+@pytest.fixture
+def terminal(monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    return Terminal()
+
+
+def run(terminal, text):
+    clock = FakeClock()
+    stream = start_stream(lambda options: TerminalView(terminal, options), clock)
+    play(stream, clock, in_pieces(text, 5), seconds=3)
+    stream.end()
+
+
+def test_a_terminal_ends_with_each_block_rendered_once(terminal):
+    run(terminal, ANSWER)
+    assert [" ".join(line.split()) for line in terminal.screen()] == [
+        "Thought for a moment",
+        "Plan",
+        r"Some bold [red]words[/red], a link (https://example.org) and \(x^2\).",
+        "3. third",
+        "4. fourth",
+        "• [x] nested",
+        "Fruit Crates",
+        "Plum 14",
+        "def f():",
+        "return 1",
+    ]
+    assert "\x1b[1mbold" in terminal.getvalue()
+
+
+def test_json_is_indented(terminal):
+    run(terminal, '{"a": [1, {"b": null}]}')
+    assert terminal.screen()[:2] == ["  {", '    "a": [']
+
+
+def test_an_answer_after_a_late_closer_is_not_lost(terminal):
+    run(terminal, "One.\n\nTwo.\n\nThree.\n\nFour.\n\nFive.</think>First.\n\nSecond.")
+    assert terminal.screen()[-2:] == ["First.", "Second."]
+
+
+@pytest.mark.parametrize("has_rich", [True, False])
+@pytest.mark.parametrize(
+    "text", ["a\x1b]0;title\x07\x1b[2Jb &#27;[2J \x9b2J", '["\\u001b[2J\\u009b2J \x9b2J"]']
+)
+def test_model_text_never_reaches_a_terminal_as_an_escape(terminal, monkeypatch, has_rich, text):
+    monkeypatch.setattr(sys, "stdout", terminal)
+    if not has_rich:
+        monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
+    assert display_stream(list(text)).status == "complete"
+    assert terminal.screen()
+    assert not re.search(r"\x1b\[2J|\x1b\]0|\x9b", terminal.getvalue())
+
+
+def test_a_pipe_gets_the_plain_answer_and_remarks_go_to_stderr(capsys):
+    display_stream(["<think>hmm</think>**one** ", "two", ToolCall("a", "f", {}), Finish("length")])
+    assert capsys.readouterr() == ("**one** two\n", "[f({})]\n[Cut off by the token limit]\n")
+
+
+def test_a_narrow_encoding_costs_no_answer(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii"))
+    display_stream(["é"])
+    assert sys.stdout.buffer.getvalue() == b"\\xe9\n"

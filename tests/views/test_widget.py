@@ -1,0 +1,88 @@
+import json
+import random
+
+import lxml.html
+import pytest
+
+from ipystream import StreamWidget, display_stream
+from ipystream.blocks import Block
+from ipystream.views.patches import diff, to_nodes
+from ipystream.views.widget import WidgetView
+from tests.support.chunks import in_pieces
+from tests.support.fakes import FakeClock, play, start_stream
+from tests.support.shapes import SHAPES
+
+
+def apply(nodes, patches):
+    for index, what, inner in patches:
+        if isinstance(what, int):
+            nodes[index : index + what] = inner
+        else:
+            nodes[index][0] = what or nodes[index][0]
+            apply(nodes[index][1], inner)
+
+
+def listening():
+    widget, messages = StreamWidget(), []
+    widget.send = lambda message: messages.append(json.dumps(message))
+    return widget, messages
+
+
+def page_of(widget):
+    return widget.get_state()["_page"]
+
+
+def mutated(blocks, rng, depth=0):
+    blocks = [block for block in blocks if rng.random() > 0.1]
+    for index, block in enumerate(blocks):
+        if not block.is_leaf and rng.random() < 0.5:
+            start = rng.choice([block.start, '<div class="b">'])
+            blocks[index] = Block(start, mutated(block.children, rng, depth + 1), block.end)
+    for _ in range(rng.randrange(3)):
+        new = Block("<div>", [], "</div>") if rng.random() < 0.4 else Block(rng.choice("abc"))
+        blocks.insert(rng.randint(0, len(blocks)), new)
+    return blocks
+
+
+def test_patches_turn_any_page_into_any_other():
+    for seed in range(200):
+        rng, blocks, nodes = random.Random(seed), [], []
+        for _ in range(12):
+            new = mutated(blocks, rng)
+            apply(nodes, diff(blocks, new))
+            assert nodes == to_nodes(new)
+            blocks = new
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_patches_add_up_to_the_page_within_the_budget(shape):
+    (widget, messages), clock = listening(), FakeClock()
+    stream = start_stream(lambda options: WidgetView(widget, options), clock)
+    play(stream, clock, in_pieces(SHAPES[shape](20_000), 40), seconds=5)
+    stream.end()
+    nodes = []
+    for message in messages:
+        apply(nodes, json.loads(message)["patches"])
+    assert nodes == page_of(widget)["nodes"]
+    assert sum(map(len, messages)) < 800_000
+
+
+def test_a_new_stream_replaces_the_old_one_which_can_no_longer_draw():
+    (widget, _), clock = listening(), FakeClock()
+    old = start_stream(lambda options: WidgetView(widget, options), clock)
+    old.write("stale")
+    display_stream(["fresh"], view=widget)
+    old.end()
+    shown = lxml.html.fromstring(str(page_of(widget)["nodes"])).text_content()
+    assert ("fresh" in shown, "stale" in shown) == (True, False)
+
+
+def test_stop_is_offered_only_where_it_can_work():
+    widget, messages = listening()
+    display_stream(["blocking"], view=widget)
+    assert '"canStop": true' not in "".join(messages)
+    running = display_stream(iter(str, None), view=widget, background=True)
+    assert page_of(widget)["state"]["canStop"]
+    widget._receive(widget, "stop", [])
+    assert running.result(30).status == "interrupted"
+    assert page_of(widget)["state"] == {"announcement": "Answer interrupted"}
