@@ -1,0 +1,73 @@
+# Each target makes the virtual environment that it needs, so a fresh clone needs only Python.
+
+PYTHON ?= python3
+BIN := .venv/bin
+UV := .venv-uv/bin/uv
+FUZZ_SECONDS ?= 180
+
+.PHONY: demo test lint test-versions test-model notebooks binder bench fuzz media clean
+
+demo: .venv-demo/ready
+	.venv-demo/bin/jupyter lab notebooks/1-first-stream.ipynb $(LAB_FLAGS)
+
+test: lint .venv-ipykernel6/ready
+	$(BIN)/python scripts/get_browser.py
+	$(BIN)/pytest -n 2 --dist loadfile --ignore tests/model
+	KERNEL_PYTHON=$(CURDIR)/.venv-ipykernel6/bin/python $(BIN)/pytest -n 2 tests/kernel
+	$(BIN)/pytest --nbval --nbval-current-env notebooks
+
+lint: .venv/ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# The unit tests on the oldest Python with the lowest dependencies, and on the newest of both.
+UNIT := $(addprefix --ignore tests/,browser kernel model packaging)
+test-versions: $(UV)
+	$(UV) venv -q --clear -p 3.10 .venv-lowest
+	$(UV) pip install -q -p .venv-lowest --resolution lowest-direct -e . --group unit
+	.venv-lowest/bin/pytest -n 2 $(UNIT)
+	$(UV) venv -q --clear -p 3.13 .venv-newest
+	$(UV) pip install -q -p .venv-newest -e . --group unit
+	.venv-newest/bin/pytest -n 2 $(UNIT)
+
+test-model: .venv-model/ready
+	.venv-model/bin/pytest tests/model
+
+notebooks: .venv/ready
+	$(BIN)/python -m scripts.refresh_notebooks
+
+binder: .venv-binder/ready
+	scripts/check_binder.sh
+
+bench: .venv-bench/ready
+	.venv-bench/bin/python scripts/get_browser.py
+	.venv-bench/bin/python -m benchmarks
+
+fuzz: .venv-fuzz/ready
+	for target in markdown reasoning json xml sse; do \
+		.venv-fuzz/bin/python -m fuzz.run $$target $(FUZZ_SECONDS) || exit 1; \
+	done
+
+media: .venv-bench/ready
+	.venv-bench/bin/python scripts/get_browser.py
+	.venv-bench/bin/python -m scripts.make_animation
+
+clean:
+	rm -rf .venv .venv-* build dist
+
+$(UV):
+	$(PYTHON) -m venv .venv-uv
+	.venv-uv/bin/python -m pip install -q uv
+
+.venv/ready: pyproject.toml | $(UV)
+	$(UV) venv -q --allow-existing -p .venv-uv/bin/python .venv
+	$(UV) pip install -q -p .venv -e . --group test
+	touch $@
+
+# The name after ".venv-" is a dependency group in pyproject.toml.
+.venv-%/ready: pyproject.toml | $(UV)
+	$(UV) venv -q --allow-existing -p .venv-uv/bin/python $(@D)
+	$(UV) pip install -q -p $(@D) -e . --group $*
+	touch $@

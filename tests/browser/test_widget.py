@@ -1,0 +1,136 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.browser import select, selected, serving, write_notebook
+from tests.support.shapes import SHAPES
+
+IMPORTS = "import ipywidgets\nfrom ipystream import *\nfrom helpers import *\n"
+AT_END = "box => box.scrollHeight - box.scrollTop - box.clientHeight < 2"
+APP = f"""{IMPORTS}
+answer, button = StreamWidget(), ipywidgets.Button(description="Ask")
+button.on_click(lambda _: display_stream(gated("Half **bo", "ld** done."), view=answer))
+ipywidgets.VBox([button, answer])
+"""
+
+
+def use_app(page, folder):
+    answer = page.locator(".ips-widget")
+    for _ in range(2):
+        page.get_by_role("button", name="Ask").click()
+        expect(answer.locator("[aria-busy=true] p")).to_have_text("Half bo")
+        expect(answer.get_by_role("button", name="Stop")).to_be_hidden()
+        (folder / "next.gate").touch()
+        expect(answer.locator("[aria-busy=false] p")).to_have_text("Half bold done.")
+        expect(answer.get_by_role("status")).to_have_text("Answer complete")
+
+
+@pytest.mark.parametrize("app", ["lab", "notebook"])
+def test_a_button_streams_into_a_reused_widget(lab, app):
+    notebook = lab.new(APP, app=app)
+    notebook.run(0)
+    use_app(notebook.page, lab.folder)
+
+
+def test_a_voila_page_streams(lab):
+    write_notebook(lab.folder / "app.ipynb", [APP])
+
+    def command(port):
+        return ["voila", "app.ipynb", "--no-browser", "--Voila.ip=127.0.0.1", f"--port={port}"]
+
+    with serving(lab.folder, command) as address, lab.browser.new_page() as page:
+        page.goto(address)
+        use_app(page, lab.folder)
+
+
+def test_a_selection_survives_in_a_growing_paragraph(lab):
+    source = f"gated('Keep these words, and', {' ' + SHAPES['paragraph'](4000)!r})"
+    notebook = lab.new(f"{IMPORTS}w = StreamWidget()\ndisplay(w)\ndisplay_stream({source}, view=w)")
+    notebook.start(0)
+    output = notebook.output(0)
+    expect(output.locator("p")).to_have_text("Keep these words, and")
+    select(output.locator("p"), "these words")
+    notebook.release("next")
+    expect(output.get_by_role("status")).to_have_text("Answer complete")
+    assert selected(notebook.page) == "these words"
+
+
+def test_folds_and_scrolling_survive_in_growing_json(lab):
+    numbers = ", ".join(map(str, range(100)))
+    parts = [
+        f'{{"first": {{"a": "folded"}}, "more": [{numbers}, "one"',
+        f', {numbers}, "two"',
+        "]}",
+    ]
+    notebook = lab.new(
+        f"{IMPORTS}w = StreamWidget()\ndisplay(w)\ndisplay_stream(gated(*{parts!r}), view=w)"
+    )
+    notebook.start(0)
+    tree = notebook.output(0).locator(".ips-tree")
+    expect(tree).to_contain_text("one")
+    assert tree.evaluate(AT_END)
+    tree.locator("summary", has_text="first").click()
+    tree.evaluate("box => box.scrollTop = 40")
+    notebook.release("next")
+    expect(tree).to_contain_text("two")
+    notebook.release("next")
+    expect(notebook.output(0).get_by_role("status")).to_have_text("Answer complete")
+    assert tree.evaluate("box => box.scrollTop") == 40
+    expect(tree.get_by_text("folded")).to_be_hidden()
+
+
+def test_every_view_ends_as_the_one_shot_rendering_also_after_a_reload(lab):
+    text = "<think>Hmm.\n\nSo.</think>" + "\n\n".join(
+        SHAPES[shape](2500) for shape in ("answer", "list", "table", "fence", "paragraph")
+    )
+    notebook = lab.new(
+        f"{IMPORTS}w = StreamWidget()\ndisplay(w)\nr = display_stream(typed({text!r}, 0.004, 23), view=w)",
+        "w",
+        "r",
+    )
+    notebook.run_all()
+    shape = "root => root.innerHTML.replace(/<button.*?>/g, '')"
+    expected = notebook.output(2).locator(".ips").evaluate(shape)
+
+    def check(index):
+        content = notebook.output(index).locator(".ips-widget > [aria-busy=false]")
+        assert content.evaluate(shape) == expected
+
+    check(0)
+    check(1)
+    notebook.save()
+    notebook.page.reload()
+    check(0)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "await display_stream(endless('So far'), view='widget')",
+        "display_stream(gated('So far', 'never'), view='widget', background=True)",
+    ],
+    ids=["awaited", "background"],
+)
+def test_stop_ends_the_stream_and_leaves_static_html(lab, call):
+    notebook = lab.new(IMPORTS + call)
+    notebook.start(0)
+    output = notebook.output(0)
+    expect(output).to_contain_text("So far")
+    output.get_by_role("button", name="Stop").click()
+    expect(output.locator(".jp-RenderedHTML .ips-status")).to_have_text("Stopped")
+    notebook.wait_for_cell(0)
+    assert [set(out.data) for out in notebook.save().cells[0].outputs] == [
+        {"text/html", "text/plain"}
+    ]
+
+
+def test_compare_streams_side_by_side(lab):
+    notebook = lab.new(f"{IMPORTS}compare({{'a': typed('Left'), 'b': gated('Right', ' side')}})")
+    notebook.start(0)
+    left, right = (notebook.output(0).locator("p", has_text=word) for word in ("Left", "Right"))
+    for _ in ("while it streams", "when it has ended"):
+        expect(left).to_be_visible()
+        expect(right).to_be_visible()
+        assert left.bounding_box()["y"] == right.bounding_box()["y"]
+        assert left.bounding_box()["x"] < right.bounding_box()["x"]
+        notebook.release("next")
+        expect(notebook.output(0).locator(".ips-columns")).to_contain_text("Right side")

@@ -1,0 +1,226 @@
+"""Real Jupyter servers on loopback, and Chromium to drive them."""
+
+import contextlib
+import json
+import os
+import secrets
+import socket
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+import nbformat
+from playwright.sync_api import expect, sync_playwright
+
+from scripts.get_browser import system_chromium
+
+TIMEOUT_MS = 60_000
+expect.set_options(timeout=TIMEOUT_MS / 2)
+
+OFFLINE_FLAGS = [
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    # Pages such as nbconvert's name scripts on other hosts. None is ever looked up.
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+SETTINGS = {
+    "@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
+    "@jupyterlab/notebook-extension/tracker": {"windowingMode": "none"},
+    "@jupyterlab/docmanager-extension/plugin": {"autosave": False},
+}
+
+
+@contextlib.contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=system_chromium(), args=OFFLINE_FLAGS)
+        try:
+            yield browser
+        finally:
+            browser.close()
+
+
+def write_notebook(path, cells):
+    notebook = nbformat.v4.new_notebook()
+    notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
+    notebook.cells = [nbformat.v4.new_code_cell(textwrap.dedent(code).strip()) for code in cells]
+    nbformat.write(notebook, path)
+    return path
+
+
+def isolated_environment(folder):
+    """Keep Jupyter away from the user's settings, signatures and history."""
+    home = Path(folder) / ".home"
+    for name, values in SETTINGS.items():
+        path = home / "config/lab/user-settings" / f"{name}.jupyterlab-settings"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(values))
+    return {
+        **os.environ,
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "JUPYTER_CONFIG_DIR": str(home / "config"),
+        "JUPYTER_DATA_DIR": str(home / "data"),
+        "IPYTHONDIR": str(home / "ipython"),
+    }
+
+
+@contextlib.contextmanager
+def serving(folder, command):
+    """Run `command(port)`, and yield its address once it listens."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    log_path = Path(folder) / f".server-{port}.log"
+    with log_path.open("w") as log:
+        arguments = [sys.executable, "-m", *command(port)]
+        environment = isolated_environment(folder)
+        server = subprocess.Popen(arguments, cwd=folder, env=environment, stdout=log, stderr=log)
+    try:
+        deadline = time.monotonic() + TIMEOUT_MS / 1000
+        while not is_listening(port):
+            assert server.poll() is None, log_path.read_text()
+            assert time.monotonic() < deadline, log_path.read_text()
+            time.sleep(0.1)
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        server.terminate()
+        server.wait(30)
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextlib.contextmanager
+def jupyter(folder, browser):
+    """Yield a server that has both JupyterLab and Notebook 7."""
+    token = secrets.token_hex()
+
+    def command(port):
+        return [
+            *("jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}"),
+            f"--IdentityProvider.token={token}",
+            "--LabApp.expose_app_in_browser=True",
+            "--JupyterNotebookApp.expose_app_in_browser=True",
+            "--LabApp.extension_manager=readonly",
+            "--LabApp.news_url=None",
+        ]
+
+    with serving(folder, command) as address:
+        yield Jupyter(Path(folder), address, token, browser)
+
+
+class Jupyter:
+    def __init__(self, folder, address, token, browser):
+        self.folder, self.address, self.token, self.browser = folder, address, token, browser
+        self.pages = []
+
+    def new(self, *cells, **options):
+        name = f"{secrets.token_hex(4)}.ipynb"
+        write_notebook(self.folder / name, cells)
+        return self.open(name, **options)
+
+    def open(self, name, *, app="lab", size=(1100, 900), before=None, **context):
+        page = self.browser.new_page(viewport={"width": size[0], "height": size[1]}, **context)
+        self.pages.append(page)
+        page.set_default_timeout(TIMEOUT_MS)
+        if before:
+            before(page)
+        route = f"lab/workspaces/{secrets.token_hex(4)}/tree" if app == "lab" else "notebooks"
+        page.goto(f"{self.address}/{route}/{name}?token={self.token}")
+        notebook = Notebook(page, self.folder / name)
+        notebook.wait_until_idle()
+        if app == "lab":
+            page.evaluate("jupyterapp.shell.collapseLeft()")
+        return notebook
+
+    def close_all(self):
+        """Close the pages, and end their kernels."""
+        while self.pages:
+            page = self.pages.pop()
+            if not page.is_closed():
+                page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
+                page.context.close()
+
+
+class Notebook:
+    """One open notebook."""
+
+    def __init__(self, page, path):
+        self.page, self.path = page, path
+
+    def command(self, name, **arguments):
+        """Start a command, and don't wait for it."""
+        script = "([name, args]) => { jupyterapp.commands.execute(name, args) }"
+        self.page.evaluate(script, [name, arguments])
+
+    def start(self, index):
+        script = "index => { jupyterapp.shell.currentWidget.content.activeCellIndex = index }"
+        self.page.evaluate(script, index)
+        self.command("notebook:run-cell")
+
+    def run(self, index):
+        self.start(index)
+        self.wait_for_cell(index)
+
+    def wait_for_cell(self, index):
+        self.page.wait_for_function(
+            """index => {
+                const cell = jupyterapp.shell.currentWidget.content.widgets[index].model;
+                return cell.executionCount && cell.executionState === 'idle';
+            }""",
+            arg=index,
+        )
+
+    def run_all(self):
+        self.page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
+
+    def wait_until_idle(self):
+        self.page.wait_for_function(
+            """() => {
+                const panel = window.jupyterapp?.shell.currentWidget;
+                const kernel = panel?.sessionContext?.session?.kernel;
+                return kernel?.status === 'idle' && !document.querySelector('#jupyterlab-splash');
+            }"""
+        )
+
+    def output(self, index):
+        return self.page.locator(".jp-Notebook .jp-Cell").nth(index).locator(".jp-OutputArea")
+
+    def release(self, name):
+        """Let a source that waits in `gate(name)` go on."""
+        (self.path.parent / f"{name}.gate").touch()
+
+    def save(self):
+        self.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+        return nbformat.read(self.path, 4)
+
+    def use_theme(self, name):
+        self.command("apputils:change-theme", theme=f"JupyterLab {name}")
+        self.page.wait_for_selector(
+            f"body[data-jp-theme-name='JupyterLab {name}']", state="attached"
+        )
+        self.page.wait_for_selector("#jupyterlab-splash", state="detached")
+
+
+def select(locator, text):
+    """Select `text` inside an element, as a reader would."""
+    locator.evaluate(
+        """(element, text) => {
+            const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
+            while (!walker.nextNode().data.includes(text));
+            const node = walker.currentNode, start = node.data.indexOf(text);
+            getSelection().setBaseAndExtent(node, start, node, start + text.length);
+        }""",
+        text,
+    )
+
+
+def selected(page):
+    return page.evaluate("getSelection().toString()")
