@@ -45,7 +45,7 @@ class Runs:
 
     def write(self, text: str) -> None:
         body = text.rstrip()
-        if self.has_written and not self._hold_space:
+        if (body or self.has_written) and not self._hold_space:
             body = text
         if body:
             lead = self._take_space()
@@ -54,8 +54,6 @@ class Runs:
         if tail := text[len(body) :]:
             self._space.append(tail)
             self.held += len(tail)
-            if self.has_written and not self._hold_space:
-                self._emit(self._take_space())
 
     def relabel(self, kind: Kind) -> None:
         if self._run not in (None, kind):

@@ -1,11 +1,13 @@
 """Streams from a real model. Run by `make test-model`, which downloads about 270 MB."""
 
+import re
+from pathlib import Path
 from threading import Thread
 
 import pytest
 from transformers import AutoModelForCausalLM, AutoTokenizer, TextIteratorStreamer
 
-from ipystream import display_stream, record, render, replay
+from ipystream import display_stream, last_result, record, render, replay
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -49,3 +51,13 @@ def test_a_real_answer_replays_as_it_was_shown(generate, tmp_path):
     assert "<pre" in shown.html
     assert replayed.html == shown.html
     assert replayed.metrics.model == MODEL
+
+
+def test_the_recipe_in_the_docs_runs(monkeypatch):
+    monkeypatch.setenv("IPYSTREAM_VIEW", "none")
+    page = (Path(__file__).parents[2] / "docs" / "providers.md").read_text("utf-8")
+    first, *recipes = re.findall(r"^```py\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
+    exec(first + next(recipe for recipe in recipes if "transformers" in recipe), {})
+
+    assert last_result().status == "complete"
+    assert "blue" in last_result().text
