@@ -16,16 +16,13 @@ class Backlog:
     def __init__(self) -> None:
         self.offset = 0
         self._pieces: list[str] = []
-        self._size = 0
-        self._credit = 0
+        self._debt = 0
 
-    def add(self, text: str) -> None:
+    def add(self, text: str) -> bool:
+        """Add text, and say whether another attempt to read is paid for."""
         self._pieces.append(text)
-        self._size += len(text)
-        self._credit += _CREDIT_PER_CHAR * len(text)
-
-    def is_due(self) -> bool:
-        return self._size <= _FREE_CHARS + self._credit
+        self._debt -= _CREDIT_PER_CHAR * len(text)
+        return self._debt <= _FREE_CHARS
 
     def take(self) -> str:
         return "".join(self._pieces)
@@ -33,6 +30,5 @@ class Backlog:
     def keep(self, text: str, start: int) -> None:
         """Put back `text[start:]`, the part of what was taken that is still unread."""
         self.offset += start
-        self._size = len(text) - start
-        self._pieces = [text[start:]] if self._size else []
-        self._credit = 0
+        self._debt = len(text) - start
+        self._pieces = [text[start:]]

@@ -11,6 +11,7 @@ from enum import Enum, auto
 
 LOOK_AHEAD = 64
 _XML_LOOK_AHEAD = 120
+_MOST_CITATIONS = 4  # in a row, as in "[1][2] Smith"
 
 
 class Verdict(Enum):
@@ -44,7 +45,7 @@ def judge_json(text: str, start: int, *, ended: bool) -> Verdict | None:
     """Judge the `{` or `[` at `start`."""
     window = text[start : start + LOOK_AHEAD]
     final = ended or len(window) == LOOK_AHEAD
-    depth = 0
+    depth = values = 0
     items: list[str] = []
     for token in _TOKEN.finditer(window):
         kind = token.lastgroup
@@ -57,6 +58,9 @@ def judge_json(text: str, start: int, *, ended: bool) -> Verdict | None:
         if kind == "word" and not _is_scalar(token[0], whole=token.end() < len(window)):
             return Verdict.NO
         depth += (kind == "open") - (kind == "close")
+        values += not depth and kind in ("close", "empty")
+        if values > _MOST_CITATIONS:
+            return Verdict.CLEAR
         if kind in ("string", "word", "empty") or (kind == "close" and not items):
             items.append(token[0])
     return Verdict.CLEAR if final else None

@@ -1,8 +1,8 @@
 """The indented tree that JSON and XML are drawn as, with the chatter around it.
 
-Markup is collected as strings, and becomes blocks only when a frame is drawn. An element that
-opens and closes between two frames dissolves into its parent's markup, so a frame sanitises a few
-leaves however many lines it adds. Indentation is real white space in a `<pre>`, which needs no
+Markup is collected as strings, and becomes blocks only when a frame is drawn. A small element
+dissolves into its parent's markup, open or closed, so a frame sanitises a leaf or two however many
+lines it adds. Indentation is real white space in a `<pre>`, which needs no
 style sheet and survives a copy.
 """
 
@@ -29,14 +29,24 @@ _PLAIN = ('<pre class="ips-text">', "<span>")
 class _Node:
     """An open element: its finished blocks, then markup that is in no block yet."""
 
-    __slots__ = ("blocks", "markup", "pending_at", "start", "summary")
+    __slots__ = ("blocks", "end", "markup", "pending", "start", "summary")
 
-    def __init__(self, start: str, summary: str = "", pending_at: int | None = None) -> None:
+    def __init__(self, start: str, end: str, summary: str = "", pending: str = "") -> None:
         self.start = start
+        self.end = end
         self.summary = summary
-        self.pending_at = pending_at
+        self.pending = pending
         self.blocks: list[Block] = []
         self.markup: list[str] = []
+
+    def as_markup(self, last: str, limit: int) -> str:
+        """Return the whole element, with `last` at its end, or "" if it is too big for a leaf."""
+        if self.blocks:
+            return ""
+        content = "".join(self.markup) + last
+        if len(content) >= limit:
+            return ""
+        return self.start + self.summary + content + self.pending + self.end
 
     def seal(self, *, keep: int = 0) -> None:
         """Turn the markup into leaves, but for a remainder of fewer than `keep` characters."""
@@ -57,7 +67,7 @@ class Tree:
 
     def __init__(self) -> None:
         self.indent = ""
-        self._nodes = [_Node("")]
+        self._nodes = [_Node("", "")]
         self._region: tuple[str, ...] = ()
         self._depth = 0
         self._unfolding = False
@@ -75,10 +85,19 @@ class Tree:
             self.write(escape(text[start : start + _TEXT_SLICE]))
 
     def open_span(self, kind: str) -> None:
-        self._nodes.append(_Node(f'<span class="{kind}">'))
+        self._nodes.append(_Node(f'<span class="{kind}">', "</span>"))
 
-    def close_span(self) -> None:
-        self._close("</span>")
+    def close(self) -> None:
+        """End the innermost element."""
+        node = self._nodes.pop()
+        node.pending = ""
+        parent = self._nodes[-1]
+        if whole := node.as_markup("", _FINISHED_LEAF):
+            parent.markup.append(whole)
+        else:
+            node.seal()
+            parent.seal()
+            parent.blocks.append(element(node.start, node.blocks))
 
     def fold(self, line: str) -> None:
         """Write a line, under which the lines up to `unfold` are indented and can be hidden."""
@@ -86,13 +105,15 @@ class Tree:
         if self._depth > _DEEPEST_FOLD:
             self.write(line + "\n")
         else:
-            self._nodes.append(_Node("<details open>", f"<summary>{line}\n</summary>", self._depth))
+            summary = f"<summary>{line}\n</summary>"
+            pending = f'<div class="ips-pending">{self.indent}</div>'
+            self._nodes.append(_Node("<details open>", "</details>", summary, pending))
 
     def unfold(self, closer: str) -> None:
         """Start a fold's last line. The fold ends with that line."""
         self._unfolding = self._depth <= _DEEPEST_FOLD
         if self._unfolding:
-            self._nodes[-1].pending_at = None
+            self._nodes[-1].pending = ""
         self._set_depth(self._depth - 1)
         self.write(self.indent + closer)
 
@@ -100,7 +121,7 @@ class Tree:
         self._nodes[-1].markup.append(markup + "\n")
         if self._unfolding:
             self._unfolding = False
-            self._close("</details>")
+            self.close()
 
     def aside(self, text: str) -> None:
         """Add chatter. White space at its two ends is left out."""
@@ -130,47 +151,35 @@ class Tree:
 
     def blocks(self, preview: str = "") -> list[Block]:
         """Return the frame. `preview` ends it, and is markup that a later call will write."""
-        innermost = self._nodes[-1]
-        innermost.seal(keep=_GROWING_LEAF if self._region else 0)
-        growing = "".join(innermost.markup) + preview
+        nodes, growing = list(self._nodes), preview
+        while len(nodes) > 1 and (whole := nodes[-1].as_markup(growing, _GROWING_LEAF)):
+            growing = whole
+            nodes.pop()
+        nodes[-1].seal(keep=_GROWING_LEAF if len(nodes) > 1 else 0)
+        growing = "".join(nodes[-1].markup) + growing
         inner = [leaf(growing, settled=False)] if growing else []
-        for node in reversed(self._nodes):
-            if node is not innermost:
+        for node in reversed(nodes):
+            if node is not nodes[-1]:
                 node.seal()
             inner = node.blocks + inner
-            if node.pending_at is not None:
-                inner.append(_pending_line(node.pending_at))
+            if node.pending:
+                inner.append(_pending_leaf(node.pending))
             if node.start:
                 inner = [element(node.start, inner, settled=False)]
         return inner
 
     def _set_depth(self, depth: int) -> None:
-        self._depth, self.indent = depth, _indent(depth)
+        self._depth, self.indent = depth, "  " * min(depth, _DEEPEST_INDENT)
 
     def _enter(self, region: tuple[str, ...]) -> None:
         if region is self._region:
             return
-        while start := self._nodes[-1].start:
-            self._close(f"</{start[1:-1].split()[0]}>")
+        while len(self._nodes) > 1:
+            self.close()
         self._region = region
-        self._nodes += map(_Node, region)
-
-    def _close(self, end: str) -> None:
-        node = self._nodes.pop()
-        if not node.blocks:
-            markup = "".join(node.markup)
-            if len(markup) < _FINISHED_LEAF:
-                self._nodes[-1].markup.append(node.start + node.summary + markup + end)
-                return
-        node.seal()
-        self._nodes[-1].seal()
-        self._nodes[-1].blocks.append(element(node.start, node.blocks))
-
-
-def _indent(depth: int) -> str:
-    return "  " * min(depth, _DEEPEST_INDENT)
+        self._nodes += (_Node(start, f"</{start[1:-1].split()[0]}>") for start in region)
 
 
 @cache
-def _pending_line(depth: int) -> Block:
-    return leaf(f'<div class="ips-pending">{_indent(depth)}</div>', settled=False)
+def _pending_leaf(markup: str) -> Block:
+    return leaf(markup, settled=False)

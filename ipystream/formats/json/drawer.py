@@ -75,7 +75,7 @@ class JsonDrawer(Listener):
         self._in_string = not done
         if done:
             tree.write('"')
-            tree.close_span()
+            tree.close()
 
     def remark(self, text: str) -> None:
         gap = f"\n{self._tree.indent}" if self._remarks else " "

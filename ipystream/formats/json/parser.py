@@ -31,6 +31,7 @@ _COMMA, _KEY, _STRING, _SCALAR, _OPENER, _CLOSER = range(1, 7)
 _COMMENT = re.compile(r"(?://|#)[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _KEY_AHEAD = re.compile(rf"""(?=["'“]){KEY}""")
 _MEMBER_AHEAD = re.compile(rf"""\s*,\s*(?=["'“]){KEY}""")
+_LONE_QUOTE = re.compile(r'"\s*(?:[,:]\s|[}\]\n])')
 _CHATTER = re.compile(r"[^\s\ufeff\u200b]")
 _ELLIPSES = ("...", "…")
 
@@ -72,8 +73,7 @@ class JsonParser:
         return bool(self._structure.awaited or self._string) and not self.too_deep
 
     def feed(self, text: str) -> None:
-        self._backlog.add(text)
-        if self._survey is None and self._backlog.is_due():
+        if self._backlog.add(text) and self._survey is None:
             self._read()
 
     def close(self) -> None:
@@ -278,6 +278,9 @@ class JsonParser:
             structure.key(word, position, colon=False)
         else:
             self._bare_value(word, position)
+        if word == written and _LONE_QUOTE.match(text, end):
+            self.log.guess(self._at(end), "removed a closing quote that had no opening one")
+            return end + 1
         return end
 
     def _bare_value(self, word: str, position: int) -> None:

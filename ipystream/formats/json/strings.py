@@ -21,8 +21,9 @@ WINDOW = 80
 CLOSING_QUOTES = {'"': '"', "'": "'", "“": '”“"', "”": '”"', "‘": "’'"}
 
 _QUOTE = "[\"'“”‘]"
-KEY = rf"""(?:{_QUOTE}[^"“”\n]{{0,200}}?["'”’]|[\w$-]+)\s*:"""
+KEY = r"""(?:["“][^"“”\n]{0,200}["”]|['‘][^'’\n]{0,200}['’]|[\w$-]{1,200})\s*[:：]"""
 _COMMENT = r"(?://|/\*|#)"
+_THEN_COMMENT = rf"\s+{_COMMENT}|/[/*]\s"
 _NEXT_VALUE = rf"(?:{_QUOTE}|[\[{{]|(?:-?[\d.]+|true|false|null)\s*[,\]\n])"
 _LAST = r"\s*(?:[,;]\s*)?(?:\Z|```)"
 _CLOSERS = rf"""[\s}}\]]*[}}\]](?:{_LAST}|\s*\n|,\s*["{{\[])"""
@@ -58,13 +59,15 @@ IN_OBJECT = Place(
         _LAST,
         rf"\s*[,;，][\s,]*(?:{KEY}|[}}\]{{\n…]|\.\.\.|{_COMMENT})",
         rf"(?:\s+|(?={_QUOTE})){KEY}",
-        rf"\s+(?:{_COMMENT}|\{{)",
+        rf"\s*,\s*[\w -]+:\s*{_NEXT_VALUE}",
+        r"\s+\{",
+        _THEN_COMMENT,
     ),
     strong=_any(_LAST, _CLOSERS, rf"\s*,\s*(?={_QUOTE}){KEY}", rf",?\s*\n\s*{KEY}"),
 )
 IN_ARRAY = Place(
     sure=_any(r"\s*[,\]}]"),
-    likely=_any(_LAST, r"\s*[)，]", rf"(?:\s+|\s*:\s*){_NEXT_VALUE}", rf"\s+{_COMMENT}"),
+    likely=_any(_LAST, r"\s*[)，]", rf"(?:\s+|\s*:\s*){_NEXT_VALUE}", _THEN_COMMENT),
     strong=_any(_LAST, _CLOSERS, rf",?\s*\n\s*{_NEXT_VALUE}"),
 )
 ALONE = Place(sure=_any(r"[^\S\n]*\n"), likely=_any(""), strong=_any(""))

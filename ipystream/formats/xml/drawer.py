@@ -78,7 +78,7 @@ class XmlDrawer(Listener):
         self._in_section = not done
         if done:
             tree.text(SECTIONS[opener])
-            tree.close_span()
+            tree.close()
             tree.end_line()
 
     def space(self, text: str) -> None:

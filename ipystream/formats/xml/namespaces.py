@@ -1,4 +1,4 @@
-"""Writes a start tag that is legal: its names, its attributes, and the namespaces that they use."""
+"""Makes an element's attributes legal and unique, and declares the prefixes that it uses."""
 
 from __future__ import annotations
 

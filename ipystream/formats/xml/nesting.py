@@ -10,9 +10,9 @@ and a second reading ends such an element at its next sibling.
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 from ipystream.formats.document import RepairLog, quoted
 from ipystream.formats.xml.listener import Listener
@@ -106,20 +106,21 @@ class Nesting:
 
     def close_unknown(self, name: str, position: int, following: str) -> None:
         """Take a closer that matches nothing. `following` is the tag after it, if one is next."""
-        self.learnt.last_closer[name] = position
         innermost = self.open[-1]
         is_slip = not name or (name.lower() not in self._open_names and _is_alike(name, innermost))
         is_leaf = innermost.has_text and not innermost.has_children
         is_due = is_leaf and following and len(self.open) > 1
         if following != f"</{innermost.name}" and (is_slip or is_due):
+            self.learnt.last_closer[name] = position
             self._close_as(name, position)
         else:
-            self.stray(name, position)
+            self.learn_stray(name, position)
+            self._log.fix(position, f"removed the stray closer {quoted(f'</{name}>')}")
 
-    def stray(self, name: str, position: int) -> None:
+    def learn_stray(self, name: str, position: int) -> None:
         self.learnt.strays.add(name)
         self.learnt.last_closer[name] = position
-        self._log.guess(position, f"removed the stray closer {quoted(f'</{name}>')}")
+        self._log.guessed = True
 
     def cut(self, position: int) -> None:
         """Close everything: the document stops here."""
@@ -197,6 +198,11 @@ def _is_alike(name: str, element: Element) -> bool:
     one, other = (
         each.lower().rpartition(":")[2][:_LIKENESS_CHARS] for each in (name, element.name)
     )
-    if Counter(one) == Counter(other) or (len(one) > 2 and other.startswith(one)):
+    return _is_misspelling(one, other)
+
+
+@lru_cache(maxsize=256)
+def _is_misspelling(one: str, other: str) -> bool:
+    if sorted(one) == sorted(other) or (len(one) > 2 and other.startswith(one)):
         return True
     return SequenceMatcher(None, one, other).ratio() >= _LEAST_LIKENESS

@@ -13,6 +13,15 @@ _DOCTYPE = re.compile(r"<!DOCTYPE[^\[>]*(?:>|(\[).*?\]\s{0,80}>)", re.DOTALL | r
 _SPACE = re.compile(r"[ \t\r\n]*")
 _CHATTER = re.compile(r"[^\s\ufeff\u200b]")
 _AFTER_MENTION = re.compile(r" [a-z]|[.,](?:\s|\Z)")
+_FENCE_END = re.compile(r"\n```[^\S\n]*(?:\n|\Z)")
+
+
+def fence_end(text: str, left_open: set[int]) -> int:
+    """Return where a fence cuts off a document, whose open elements start at `left_open`."""
+    if not left_open or "```" not in text[: min(left_open)]:
+        return len(text)
+    fence = _FENCE_END.search(text, max(*left_open, text.rfind("</")))
+    return fence.start() if fence else len(text)
 
 
 class Outside:

@@ -13,41 +13,32 @@ import sys
 
 from ipystream.formats.backlog import Backlog
 from ipystream.formats.document import RepairLog, quoted
-from ipystream.formats.xml import characters, sections
-from ipystream.formats.xml.characters import ILLEGAL, LONGEST_NAME, OWN_ENTITY
+from ipystream.formats.xml import characters, closers, sections
+from ipystream.formats.xml.characters import ILLEGAL, OWN_ENTITY
 from ipystream.formats.xml.listener import Listener
-from ipystream.formats.xml.namespaces import element_name
 from ipystream.formats.xml.nesting import Element, Nesting
-from ipystream.formats.xml.outside import Outside
+from ipystream.formats.xml.outside import Outside, fence_end
 from ipystream.formats.xml.sections import OpenSection
-from ipystream.formats.xml.tags import NAME_START, Attribute, Incomplete, StartTag, read_start_tag
+from ipystream.formats.xml.starts import mend_tag, name_of
+from ipystream.formats.xml.tags import Incomplete, StartTag, read_start_tag
 
 _NAME = r"[A-Za-z_][A-Za-z0-9_.-]{0,100}"
 _VALUE = rf'"[^"<&{ILLEGAL}]*"'
+_HALF_TAG = re.compile(rf"""</?{_NAME}(?:\s+{_NAME}=["'][^<>]*|[\w\s:=/]*)\Z""")
 # What needs no repair and no namespace: text (1), a closer (2), or a start tag (3) with its
-# attributes (4) and slash (5).
+# attributes (4) and slash (5). Or the text stops in what may become one of them (6).
 _SOUND = re.compile(
     rf"""([^<>&{ILLEGAL}]+|{OWN_ENTITY})|</({_NAME})>
-        |<({_NAME})((?:[ ](?!xmlns){_NAME}={_VALUE})*)[ ]?(/?)>""",
+        |<({_NAME})((?:[ ](?!xmlns){_NAME}={_VALUE})*)[ ]?(/?)>
+        |(?:{_HALF_TAG.pattern}|</?\Z|&[a-z]{{0,4}}\Z)()""",
     re.VERBOSE,
 )
-_TEXT, _CLOSER = 1, 2
+_TEXT, _CLOSER, _START, _HALF = 1, 2, 5, 6
 _ATTRIBUTE_NAMES = re.compile(r' ([^=]+)="[^"]*"')
-_HALF_TAG = re.compile(rf"""</?{_NAME}(?:\s+{_NAME}=["'][^<>]*|[\w\s:=/]*)\Z""")
-_CLOSING_TAG = re.compile(
-    rf"""</(?P<gap>[ ]?)(?P<name>(?:[^\s<>]|\u1680){{0,{LONGEST_NAME + 1}}})
-        (?:[ \t\r\n]*(?P<bracket>>)|(?P<junk>[^\S\n][^<>\n]{{0,80}})>)?""",
-    re.VERBOSE,
-)
-_HALF_CLOSER = re.compile(r"(?:\s*|[^<>\n]{0,81})\Z")
-_NEXT_TAG = re.compile(r"\s{0,200}(?:(</?[^\s<>/]{0,100})[\s\S]|(?=[^\s<])|\s)")
-_STARTS_NAME = re.compile(NAME_START)
 _TARGET = re.compile(r"<\?([^\s?<>]{0,100})(?:[ \t\r\n]|\?>|(\??\Z))")
 _DECLARATION = re.compile(r"<\?xml[^<>]{0,200}(>|\Z)?", re.IGNORECASE)
 _OPENERS = ("<!--", "<![CDATA[", "<!DOCTYPE")
 _THEN_TAG = re.compile(r"\s*<")
-_FENCE_END = re.compile(r"\n```[^\S\n]*(?:\n|\Z)")
-_MARKUP_SPACE = re.compile(r"[^\S \t\r\n]")
 
 
 class XmlParser:
@@ -73,6 +64,7 @@ class XmlParser:
         self._nesting: Nesting = Nesting(listener, self.log, known)
         self._outside = Outside(self.log, wary=wary)
         self._section: OpenSection | None = None
+        self._has_markup = False
         self._roots = 0
         self._overflow_at = 0
         self._in_half_tag = False
@@ -83,21 +75,16 @@ class XmlParser:
         return bool(self._nesting.open or self._section) and not self.too_deep
 
     def feed(self, text: str) -> None:
-        self._backlog.add(text)
+        is_due = self._backlog.add(text)
         if self._in_half_tag and ">" not in text and "<" not in text:
             return
-        if self._nesting.known is None and self._backlog.is_due():
+        if is_due and self._nesting.known is None:
             self._read(self._backlog.take())
 
     def close(self) -> None:
         self._ended = True
         nesting, text = self._nesting, self._backlog.take()
-        # A document that its fence cuts short must not swallow the chatter after that.
-        is_cut = nesting.known and nesting.known.cut and "```" in text[: min(nesting.known.cut)]
-        fence = _FENCE_END.search(text, text.rfind("</") + 1) if is_cut else None
-        if fence and nesting.known and fence.start() < max(nesting.known.cut):
-            fence = _FENCE_END.search(text, max(nesting.known.cut))
-        stop = fence.start() if fence else len(text)
+        stop = fence_end(text, nesting.known.cut) if nesting.known else len(text)
         self._read(text[:stop])
         if self._section:
             self._in_section(self._section, "", 0)
@@ -112,44 +99,47 @@ class XmlParser:
         return self._backlog.offset + position
 
     def _read(self, text: str) -> None:
-        position, self._in_half_tag = 0, False
-        try:
-            while position < len(text) and not self._in_half_tag:
-                if self._section:
-                    position = self._in_section(self._section, text, position)
-                    if self._section:
-                        break
-                elif self._nesting.open:
-                    position = self._sound(text, position)
-                    if position < len(text) and self._nesting.open:
-                        position = self._in_element(text, position)
+        """Sound tokens are read in this loop, which is all that most chunks need."""
+        nesting, offset = self._nesting, self._backlog.offset
+        elements, position, size = nesting.open, 0, len(text)
+        self._in_half_tag = False
+        while position < size:
+            token = _SOUND.match(text, position) if elements and not self._section else None
+            if token is not None:
+                kind = token.lastindex
+                if kind == _HALF and not self._ended:
+                    self._in_half_tag = size - position > 2 and text[position] == "<"
+                    break
+                if kind == _TEXT:
+                    nesting.text(token[0])
+                elif kind == _CLOSER and token[2] == elements[-1].name:
+                    nesting.end(offset + position)
+                elif kind == _START and self._is_routine(token[4]):
+                    element = Element(token[3], token[0], offset + position)
+                    nesting.start(element, is_empty=bool(token[5]))
                 else:
-                    position = self._at_top(text, position)
-        except Incomplete:
-            pass
+                    token = None
+            end = token.end() if token else self._look_closer(text, position)
+            if end == position:
+                break
+            position = end
         if self.too_deep:
-            self._listener.overflow(text[max(self._overflow_at - self._at(0), 0) : position])
+            self._listener.overflow(text[max(self._overflow_at - offset, 0) : position])
         self._backlog.keep(text, position)
 
-    def _sound(self, text: str, position: int) -> int:
-        """Read on for as long as nothing needs a closer look."""
-        nesting, offset = self._nesting, self._backlog.offset
-        elements = nesting.open
-        while elements and (token := _SOUND.match(text, position)):
-            kind = token.lastindex
-            if kind == _TEXT:
-                nesting.text(token[0])
-            elif kind == _CLOSER:
-                if token[2] != elements[-1].name:
-                    break
-                nesting.end(offset + position)
-            elif nesting.known or len(elements) >= self._max_depth or _has_repeats(token[4]):
-                break
-            else:
-                element = Element(token[3], token[0], offset + position)
-                nesting.start(element, is_empty=bool(token[5]))
-            position = token.end()
-        return position
+    def _is_routine(self, attributes: str) -> bool:
+        if self._nesting.known or len(self._nesting.open) >= self._max_depth:
+            return False
+        names = _ATTRIBUTE_NAMES.findall(attributes) if attributes.count('"') > 2 else ()
+        return not names or len(set(names)) == len(names)
+
+    def _look_closer(self, text: str, start: int) -> int:
+        try:
+            if self._section:
+                return self._in_section(self._section, text, start)
+            return (self._in_element if self._nesting.open else self._at_top)(text, start)
+        except Incomplete:
+            return start
 
     def _in_element(self, text: str, start: int) -> int:
         nesting, position = self._nesting, self._at(start)
@@ -181,7 +171,7 @@ class XmlParser:
         """Read what a `<` starts, or return `None` if it is only text."""
         if not self._ended and _HALF_TAG.match(text, start):
             self._in_half_tag = True
-            return start
+            raise Incomplete
         second = text[start + 1 : start + 2]
         if second == "/":
             return self._closer(text, start)
@@ -202,7 +192,7 @@ class XmlParser:
 
     def _begin(self) -> None:
         if not self._nesting.open:
-            self.found = True
+            self.found = self._has_markup = True
             self._outside.markup(self._nesting.listener)
 
     def _exclamation(self, text: str, start: int) -> int | None:
@@ -217,12 +207,10 @@ class XmlParser:
             return self._open_section(opener, text, start)
         if opener == "<!DOCTYPE" and not nesting.open:
             end = self._outside.doctype(text, start, self._at(start), nesting.listener, self._ended)
-            return end if self.found or end < len(text) or text.endswith(">") else self._begun(end)
+            if not self._outside.has_chatter:
+                self.found = True
+            return end
         return None
-
-    def _begun(self, end: int) -> int:
-        self._begin()
-        return end
 
     def _instruction(self, text: str, start: int) -> int | None:
         target = _TARGET.match(text, start)
@@ -235,7 +223,7 @@ class XmlParser:
             return self._open_section("<?", text, start)
         if written[1] == "":
             return self._drop_half(text, start)
-        if self.found:
+        if self._has_markup:
             self.log.fix(self._at(start), "left out a declaration that is not at the start")
             return written.end()
         content, is_legal = sections.declaration(written[0])
@@ -261,45 +249,16 @@ class XmlParser:
         return end
 
     def _closer(self, text: str, start: int) -> int | None:
-        nesting, position = self._nesting, self._at(start)
-        tag = _CLOSING_TAG.match(text, start)
-        is_whole = bool(tag and tag[0].endswith(">"))
-        if tag and not is_whole and _HALF_CLOSER.match(text, tag.end()):
-            if not self._ended:
-                raise Incomplete
-            if tag.end() == len(text) and nesting.open:
-                return self._drop_half(text, start)
-        if not tag or not (is_whole or (_STARTS_NAME.match(tag["name"]) and not tag["gap"])):
-            return None
-        name = element_name(tag["name"]) if tag["name"] else ""
-        if not nesting.open:
-            nesting.learnt.strays.add(name)
-            nesting.learnt.last_closer[name] = position
-            self.log.guessed = True
-            return None
-        if tag["junk"]:
-            spaced = element_name("_".join((tag["name"] + tag["junk"]).split()))
-            nesting.learnt.last_closer[spaced] = position
-            name = spaced if nesting.is_open(spaced) else name
-        if nesting.is_open(name):
-            nesting.close_open(name, position)
-        else:
-            nesting.close_unknown(name, position, self._next_tag(text, tag.end()))
-        if not is_whole or tag["gap"] or (tag["junk"] or "").strip():
-            self.log.guess(position, f"mended the closer {quoted(tag[0])}")
-        return tag.end()
-
-    def _next_tag(self, text: str, position: int) -> str:
-        following = _NEXT_TAG.match(text, position)
-        if not self._ended and (following is None or following.end() == len(text)):
-            raise Incomplete
-        return (following[1] or "") if following else ""
+        if self._nesting.open and self._ended and closers.is_cut(text, start):
+            return self._drop_half(text, start)
+        offset = self._backlog.offset
+        return closers.read(text, start, offset, self._nesting, self.log, ended=self._ended)
 
     def _start(self, tag: StartTag, text: str, start: int) -> int | None:
         nesting, position = self._nesting, self._at(start)
         if tag.is_cut and not tag.attributes and text[-1] not in " /" and nesting.open:
             return self._drop_half(text, start)
-        name = self._name_of(tag, position)
+        name = name_of(tag, nesting.known)
         is_void = nesting.is_void(name, position, has_attributes=bool(tag.attributes))
         if not (is_void or tag.is_empty) and self._is_mention(name, tag, text, position):
             return None
@@ -317,17 +276,9 @@ class XmlParser:
         if is_void:
             tag.faults.append((start, f"closed {quoted(f'<{name}>')}, which HTML leaves open"))
         tag.is_empty |= is_void
-        nesting.start(self._element(name, tag, text, start), is_empty=tag.is_empty)
+        element = mend_tag(name, tag, text[start : tag.end], position, nesting.scope, self.log)
+        nesting.start(element, is_empty=tag.is_empty)
         return tag.end
-
-    def _name_of(self, tag: StartTag, position: int) -> str:
-        """Hindsight shows that `<first name>` is one name, if `</first name>` follows."""
-        known = self._nesting.known
-        if known and tag.attributes and all(each.value is None for each in tag.attributes):
-            spaced = " ".join([tag.name, *(each.name for each in tag.attributes)])
-            if element_name(spaced) in known.last_closer:
-                tag.name, tag.attributes = spaced, []
-        return element_name(tag.name)
 
     def _is_mention(self, name: str, tag: StartTag, text: str, position: int) -> bool:
         nesting = self._nesting
@@ -353,28 +304,3 @@ class XmlParser:
         if not self.too_deep:
             self.too_deep, self._overflow_at, self.log.guessed = True, position, True
             self._nesting.listener, self._max_depth = Listener(), sys.maxsize
-
-    def _element(self, name: str, tag: StartTag, text: str, start: int) -> Element:
-        log, position, offset = self.log, self._at(start), self._backlog.offset
-        faults_before = len(log.faults)
-        for place, message in tag.faults:
-            log.fix(offset + place, message)
-        if name != tag.name:
-            log.fix(position, f"renamed the element {quoted(tag.name)} to {quoted(name)}")
-        if tag.is_cut:
-            log.cut(position, f"finished the tag {quoted(text[start:])}")
-            if tag.attributes and tag.attributes[-1].value is None:
-                tag.attributes.pop()
-        attributes = [Attribute(a, b, offset + c, offset + d) for a, b, c, d in tag.attributes]
-        markup, prefixes = self._nesting.scope.enter(name, attributes, position)
-        written = text[start : tag.end]
-        if len(log.faults) > faults_before or tag.is_cut or _MARKUP_SPACE.search(written):
-            written = f"<{name}{markup}{'/' * tag.is_empty}>"
-        return Element(name, written, position, prefixes)
-
-
-def _has_repeats(attributes: str) -> bool:
-    if attributes.count('"') < 4:
-        return False
-    names = _ATTRIBUTE_NAMES.findall(attributes)
-    return len(set(names)) < len(names)

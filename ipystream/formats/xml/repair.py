@@ -69,7 +69,7 @@ class StreamingXMLRepair:
         pieces = self.feed(self._decoder.decode(b"", final=True))
         self._finalized = True
         self._parser.close()
-        self._writer.end_document()
+        self._writer.end_document(begun=self._parser.found)
         self.closing = "".join(pieces)
         return pieces
 

@@ -30,7 +30,6 @@ _QUOTES = {
 }
 _UP_TO_SYNTAX = re.compile(r"""[^<>="'“”]*""")
 _NAMES = re.compile(r"[\s,;]*[^\s,;]+(?:\s+[^\s,;]+){0,8}\s*")
-_ODD_SPACE = re.compile(r"[^\s]")
 
 
 class Incomplete(Exception):  # noqa: N818 - a signal, not an error
@@ -49,6 +48,7 @@ class StartTag:
     """A tag as written. Its positions index the text that it was read from."""
 
     name: str
+    start: int
     end: int = 0
     attributes: list[Attribute] = field(default_factory=list)
     faults: list[tuple[int, str]] = field(default_factory=list)
@@ -59,14 +59,14 @@ class StartTag:
 def read_start_tag(text: str, start: int, *, ended: bool) -> StartTag | None:
     """Return the tag whose `<` is at `start`, or `None` if there is none."""
     name = _NAME.match(text, start + 1)
-    return _Reader(text, name[0], ended).read(name.end()) if name else None
+    return _Reader(text, StartTag(name[0], start), ended).read(name.end()) if name else None
 
 
 class _Reader:
-    def __init__(self, text: str, name: str, ended: bool) -> None:
+    def __init__(self, text: str, tag: StartTag, ended: bool) -> None:
         self._text = text
         self._ended = ended
-        self._tag = StartTag(name)
+        self._tag = tag
         self._has_value = False
         self._has_quoted_value = False
 
@@ -74,7 +74,7 @@ class _Reader:
         text, tag = self._text, self._tag
         while True:
             start = self._skip(_GAP, position)
-            if _ODD_SPACE.search(text, position, start):
+            if text[position:start].strip():
                 if not self._has_value:
                     return None
                 tag.faults.append((position, "removed punctuation between attributes"))

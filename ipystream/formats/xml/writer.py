@@ -16,7 +16,6 @@ class Writer(Listener):
         self._root = root
         self._open: list[str] = []
         self._section = ""
-        self._begun = False
         self._roots = 0
         self._prolog_size = 0
 
@@ -36,15 +35,12 @@ class Writer(Listener):
         prolog, roots = body[: self._prolog_size], body[self._prolog_size :].rstrip()
         return f"{prolog}<{_DEFAULT_ROOT}>{roots}</{_DEFAULT_ROOT}>"
 
-    def end_document(self) -> None:
+    def end_document(self, *, begun: bool) -> None:
         """Complete a document whose pieces were taken as they came."""
         if self._root is not None:
             self.pieces.append(f"</{self._root}>" if self._roots else f"<{self._root}/>")
-        elif self._begun and not self._roots:
+        elif begun and not self._roots:
             self.pieces.append(f"<{_DEFAULT_ROOT}/>")
-
-    def begin(self) -> None:
-        self._begun = True
 
     def start(self, name: str, tag: str) -> None:
         self.empty(tag)

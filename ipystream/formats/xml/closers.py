@@ -1,0 +1,62 @@
+"""Reads one closing tag, which may lack its `>` or hold more than a name."""
+
+from __future__ import annotations
+
+import re
+
+from ipystream.formats.document import RepairLog, quoted
+from ipystream.formats.xml.characters import LONGEST_NAME
+from ipystream.formats.xml.namespaces import element_name
+from ipystream.formats.xml.nesting import Nesting
+from ipystream.formats.xml.tags import NAME_START, Incomplete
+
+_CLOSER = re.compile(
+    rf"""</(?P<gap>[ ]?)(?P<name>(?:[^\s<>]|\u1680){{0,{LONGEST_NAME + 1}}})
+        (?:\s*>|(?P<junk>[^\S\n][^<>\n]{{0,80}})>)?""",
+    re.VERBOSE,
+)
+_MAY_GO_ON = re.compile(r"(?:\s*|[^<>\n]{0,81})\Z")
+_NEXT_TAG = re.compile(r"\s{0,200}(</?[^\s<>/]{0,100})?")
+_STARTS_NAME = re.compile(NAME_START)
+
+
+def is_cut(text: str, start: int) -> bool:
+    """Say whether the text stops inside the name of the closer at `start`."""
+    tag = _CLOSER.fullmatch(text, start)
+    return tag is not None and not text.endswith(">")
+
+
+def read(
+    text: str, start: int, offset: int, nesting: Nesting, log: RepairLog, *, ended: bool
+) -> int | None:
+    """Take the closer at `start` and return its end, or `None` if it is only text."""
+    tag, position = _CLOSER.match(text, start), offset + start
+    if tag is None:
+        return None
+    is_whole = tag[0].endswith(">")
+    if not (is_whole or ended) and _MAY_GO_ON.match(text, tag.end()):
+        raise Incomplete
+    if not is_whole and (tag["gap"] or not _STARTS_NAME.match(tag["name"])):
+        return None
+    name = element_name(tag["name"]) if tag["name"] else ""
+    if not nesting.open:
+        nesting.learn_stray(name, position)
+        return None
+    if tag["junk"]:
+        spaced = element_name("_".join((tag["name"] + tag["junk"]).split()))
+        nesting.learnt.last_closer[spaced] = position
+        name = spaced if nesting.is_open(spaced) else name
+    if nesting.is_open(name):
+        nesting.close_open(name, position)
+    else:
+        nesting.close_unknown(name, position, _next_tag(text, tag.end(), ended))
+    if not is_whole or tag["gap"] or tag["junk"]:
+        log.guess(position, f"mended the closer {quoted(tag[0])}")
+    return tag.end()
+
+
+def _next_tag(text: str, position: int, ended: bool) -> str:
+    following = _NEXT_TAG.match(text, position)
+    if following and following.end() == len(text) and not ended:
+        raise Incomplete
+    return (following[1] or "") if following else ""
