@@ -21,7 +21,13 @@ WORDS = [
     *("Thinking:", "Answer:", "Response:", "<response>", "</response>", "\n---\n", "`", "\n```"),
     *("\n```\n", "\n~~~", '{"', '"}', "\n<a>", "</a>", ' "', "x" * 190),
 ]
-SEEDS = [b"\0\0a\x18\1b\x18\1c", b"\1a\x17b\1\n\nc\4", b"\2\x08\x0d\x0ba\x0c", b"\0\x1a\0\1\x1b"]
+SEEDS = [
+    b"\0\0a\x18\1b\x18\1c",
+    b"\1a\x17b\1\n\nc\4",
+    b"\2\x08\x0d\x0ba\x0c",
+    b"\0\x1a\0\1\x1b",
+    b"\0a \0 z \1",
+]
 
 _MARKER_SIGNS = r"[<\[◁]|%%|PLAN|analysis|assistantfinal|Here|T(?i:hinking)"
 

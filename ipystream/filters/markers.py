@@ -6,9 +6,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
-_NOTHING = "(?!)"
+_LONGEST_TAIL = 100
 
 Role = Literal[
     "open",  # starts a thought
@@ -34,21 +35,24 @@ class Lexicon:
 
     def __init__(self, markers: Iterable[Marker]) -> None:
         self._markers = {_folded(marker.text): marker for marker in markers}
-        texts = sorted(self._markers, key=len, reverse=True)
-        self._longest = max(map(len, texts), default=0)
-        self._beginnings = {text[:end] for text in texts for end in range(1, len(text))}
-        # Grouped by first character, which lets the search skip ordinary text at C speed.
-        rests = defaultdict(list)
-        for text in texts:
-            rests[text[0]].append(re.escape(text[1:]))
-        self._first = re.compile("|".join(map(re.escape, rests)) or _NOTHING)
-        self.pattern = re.compile(
-            "|".join(
-                f"{re.escape(first)}(?{'ai' * (first == '<')}:{'|'.join(others)})"
-                for first, others in rests.items()
-            )
-            or _NOTHING
-        )
+        self._longest = max(map(len, self._markers), default=0)
+        self._beginnings = {text[:end] for text in self._markers for end in range(1, len(text))}
+        self._first = re.compile(_any_of({text[0] for text in self._markers}))
+        self.pattern = re.compile(_any_of(self._markers))
+
+    @cached_property
+    def _tokens(self) -> re.Pattern[str]:
+        texts = [text for text, marker in self._markers.items() if marker.role in ("drop", "last")]
+        return re.compile(rf"(?:\s|{_any_of(texts)})*")
+
+    def only_tokens_follow(self, text: str, at: int, *, final: bool) -> bool | None:
+        """Say whether the text ends in leaked tokens and white space, or `None` if too soon."""
+        run = self._tokens.match(text, at, at + _LONGEST_TAIL + self._longest)
+        if run is None or run.end() >= at + _LONGEST_TAIL:
+            return False
+        if final:
+            return run.end() == len(text)
+        return None if run.end() == len(text) or self.may_grow(text, run.end()) else False
 
     def marker(self, match: re.Match[str]) -> Marker:
         return self._markers[_folded(match[0])]
@@ -63,6 +67,18 @@ class Lexicon:
             if self.may_grow(text, first.start()):
                 return first.start()
         return len(text)
+
+
+def _any_of(texts: Iterable[str]) -> str:
+    """Grouped by first character, which lets a search skip ordinary text at C speed."""
+    rests = defaultdict(list)
+    for text in sorted(texts, key=len, reverse=True):
+        rests[text[0]].append(re.escape(text[1:]))
+    groups = (
+        f"{re.escape(first)}(?{'ai' * (first == '<')}:{'|'.join(others)})"
+        for first, others in rests.items()
+    )
+    return "|".join(groups) or "(?!)"
 
 
 def _folded(text: str) -> str:

@@ -1,171 +1,126 @@
 """Judges whether a marker is only being quoted.
 
-A `Context` knows what the text so far has left open. It reads that text only when a marker turns
-up, so ordinary text costs nothing, and how it was chunked cannot matter. What is open may also
-never close, and the functions below look ahead to find out. They return `None` while they need
-more text, and each looks only so far.
+It is quoted in code, in a quotation, in a JSON string, as an element of an XML document, and as a
+word in the middle of a sentence. But what looks open may never close, and that must not hide a
+thought's real closer. So the judge looks ahead, a fixed way, and answers `None` until it can tell.
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from typing import Literal
 
-_NEAR = 400
+from ipystream.filters.context import FENCE_START, NEAR, Context
+from ipystream.filters.markers import Marker
+
+Mode = Literal["unmarked", "presumed", "thought", "answer"]
+
 _FAR = 20_000
-
-_FENCE_START = r"[ \t>]*(?:(?:[-*+]|\d{1,9}[.)]) +)?(?P<fence>```+|~~~+)"
-_CODE_TOKEN = re.compile(rf"\n(?:{_FENCE_START}(?P<bare>[ \t]*$)?|(?P<indent>    |\t))?|`+", re.M)
-_FENCE_LINE = re.compile(rf"\n{_FENCE_START}(?P<info>[^\n]*)")
-_QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’", "<code>": "</code>"}
-_OPEN_QUOTE = re.compile(r"""(?:[\s(\[{=,:]["'“‘]|<code>)\Z""")
-_DOCUMENT_START = re.compile(r'[{\[]\s*(?=")|\n[ \t]*<(?P<root>[A-Za-z_][\w:.-]*)(?=[\s>])')
-_JSON_TOKEN = re.compile(r'\\.|["{}\[\]\n]')
-_TAG = re.compile(r"<(?P<end>/?)(?P<name>[A-Za-z_][\w:.-]*)(?=[\s/>])[^<>]*>")
-_VOID_TAGS = ("br", "hr", "img", "input", "link", "meta", "p", "li")
+_FENCE_LINE = re.compile(rf"\n{FENCE_START}(?P<info>[^\n]*)")
 
 
-class Context:
+class Judge:
+    """Judges the markers of one section, whose text it is given."""
+
     def __init__(self) -> None:
-        self.fence = ""
-        self.indented = False
-        self.documents = Documents()
-        self._unread = ["\n"]
-        self._backticks = ""
-        self._line_opens = ""  # the fence that this line opens, unless it closes its backticks
-        self._quote = ""
-        self._last = ""
+        self.quoted_until = 0
+        """Up to this place in the text last judged, a fence is known to quote every marker."""
+        self._context = Context()
+        self._open_elements = 0  # openers that were elements of an XML document
+        self._named_opener = False  # an opener stood as a word in a sentence
+        self._fenced_opener = False
 
     def add(self, text: str) -> None:
-        self._unread.append(text)
+        self._context.add(text)
 
-    def catch_up(self) -> None:
-        if not self._unread:
-            return
-        text = "".join(self._unread)
-        self._unread.clear()
-        for token in _CODE_TOKEN.finditer(text):
-            self._read_code(token)
-        if self._quote in text or "\n" in text:
-            self._quote = ""
-        if quote := _OPEN_QUOTE.search(text[-8:]):
-            self._quote = _QUOTES.get(quote[0]) or _QUOTES[quote[0][-1]]
-        self._last = text[-1:]
-        self.documents.read(text)
+    def forget(self, length: int) -> None:
+        """Note that the next text to be judged starts this much later."""
+        self.quoted_until = max(0, self.quoted_until - length)
 
-    def is_enclosed(self, text: str, at: int, *, final: bool) -> bool | None:
-        """Say whether inline code or a quotation is open, and closes on the line after `at`."""
-        delimiter = self._backticks or self._quote
-        if not delimiter:
+    def is_quoted(
+        self, marker: Marker, match: re.Match[str], mode: Mode, *, final: bool
+    ) -> bool | None:
+        context = self._context
+        context.catch_up()
+        if mode != "thought" and self._is_in_document(marker):
+            return True
+        is_closer = marker.role == "close"
+        ends_thought = is_closer and mode in ("thought", "presumed")
+        if context.fence:
+            if ends_thought:
+                return self._is_fenced_thought(match, final)
+            if is_closer and mode == "unmarked":
+                return self._is_fenced_answer(match, final)
+            self._fenced_opener |= marker.role == "open"
+            return True
+        if not ends_thought and context.has_words:
+            is_named = context.indented or self._is_named(marker, match, final)
+            if is_named is not False:
+                return is_named
+        return context.is_enclosed(match.string, match.end(), final=final)
+
+    def _is_in_document(self, marker: Marker) -> bool:
+        documents = self._context.documents
+        if documents.in_string:
+            return True
+        if marker.role == "open" and documents.root and re.match(r"<\w", marker.text):
+            self._open_elements += 1
+            return True
+        if marker.role == "close" and documents.root and self._open_elements:
+            self._open_elements -= 1
+            return True
+        return False
+
+    def _is_named(self, marker: Marker, match: re.Match[str], final: bool) -> bool | None:
+        """As in "put it between <think> and </think>"."""
+        if marker.role == "close":
+            return self._named_opener and self._context.is_mid_sentence
+        if not (marker.role == "open" and marker.text[0] in "<[" and self._context.is_mid_sentence):
             return False
-        line, ended, _ = text[at : at + _NEAR].partition("\n")
-        is_whole = bool(ended) or final or len(line) == _NEAR
-        ends = re.finditer("`+" if self._backticks else re.escape(delimiter), line)
-        for end in ends:
-            if end.end() == len(line) and not is_whole:
+        following = match.string[match.end() : match.end() + 1]
+        if not following:
+            return False if final else None
+        self._named_opener |= following in " .,"
+        return following in " .,"
+
+    def _is_fenced_thought(self, closer: re.Match[str], final: bool) -> bool | None:
+        """Quoted if the fence closes, unless that line is what opens a block of the answer.
+
+        In that case no other closer follows, and the block's end leaves one fence line over.
+        """
+        text, end = closer.string, self._fence_end(closer, final)
+        if not end:
+            return None if end is None else False
+        horizon = end + _FAR
+        if text.find(closer[0], end, horizon) < 0 and len(text) < horizon:
+            if not final:
                 return None
-            if end[0] == delimiter:
-                # A delimiter that a word follows is opening something else: this one was a stray.
-                is_tight = self._last == "`" and not end.start()
-                return is_tight or not line[end.end() : end.end() + 1].isalnum()
-        return False if is_whole else None
-
-    def _read_code(self, token: re.Match[str]) -> None:
-        run = token[0]
-        if run[0] == "\n":
-            self.fence = self.fence or self._line_opens
-            self._line_opens, self._backticks = "", ""
-            self.indented, run = bool(token["indent"]), token["fence"] or ""
-            if not self.fence:
-                self._line_opens, self._backticks = run, run.strip("~")
-            elif run.startswith(self.fence) and token["bare"] is not None:
-                self.fence = ""
-        elif run == self._backticks:
-            self._line_opens = self._backticks = ""
-        elif not self.fence:
-            self._backticks = self._backticks or run
-
-
-class Documents:
-    """Follows JSON and XML far enough to know whether the text stops in a string or an element."""
-
-    def __init__(self) -> None:
-        self.in_string = False
-        self.root = ""
-        self._depth = 0
-        self._leads = False
-        self._is_first = True
-
-    def read(self, text: str) -> None:
-        at = 0
-        while at < len(text):
-            if self._depth:
-                at = self._read_xml(text, at) if self.root else self._read_json(text, at)
-            elif start := _DOCUMENT_START.search(text, at):
-                at = self._begin(start, text)
-            else:
-                break
-        self._is_first = False
-
-    def _begin(self, start: re.Match[str], text: str) -> int:
-        is_first, self._is_first = self._is_first, False
-        if not start["root"]:
-            self._leads = is_first and not text[: start.start()].strip(" \t\n[")
-            self._depth = 1
-        elif start["root"].lower() not in _VOID_TAGS:
-            tag = _TAG.match(text, start.start("root") - 1)
-            if not (tag and tag[0].endswith("/>")):
-                self.root, self._depth = start["root"], 1
-        return start.end()
-
-    def _read_json(self, text: str, at: int) -> int:
-        for token in _JSON_TOKEN.finditer(text, at):
-            if token[0] == '"':
-                self.in_string = not self.in_string
-            elif not self.in_string:
-                self._depth += (token[0] in "{[") - (token[0] in "}]")
-            elif token[0] == "\n" and not self._leads:  # it was prose, then
-                self.in_string, self._depth = False, 0
-            if not self._depth:
-                return token.end()
-        return len(text)
-
-    def _read_xml(self, text: str, at: int) -> int:
-        for tag in _TAG.finditer(text, at):
-            if tag["name"] == self.root and not tag[0].endswith("/>"):
-                self._depth += -1 if tag["end"] else 1
-                if not self._depth:
-                    self.root = ""
-                    return tag.end()
-        return len(text)
-
-
-def fence_closes(text: str, at: int, fence: str, *, final: bool) -> int | None:
-    """Return where the open fence ends, or 0 if it was left unfinished.
-
-    A next fence line that names a language opens a new block, so it closes nothing.
-    """
-    end = min(len(text), at + _NEAR)
-    is_whole = final or end == at + _NEAR
-    for line in _fence_lines(text, at, end, fence):
-        if line.end() == end and not is_whole:
-            return None
-        return 0 if line["info"].strip() else line.end()
-    return 0 if is_whole else None
-
-
-def thought_goes_on(text: str, at: int, closer: str, fence: str, *, final: bool) -> bool | None:
-    """Say whether the fence line that ends at `at` closed a block of the thoughts.
-
-    It could also have opened a block of the answer. Then no other closer follows, and that
-    block's own end leaves an odd number of fence lines.
-    """
-    end = at + _FAR
-    if text.find(closer, at, end) >= 0 or len(text) >= end:
+            if sum(1 for _ in self._fence_lines(text, end, horizon)) % 2:
+                return False
+        self.quoted_until = end
         return True
-    return sum(1 for _ in _fence_lines(text, at, end, fence)) % 2 == 0 if final else None
 
+    def _is_fenced_answer(self, closer: re.Match[str], final: bool) -> bool | None:
+        """With no sign of a thought, only a closer that looks just like a real one is believed."""
+        following = closer.string[closer.end() : closer.end() + 2]
+        if self._fenced_opener or not "\n\n".startswith(following):
+            return True
+        if following != "\n\n":
+            return final or None
+        end = self._fence_end(closer, final)
+        return None if end is None else bool(end)
 
-def _fence_lines(text: str, start: int, end: int, fence: str) -> Iterator[re.Match[str]]:
-    lines = _FENCE_LINE.finditer(text, start, end)
-    return (line for line in lines if line["fence"].startswith(fence))
+    def _fence_end(self, closer: re.Match[str], final: bool) -> int | None:
+        """Return where the open fence ends, or 0 if it was left unfinished."""
+        horizon = closer.end() + NEAR
+        sees_all = final or len(closer.string) >= horizon
+        line = next(self._fence_lines(closer.string, closer.end(), horizon), None)
+        if not sees_all and (line is None or line.end() == len(closer.string)):
+            return None
+        # A line that names a language opens a new block, and so closes nothing.
+        return 0 if line is None or line["info"].strip() else line.end()
+
+    def _fence_lines(self, text: str, start: int, end: int) -> Iterator[re.Match[str]]:
+        lines = _FENCE_LINE.finditer(text, start, end)
+        return (line for line in lines if line["fence"].startswith(self._context.fence))

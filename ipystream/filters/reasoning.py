@@ -22,21 +22,17 @@ and these rules:
 from __future__ import annotations
 
 import re
-from typing import Literal
 
 from ipystream.events import Reasoning, Text
 from ipystream.filters import families
 from ipystream.filters.markers import Lexicon, Marker
-from ipystream.filters.quoting import Context, fence_closes, thought_goes_on
+from ipystream.filters.quoting import Judge, Mode
 from ipystream.filters.runs import Piece, Relabel, Runs
 
 __all__ = ["ReasoningSplitter", "Relabel"]
 
-Mode = Literal["unmarked", "presumed", "thought", "answer"]
-
 _LONGEST_HEADER = 200
-_LONGEST_TAIL = 200
-_SPACE = re.compile(r"\s*")
+_NOT_SPACE = re.compile(r"\S")
 
 
 class ReasoningSplitter:
@@ -48,7 +44,6 @@ class ReasoningSplitter:
         self._pair = markers
         self._out = Runs()
         self._pending = ""
-        self._quoted_until = 0  # in `_pending`: up to here, a fence is known to hide all markers
         self._has_field = False
         self._mode: Mode
         self._enter("presumed" if self._family.omits_opener else "unmarked")
@@ -94,10 +89,8 @@ class ReasoningSplitter:
             if mode == "thought"
             else families.answer_markers(self._family, self._pair, closers)
         )
-        self._context = Context()
+        self._judge = Judge()
         self._is_fresh = True  # nothing but white space has come in this mode
-        self._open_elements = 0  # openers that were elements of an XML document
-        self._fenced_opener = False
         self._out.start_section(
             Reasoning if mode in ("presumed", "thought") else Text,
             trim=self.saw_marker,
@@ -112,11 +105,12 @@ class ReasoningSplitter:
             if must_wait:
                 break
         self._pending = text[at:]
-        self._quoted_until = max(0, self._quoted_until - at)
+        self._judge.forget(at)
 
     def _step_fresh(self, text: str, at: int, final: bool) -> tuple[int, bool]:
         """Take white space, and then look for the markers that count only at a start."""
-        start = _end_of(_SPACE, text, at)
+        first = _NOT_SPACE.search(text, at)
+        start = first.start() if first else len(text)
         self._write(text[at:start])
         if start == len(text):
             return start, True
@@ -146,7 +140,7 @@ class ReasoningSplitter:
 
     def _step(self, text: str, at: int, final: bool) -> tuple[int, bool]:
         """Take text up to the next marker, and act on that. Return how far, and whether to wait."""
-        match = self._lexicon.pattern.search(text, max(at, self._quoted_until))
+        match = self._lexicon.pattern.search(text, max(at, self._judge.quoted_until))
         unfinished = len(text) if final else self._lexicon.unfinished(text, at)
         if match is None or match.start() >= unfinished:
             self._write(text[at:unfinished])
@@ -163,15 +157,17 @@ class ReasoningSplitter:
     def _write(self, text: str) -> None:
         if text:
             self._out.write(text)
-            self._context.add(text)
+            self._judge.add(text)
 
     def _act(self, marker: Marker, text: str, match: re.Match[str], final: bool) -> int | None:
         """Return where the marker ends, or its start if it is text, or `None` if too soon."""
         if marker.role in ("drop", "last"):
-            is_last = self._only_tokens_follow(text, match.end(), final)
+            is_last = self._lexicon.only_tokens_follow(text, match.end(), final=final)
             if is_last is not False:
                 return len(text) if is_last else None
-        is_text = marker.role == "last" or self._is_quoted(marker, text, match, final)
+        is_text = marker.role == "last" or self._judge.is_quoted(
+            marker, match, self._mode, final=final
+        )
         if is_text is not False:
             return match.start() if is_text else None
         if marker.role == "header":
@@ -207,70 +203,3 @@ class ReasoningSplitter:
         if tool:  # a call written as text is shown, but is no part of the answer
             self._out.write(f"{tool[1]}: ")
         return match.start() + len(header) + len(found)
-
-    def _only_tokens_follow(self, text: str, at: int, final: bool) -> bool | None:
-        limit = at + _LONGEST_TAIL
-        while (at := _end_of(_SPACE, text, at)) < min(len(text), limit):
-            if not final and self._lexicon.may_grow(text, at):
-                return None
-            match = self._lexicon.pattern.match(text, at)
-            if not match or self._lexicon.marker(match).role not in ("drop", "last"):
-                return False
-            at = match.end()
-        return False if at >= limit else final or None
-
-    def _is_quoted(
-        self, marker: Marker, text: str, match: re.Match[str], final: bool
-    ) -> bool | None:
-        context = self._context
-        context.catch_up()
-        if self._mode != "thought" and self._is_in_document(marker):
-            return True
-        ends_thought = marker.role == "close" and self._mode in ("thought", "presumed")
-        if not context.fence:
-            if context.indented and not ends_thought and self._out.has_written:
-                return True
-            return context.is_enclosed(text, match.end(), final=final)
-        if ends_thought:
-            return self._is_fenced_thought(text, match, final)
-        if marker.role == "close" and self._mode == "unmarked":
-            return self._is_fenced_answer(text, match, final)
-        self._fenced_opener |= marker.role == "open"
-        return True
-
-    def _is_in_document(self, marker: Marker) -> bool:
-        documents = self._context.documents
-        if documents.in_string:
-            return True
-        if marker.role == "open" and documents.root and re.match(r"<\w", marker.text):
-            self._open_elements += 1
-            return True
-        if marker.role == "close" and documents.root and self._open_elements:
-            self._open_elements -= 1
-            return True
-        return False
-
-    def _is_fenced_thought(self, text: str, match: re.Match[str], final: bool) -> bool | None:
-        fence = self._context.fence
-        end = fence_closes(text, match.end(), fence, final=final)
-        if not end:
-            return None if end is None else False
-        goes_on = thought_goes_on(text, end, match[0], fence, final=final)
-        if goes_on:
-            self._quoted_until = end
-        return goes_on
-
-    def _is_fenced_answer(self, text: str, match: re.Match[str], final: bool) -> bool | None:
-        """With no sign of a thought, only a closer that looks just like a real one is believed."""
-        following = text[match.end() : match.end() + 2]
-        if self._fenced_opener or not "\n\n".startswith(following):
-            return True
-        if following != "\n\n":
-            return final or None
-        end = fence_closes(text, match.end(), self._context.fence, final=final)
-        return None if end is None else bool(end)
-
-
-def _end_of(pattern: re.Pattern[str], text: str, at: int) -> int:
-    match = pattern.match(text, at)
-    return match.end() if match else at

@@ -13,8 +13,10 @@ from ipystream.reading import http
 
 def close_unread(source: Any) -> None:
     """Close a sync source. A manager that was never entered has nothing open."""
-    if http.is_response(source) and getattr(http.unwrapped(source), "is_closed", False):
-        return
+    if http.is_response(source):
+        source = http.unwrapped(source)
+        if getattr(source, "is_closed", False):
+            return
     if _is_standard_input(source) or inspect.iscoroutinefunction(getattr(source, "close", None)):
         return
     if hasattr(source, "close"):

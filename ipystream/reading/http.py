@@ -8,16 +8,19 @@ from functools import partial
 from typing import Any
 
 from ipystream.reading.files import BLOCK_SIZE
-from ipystream.sources.body import Media, Raw
+from ipystream.sources.body import Raw
 from ipystream.sources.failures import http_error
+from ipystream.sources.sniffing import Media
 
 _EVENT_TYPES = ("event-stream", "ndjson", "jsonl", "stream+json")
+_READERS = ("iter_bytes", "iter_content", "read1", "release")  # the last is aiohttp's
 _LONGEST_ERROR = 65_536
 
 
 def is_response(source: object) -> bool:
-    has_status = hasattr(source, "status_code") or hasattr(source, "status")
-    return has_status and hasattr(source, "headers")
+    response = unwrapped(source)
+    has_status = hasattr(response, "status_code") or hasattr(response, "status")
+    return has_status and any(hasattr(response, name) for name in _READERS)
 
 
 def unwrapped(response: Any) -> Any:

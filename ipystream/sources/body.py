@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import codecs
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from ipystream.sources.sniffing import Sniffer
+from ipystream.sources.sniffing import Media, Sniffer
 from ipystream.sources.sse import Framer, Message
 
 Bytes = bytes | bytearray | memoryview
-Media = Literal["unknown", "json", "events"]
 
 
 class Raw(NamedTuple):
@@ -22,9 +21,9 @@ class Raw(NamedTuple):
 
 class Body:
     def __init__(self, media: Media = "unknown") -> None:
-        self.is_wire: bool | None = True if media == "events" else None
+        self.is_wire: bool | None = None
         self._utf8 = codecs.getincrementaldecoder("utf-8")("replace")
-        self._sniffer = Sniffer(is_json_body=media == "json")
+        self._sniffer = Sniffer(media)
         self._framer = Framer()
         self._held: list[str] = []
         self._at_start = True

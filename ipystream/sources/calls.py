@@ -44,7 +44,7 @@ class Calls:
     def add(self, index: int | None, given_id: str, name: str, arguments: Any) -> ToolCall:
         """Return the event for one fragment. Only the first that has the name carries it."""
         call = self._continued(index, given_id, name, arguments)
-        if call is None:
+        if call is None or (call.looks_whole and not isinstance(arguments, str)):
             call = _Call(self._free_id(given_id), given_id, index)
             self._by_id[given_id] = call
         # A fragment with no index belongs to the latest call.

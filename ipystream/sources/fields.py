@@ -8,16 +8,18 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+_MAPPINGS = (dict, Mapping)  # the first is far quicker to check
+
 
 def has(node: object, name: str) -> bool:
-    return name in node if isinstance(node, Mapping) else hasattr(node, name)
+    return name in node if isinstance(node, _MAPPINGS) else hasattr(node, name)
 
 
 def get(node: Any, *path: str) -> Any:
     for name in path:
         if node is None:
             break
-        node = node.get(name) if isinstance(node, Mapping) else getattr(node, name, None)
+        node = node.get(name) if isinstance(node, _MAPPINGS) else getattr(node, name, None)
     return node
 
 

@@ -1,19 +1,23 @@
 """Tells a provider's raw stream from a model's text, by how it begins.
 
 Text is the default. The verdict is "wire" only once a first message has parsed and has a
-provider's shape. Waiting for that would delay an answer that is JSON itself, so the wait is
-given up as soon as the opening differs from every opening that a provider uses.
+provider's shape, unless events were declared. Waiting for that would delay an answer that is JSON
+itself, so the wait is given up as soon as the opening differs from every provider's.
 """
 
 from __future__ import annotations
 
 import re
+from typing import Literal
 
 from ipystream.sources import ollama
 from ipystream.sources.dialects import dialect_of
 from ipystream.sources.failures import is_failure
 from ipystream.sources.fields import has
 from ipystream.sources.sse import Framer, Message
+
+Media = Literal["unknown", "json", "events"]
+"""What a response's content type declares."""
 
 _SSE_OPENINGS: tuple[str, ...] = (
     "data: {",
@@ -39,15 +43,15 @@ _JSON_OPENINGS = (
     '{"type":"response.',
 )
 _BODY_OPENINGS = (*_JSON_OPENINGS, '{"error":', '[{"candidates"', '{"promptFeedback"')
+_DECLARED_OPENINGS = ("data:", "event:", "id:", "retry:", ":", "{", "[{")
 _FIRST_VALUE = r'^(\{"(?:id|model)":")[^"]*'
 _LONGEST_OPENING = 200
 _LONGEST_WAIT = 250_000
 
 
 class Sniffer:
-    def __init__(self, *, is_json_body: bool = False) -> None:
-        """A response that is declared as JSON may also be indented, or be an error."""
-        self._is_json_body = is_json_body
+    def __init__(self, media: Media) -> None:
+        self._media = media
         self._head = ""
         self._opening: str | None = None
         self._room = _LONGEST_WAIT
@@ -58,19 +62,26 @@ class Sniffer:
         text = text[: self._room]
         self._room -= len(text)
         if self._opening is None:
-            self._head += text[: _LONGEST_OPENING - len(self._head)]
+            # A server that keeps a request waiting sends any amount of white space first.
+            start = text if self._head or self._media == "unknown" else text.lstrip()
+            self._head += start[: _LONGEST_OPENING - len(self._head)]
             if not self._may_open():
                 return False
+        if self._opening is not None and self._media == "events":
+            return True
         for message in self._framer.feed(text):
             return self._opening is not None and self._is_providers(message)
         return None if self._room else False
 
     def _may_open(self) -> bool:
         head, openings = self._head.lstrip(), _SSE_OPENINGS
-        if head.startswith(("{", "[")):
-            head = "".join(head.split()) if self._is_json_body else head.replace(" ", "")
+        if self._media == "events":  # some servers declare this, and send plain text
+            openings = _DECLARED_OPENINGS
+        elif head.startswith(("{", "[")):
+            # A body that is declared as JSON may also be indented, or be an error.
+            head = "".join(head.split()) if self._media == "json" else head.replace(" ", "")
             head = re.sub(_FIRST_VALUE, r"\1", head)
-            openings = _BODY_OPENINGS if self._is_json_body else _JSON_OPENINGS
+            openings = _BODY_OPENINGS if self._media == "json" else _JSON_OPENINGS
         self._opening = next(filter(head.startswith, openings), None)
         if self._opening is not None:
             return True
@@ -80,6 +91,6 @@ class Sniffer:
         dialect = dialect_of(message.value)
         if dialect is ollama:  # without "done", its shape is any chat message's
             return has(message.value, "done")
-        if dialect is None and (self._opening in _SSE_OPENINGS or self._is_json_body):
+        if dialect is None and (self._opening in _SSE_OPENINGS or self._media == "json"):
             return is_failure(message.value) or message.event in ("error", "ping")
         return dialect is not None

@@ -7,7 +7,7 @@ import pytest
 from fuzz.reasoning import check
 from ipystream import Finish, Reasoning, Text, ToolCall
 from ipystream.events import Info
-from ipystream.filters import families, quoting
+from ipystream.filters import context, families
 from ipystream.filters.families import family_for
 from ipystream.filters.reasoning import ReasoningSplitter, Relabel
 from tests.support.chunks import in_pieces, stream
@@ -76,7 +76,7 @@ def test_only_a_possible_marker_is_held():
 def test_an_answer_after_an_unfinished_fence_streams_before_the_end():
     splitter = ReasoningSplitter()
 
-    assert splitter.feed("<think>\n```\nx</think>" + "word " * 100)[-2].text.startswith("word")
+    assert splitter.feed("<think>\n```\nx</think>" + "word " * 100)[-1] == Text("word " * 100)
 
 
 def test_a_presumed_thought_is_shown_as_one_until_a_tool_call():
@@ -121,7 +121,7 @@ def test_what_is_read_again_does_not_grow_with_the_text(start, unit):
         splitter.feed(piece)
         longest = max(longest, len(splitter._pending))
 
-    assert longest <= quoting._NEAR + 64
+    assert longest <= context.NEAR + 64
 
 
 def test_random_texts_split_the_same_however_they_are_cut():

@@ -105,6 +105,14 @@ def test_declared_events_of_no_known_provider_are_shown_as_text():
     assert show([Raw(text, "events")]).raw == 'one\ntwo three{"n": 4}\n'
 
 
+def test_plain_text_that_is_declared_as_events_keeps_its_white_space():
+    assert show([Raw("\n", "events"), Raw("One\n\n  two")]).raw == "\nOne\n\n  two"
+
+
+def test_white_space_that_keeps_a_request_alive_changes_nothing():
+    wire.assert_told(show([Raw(" \n" * 999, "json"), Raw(json.dumps(wire.chat_whole()))]))
+
+
 @pytest.mark.parametrize(
     "text",
     [
