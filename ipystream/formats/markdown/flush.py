@@ -37,7 +37,7 @@ def find_safe_flush_point(buffer: str, max_held: int = MAX_HELD) -> int:
 
 
 class Gate:
-    """The same rule for a stream. It remembers what it has let through, and reads each line once."""
+    """The same rule for a stream. It remembers what it has let through."""
 
     def __init__(self, options: Options, max_held: int = MAX_HELD) -> None:
         self._parser = Parser(options, STARTS)
@@ -113,9 +113,11 @@ def _clean(line: str) -> str:
 
 
 def _is_header(leaf: object) -> bool:
-    return isinstance(leaf, Paragraph) and leaf.pipe_lines > 0
+    # A second line of pipes is a row, of a table whose head has been passed on already.
+    return isinstance(leaf, Paragraph) and leaf.pipe_lines == 1
 
 
 def _holds_its_line(parser: Parser) -> bool:
     """Say whether the unfinished line opens a fence, or is a row of a table."""
-    return isinstance(parser.leaf, Fence | Table) or _is_header(parser.leaf)
+    leaf = parser.leaf
+    return isinstance(leaf, Fence | Table) or (isinstance(leaf, Paragraph) and leaf.pipe_lines > 0)

@@ -14,8 +14,8 @@ from ipystream.options import Options
 
 # A few odd shapes, such as one endless table row, must be read whole for each frame. So frames
 # have a budget of characters, and while it is overdrawn the last frame stands.
-_BUDGET_PER_FRAME = 5_000
-_BUDGET_PER_CHARACTER = 12
+_BUDGET_PER_FRAME = 2_000
+_BUDGET_PER_CHARACTER = 4
 
 
 class MarkdownFormat:

@@ -15,19 +15,19 @@ ENVIRONMENT = re.compile(
     r"|eqnarray|displaymath|array|[dr]?cases|(?:[pbBvV]|small)?matrix)\*?)\}"
 )
 _ESCAPE_OR_DOLLARS = re.compile(r"\\[\s\S]|\$+|[`\n]")
-_TEX_SIGN = re.compile(r"[\\{=^]")
+_TEX_SIGN = re.compile(r"[\\{=^]|(?<=[A-Za-z])\(")
 _FUNCTIONS = "a?(?:sin|cos|tan|cot|sec|csc)h?|log|exp|max|min|mod|lim|gcd|lcm|det|dim|sqrt|xyz|abc"
 _PROSE_AHEAD = re.compile(
     rf"""
-      [\s/–—-](?!(?:{_FUNCTIONS})\b)[A-Za-z]{{3,}}[\s,.;:!?)*]      # a word
+      (?:(?<![-+*/<>])\s\(?|(?<=\d)[/–—-])                          # a word that is no operand
+      (?!(?:{_FUNCTIONS})\b)[A-Za-z]{{3,}}[\s,.;:!?)*]
     | \s(?:is|to|in|or|of|on|at|if|as|by|it|an)\s
-    | [.!?]\s | \*\* | \s\|\s\D*\s\|\s | <br | ["“”\u3000-\u9fff\uac00-\ud7af\uff01-\uff1f]
+    | [.?]\s | !\s[A-Z] | \*\* | \s\|\s\D*\s\|\s | <br | ["“”\u3000-\u9fff\uac00-\ud7af\uff01-\uff1f]
     """,
     re.VERBOSE,
 )
 _SENTENCE = re.compile(r"\b[A-Za-z]{2,} [a-z]{2,} [a-z]{2,} ")
 _NEVER_A_START = re.compile(r"[)\],;:?%/'\"*]|\.\D|\{[A-Za-z_]\w+[}:]|\s*\|\s")
-_PADDED_MATHS = re.compile(r"[\\^_=<>+]|^\s*(?:[A-Za-z](?:\(.*\))?|[-\d.]+[a-z]?)\s*$")
 _CONTINUES_WORD = re.compile(r"[0-9{(]|(?!(?:th|st|nd|rd|s)\b)[A-Za-z_]")
 _ESCAPED_BRACKETS = re.compile(r"\d+(?:[,–-] ?\d+)*|[^\W\d_]{3,}(?:[ ,.'-]+\w+)*")
 
@@ -70,11 +70,12 @@ def _single_dollars(text: str, start: int, is_open: bool) -> Formula | Pending |
     if closer is None:
         return Pending.UNCLOSED
     end = closer.start() + 1
-    if closer[0][0] != "$" or not _is_snug(tex) or _CONTINUES_WORD.match(text, end):
+    if closer[0][0] != "$" or not _is_snug(tex):
         return None
     # In "$4-$9" and "$A/$B", it is the next character that tells.
-    is_unclear = is_open and end == len(text)
-    return Pending.UNCLOSED if is_unclear else Formula(tex, False, end)
+    if is_open and text[end : end + 2] in ("", "t", "n", "r"):  # or the next two, as in "$n$th"
+        return Pending.UNCLOSED
+    return None if _CONTINUES_WORD.match(text, end) else Formula(tex, False, end)
 
 
 def _is_snug(tex: str) -> bool:
@@ -82,7 +83,7 @@ def _is_snug(tex: str) -> bool:
     if not tex.strip() or tex[0].isspace() != tex[-1].isspace():
         return False
     if tex[0].isspace():
-        return _PADDED_MATHS.search(tex) is not None
+        return "\\" in tex or tex.rstrip()[-1] not in "(/–-+=,;:&"
     return tex[-1] not in "(/–" and not (tex[0].isdigit() and tex[-1] in "-~*")
 
 

@@ -45,7 +45,7 @@ def read_tag(text: str, start: int) -> RawTag | None:
     found = _TAG.match(text, start, start + _LONGEST_TAG)
     if not found:
         return None
-    pairs = re.findall(_ATTRIBUTE, found[3])
+    pairs = re.findall(_ATTRIBUTE, found[3]) if found[3] else []
     attributes = {name.lower(): html.unescape(_unquoted(value)) for name, value in pairs}
     # In "if a<b and c>d", the words are no attributes.
     if any(not value and name.lower() != "open" for name, value in pairs):

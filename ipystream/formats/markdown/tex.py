@@ -7,8 +7,9 @@ that differ by version and host. So it is given only the commands that are liste
 from __future__ import annotations
 
 import re
+import unicodedata
 
-_HARMLESS_COMMANDS = """
+_SYMBOL_COMMANDS = """
     alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa varkappa lambda mu
     nu xi omicron pi varpi rho varrho sigma varsigma tau upsilon phi varphi chi psi omega digamma
     Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega varGamma varDelta varTheta varLambda
@@ -18,7 +19,8 @@ _HARMLESS_COMMANDS = """
     square Box blacksquare blacktriangle blacktriangledown lozenge blacklozenge Diamond bigstar surd
     flat natural sharp clubsuit diamondsuit heartsuit spadesuit checkmark dag ddag S P yen degree
     therefore because dots ldots cdots vdots ddots dotsb dotsc dotsi dotsm dotso cdotp ldotp colon
-
+"""
+_OTHER_COMMANDS = """
     pm mp times div cdot centerdot ast star circ bullet oplus ominus otimes oslash odot bigcirc cap
     cup sqcap sqcup uplus vee wedge lor land setminus smallsetminus wr amalg dagger ddagger diamond
     triangleleft triangleright bigtriangleup bigtriangledown lhd rhd unlhd unrhd ltimes rtimes
@@ -61,7 +63,8 @@ _HARMLESS_COMMANDS = """
     thinspace hspace phantom hphantom vphantom mathstrut strut begin end hline hdashline cr newline
     tag notag nonumber LaTeX TeX
 """
-_HARMLESS = frozenset(_HARMLESS_COMMANDS.split()) | frozenset("\\{}|,;:!>%$&#_ \t\n")
+_SYMBOLS = frozenset(_SYMBOL_COMMANDS.split()) | frozenset("\\{}|,;:!>%$&#_ \t\n")
+_HARMLESS = _SYMBOLS | frozenset(_OTHER_COMMANDS.split())
 _TOKEN = re.compile(r"\\([A-Za-z]+|[\s\S]|\Z)|\S")
 # Colour is styling, and a label is an anchor in the page.
 _DECORATION = re.compile(r"(\\\\)|\\(?:(?:text)?color|label)\s*\{[^{}]*\}")
@@ -71,6 +74,9 @@ _MACRO = re.compile(r"\\(?:[a-z]*command|[gex]?def|let|Declare[A-Za-z]*)(?![A-Za
 _WIDE_SPACE = re.compile(
     r"\\hspace(?!\s*\{\s*\d?\.?\d+\s*(?:pt|mm)\}|\s*\{\s*\d?(?:\.\d+)?\s*\w\w\})"
 )
+_LEFT = re.compile(r"\\(?:\{|l(?:angle|ceil|floor|brace|brack|[vV]ert)|[ul]lcorner)")
+_RIGHT = re.compile(r"[)\]]|\\(?:\}|r(?:angle|ceil|floor|brace|brack|[vV]ert))")
+_TAKES_TWO = re.compile(r"\\(?:.?frac|.?binom|\w+set|stackrel|cancelto)")
 _OPENERS, _CLOSERS = ("{", "\\left", "\\begin"), ("}", "\\right", "\\end")
 
 
@@ -95,6 +101,32 @@ def is_harmless(tex: str) -> bool:
         if braces < 0 or (token[1] is not None and token[1] not in _HARMLESS):
             return False
     return not braces and not _WIDE_SPACE.search(tex)
+
+
+def open_brackets(tex: str) -> int:
+    """Return a bound on how many brackets are open at once. In doubt, one stays open."""
+    groups, most, total = [0], 0, 0  # the brackets open in each pair of braces
+    previous = ["", ""]
+    for found in _TOKEN.finditer(tex):
+        token, change = found[0], 0
+        is_unknown = found[1] is not None and found[1] not in _HARMLESS
+        if token in _OPENERS:
+            groups.append(0)
+        elif token in _CLOSERS and len(groups) > 1:
+            total -= groups.pop()
+        elif is_unknown or _LEFT.fullmatch(token) or unicodedata.category(token[0]) == "Ps":
+            change = 1
+        elif _RIGHT.fullmatch(token) and groups[-1] and not _awaits_argument(*previous):
+            change = -1
+        groups[-1] += change
+        total += change
+        most, previous = max(most, total), [previous[1], token]
+    return most
+
+
+def _awaits_argument(before_last: str, last: str) -> bool:
+    is_command = last.startswith("\\") and last[1:] not in _SYMBOLS and not _RIGHT.fullmatch(last)
+    return is_command or last in ("^", "_") or _TAKES_TWO.fullmatch(before_last) is not None
 
 
 def defines_macros(tex: str) -> bool:

@@ -14,8 +14,10 @@ from ipystream.options import Options
 if TYPE_CHECKING:
     from math_core import LatexToMathML
 
-# math-core recurses, and ends the process when the stack is full. No option may raise this.
-_DEEPEST_FOR_MATH_CORE = 24
+# math-core ends the process when its recursion fills the stack, and its time doubles with each
+# bracket that is left open. Past these bounds, which no option may raise, MathJax takes over.
+_DEEPEST = 24
+_MOST_OPEN_BRACKETS = 8
 _TAG = re.compile(r"\\tag(\*?)\s*\{([^{}]*)\}")
 _NUMBERED = re.compile(r"(\\(?:begin|end)\{(?:equation|align|alignat|gather|multline))\}")
 _BOX = '<menclose notation="box">'
@@ -29,7 +31,7 @@ def typeset(source: str, options: Options, display: bool, *, draft: bool) -> str
     depth = tex_rules.depth(tex)
     if depth > options.max_depth:
         return escape(source) + remark("max_depth", options)
-    mathml = _mathml(tex, display) if depth <= _DEEPEST_FOR_MATH_CORE else ""
+    mathml = _mathml(tex, display) if depth <= _DEEPEST else ""
     html = f'<span class="ips-mathml" style="display:none">{mathml}</span>' if mathml else ""
     if not (mathml and draft):
         html += _for_mathjax(tex, display) or f'<code class="ips-tex">{escape(source)}</code>'
@@ -48,6 +50,8 @@ def _mathml(tex: str, display: bool) -> str:
     """Return the formula as MathML, or nothing where that would not be right."""
     converter = _converter()
     if converter is None or tex_rules.defines_macros(tex):  # they could nest past the check
+        return ""
+    if tex_rules.open_brackets(tex) > _MOST_OPEN_BRACKETS:
         return ""
     from math_core import LatexError
 

@@ -9,6 +9,10 @@ class Line:
     """`body` is what follows the indentation, and `indent` is that indentation in columns."""
 
     __slots__ = ("_column", "_space", "body", "indent")
+    _column: int
+    _space: str
+    body: str
+    indent: int
 
     def __init__(self, text: str) -> None:
         self._start_at(0, text)

@@ -14,7 +14,7 @@ _ALIGNS = {("", ""): "", (":", ""): "left", ("", ":"): "right", (":", ":"): "cen
 _GFM_STOP = re.compile(r"\\\||\|")
 _CHAT_STOP = re.compile(r"\\.|[|$]|`+")
 # "|x| is the modulus" starts with a pipe as well. So might "|x", for all that is known yet.
-_BARS_OF_PROSE = re.compile(r"\|+[^ |*][^|]*(?<! )\|+[ _^]")
+_BARS_OF_PROSE = re.compile(r"\|+[^ |*][^|]*(?<! )\|+[ _^]|\|[:>=]")
 _UNCLEAR_ROW = re.compile(r"\|+[^ |*][^|]{0,11}\|*\Z")
 _LONGEST_CELL_SPAN = 300
 
@@ -71,7 +71,7 @@ def split_row(row: str, *, chat: bool, is_open: bool = False) -> list[str]:
         if found[0] == "|":
             cells.append(row[start : found.start()])
             start = position
-        elif chat:
+        elif chat and "|" in row[position : position + _LONGEST_CELL_SPAN]:
             ahead = row[found.start() : found.start() + _LONGEST_CELL_SPAN]
             reaches_edge = is_open and len(ahead) < _LONGEST_CELL_SPAN
             position = max(position, found.start() + _span(ahead, found[0], reaches_edge))

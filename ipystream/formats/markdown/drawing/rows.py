@@ -47,10 +47,13 @@ class Rows:
         return body, overflow
 
     def _split(self, line: str, ending: Ending) -> list[str]:
-        cells = split_row(line, chat=self._chat, is_open=ending is not Ending.EXACT)
-        # A last cell that its pipe has closed is not the one that is still open.
-        is_closed = cells and not line.endswith(cells[-1] + "\n" * line.endswith("\n"))
-        return [*cells, ""] if is_closed and ending is not Ending.EXACT else cells
+        if ending is Ending.EXACT:
+            return split_row(line, chat=self._chat)
+        if ending is Ending.OPEN:
+            line = line.removesuffix("\\")  # it may escape a pipe
+        cells = split_row(line, chat=self._chat, is_open=True)
+        # The last cell is drawn as open, which one that its pipe has closed is not.
+        return cells if not cells or line.endswith(cells[-1]) else [*cells, ""]
 
     def _body_row(self, line: str, ending: Ending, *, settled: bool) -> Block:
         cells, last = self._split(line, ending), self._columns - 1

@@ -46,11 +46,10 @@ def marks(state: StateInline, silent: bool) -> bool:
 def heal(state: StateInline) -> None:
     """Close the marks that are still open where the text stops."""
     openers = list(_open_marks(state.delimiters)) if at_edge(state) else []
-    if not openers or len(openers) > _MOST_HEALED:
-        return
-    scan_of(state).unsure = True
-    for opener in reversed(openers):
-        if not _UNLIKELY_OPENER.match(state.src, state.tokens[opener.token].meta["start"]):
+    for opener in reversed(openers if len(openers) <= _MOST_HEALED else []):
+        start = state.tokens[opener.token].meta["start"]
+        scan_of(state).leave_open(start)
+        if not _UNLIKELY_OPENER.match(state.src, start):
             opener.end = len(state.delimiters)
             _push_mark(state, Delimiter(opener.marker, 0, 0, -1, False, True))
 

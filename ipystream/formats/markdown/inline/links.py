@@ -15,15 +15,17 @@ from ipystream.formats.markdown.inline.emphasis import CJK
 from ipystream.formats.markdown.inline.scan import at_edge, push_html, scan_of, take_text, wait
 from ipystream.markup import escape
 
-_LONGEST_WAIT = 160  # past this, an open bracket is shown
+_LONGEST_WAIT = 110  # past this, an open bracket is shown
 _HALF_TARGET = re.compile(
     r"""\(\s*(?: <[^<>\n]*>? | (?:[^\s()]|\([^\s()]*(?:\)|\Z))* )
         (?:\s+(?: "[^"]*"? | '[^']*'? | \([^()]*\)? )?)? [ \t]*\Z""",
     re.VERBOSE,
 )
+_PLAIN_LABEL = re.compile(r"\[[^\[\]\\`<$]*\]")
 _HALF_LABEL = re.compile(r"\[[^\[\]\n]{0,80}\Z")
 _SECOND_LABEL = re.compile(r"\[([^\[\]\n]{0,80})\]")
 _FOOTNOTE = re.compile(r"\[\^([^\s\[\]]{1,100})\](?!\()")
+_CHARACTER_CLASS = re.compile(r"\[\^(?:\w-|[\w-]*[^\w\]-]|[\w-]+\](?:[+{]|\*(?!\*)))")  # "[^a-z]"
 _CITATION = re.compile(r"\[(\d{1,3})\](?!\(|\[\D)")
 # CJK text follows an address with no space, so it counts only as a whole segment of the path.
 _BARE = re.compile(
@@ -40,14 +42,15 @@ def bracket(state: StateInline, silent: bool) -> bool:
     if state.src[start] != "[":
         return False
     is_image, scan = start > state.pos, scan_of(state)
-    has_end = state.src.find("]", start, state.posMax) >= 0
-    label_end = parseLinkLabel(state, start) if has_end else -1
+    label_end = _label_end(state, start)
     if not silent and at_edge(state) and _unfinished(state, start, label_end):
         return True
     if label_end < 0 or (scan.chat and not is_image and _is_subscript(state, label_end)):
         return False
     if scan.chat and not (silent or is_image) and _mark(state):
         return True
+    if not _may_have_target(state, start, label_end):
+        return False
     if (rules_inline.image if is_image else rules_inline.link)(state, silent):
         return True
     return scan.chat and not silent and _expected_reference(state, start, label_end)
@@ -60,7 +63,7 @@ def bare_address(state: StateInline, silent: bool) -> bool:
     text = found[0].rstrip(".,:;!?_~")
     end = state.pos + len(text)
     if found.end() == state.posMax and at_edge(state):  # half an address leads nowhere
-        scan_of(state).unsure = True
+        scan_of(state).leave_open(state.pos)
         return take_text(state, end)
     address = text if is_web_address(text) else "http://" + text
     push_html(state, link_tag(address) + escape(text) + "</a>", text)
@@ -68,18 +71,33 @@ def bare_address(state: StateInline, silent: bool) -> bool:
     return True
 
 
+def _label_end(state: StateInline, start: int) -> int:
+    if plain := _PLAIN_LABEL.match(state.src, start, state.posMax):
+        return plain.end() - 1
+    return parseLinkLabel(state, start) if state.src.find("]", start, state.posMax) >= 0 else -1
+
+
+def _may_have_target(state: StateInline, start: int, label_end: int) -> bool:
+    """A quick test that spares most brackets the search for an address."""
+    after = state.src[label_end + 1 : label_end + 2]
+    if after == "[" or (after == "(" and state.src.find(")", label_end, state.posMax) >= 0):
+        return True
+    label = normalizeReference(state.src[start + 1 : label_end])
+    return scan_of(state).references.get(label) is not None
+
+
 def _unfinished(state: StateInline, start: int, label_end: int) -> bool:
     """Handle what more text may still make a link."""
     scan, after = scan_of(state), label_end + 1
     if label_end < 0:
-        scan.unsure = True
+        scan.leave_open(state.pos)
         is_near = state.posMax - start <= _LONGEST_WAIT and "\n" not in state.src[start:]
         return is_near and wait(state)
     if after == state.posMax or _HALF_LABEL.match(state.src, after):
         return wait(state)
     if not _HALF_TARGET.match(state.src, after):
         return False
-    scan.unsure = True
+    scan.leave_open(state.pos)
     will_load = start > state.pos and scan.options.images
     if will_load or (scan.chat and _is_subscript(state, label_end)):
         return wait(state)
@@ -103,9 +121,9 @@ def _mark(state: StateInline) -> bool:
     references = scan_of(state).references
     if found := _FOOTNOTE.match(state.src, state.pos, state.posMax):
         label = found[1]
-        is_range = label[1:2] == "-"  # "[^a-z]"
+        is_unlikely = _CHARACTER_CLASS.match(state.src, state.pos)
         key = normalizeReference("^" + label)
-        if not (label.isdigit() or (references.get(key) if is_range else references.expects(key))):
+        if not (label.isdigit() or (references.get if is_unlikely else references.expects)(key)):
             return False
         push_html(state, f"<sup>[{escape(label)}]</sup>", found[0])
     elif found := _CITATION.match(state.src, state.pos, state.posMax):

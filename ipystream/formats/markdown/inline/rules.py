@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from functools import cache
 
 from markdown_it import MarkdownIt, rules_inline
@@ -15,7 +16,9 @@ from ipystream.formats.markdown.inline.scan import Scan, at_edge, scan_of, take_
 from ipystream.formats.markdown.maths import Formula, find_formula
 from ipystream.formats.markdown.raw_html import BLOCK_TAGS, CELL_TAGS, INLINE_TAGS, read_tag
 
-SPECIAL = re.compile(r"[\n!$&*<\[\\\]_`~]|https?://|www\.")
+Rule = Callable[[StateInline, bool], bool]
+
+SPECIAL = re.compile(r"[\n$*\[\\\]_`~]|!(?![^\[])|&(?![^\w#])|<(?![\s<])|https?://|www\.")
 _HALF_MARK = re.compile(
     rf"""(?:
       \\(?:b(?:e(?:g(?:i(?:n(?:\{{[A-Za-z*]*)?)?)?)?)?)?                 # an escape, or \begin
@@ -27,14 +30,17 @@ _HALF_MARK = re.compile(
     )\Z""",
     re.VERBOSE,
 )
+_DOLLARS = re.compile(r"\$+")
 _BACKTICKS = re.compile(r"`+")
 _LONE_BACKTICKS = re.compile(r"`(?:\)| [a-z]+ )|`{3,}[\s).,]")  # prose about the marks themselves
 
 
 def text(state: StateInline, silent: bool) -> bool:
-    special = SPECIAL.search(state.src, state.pos, state.posMax)
-    end = special.start() if special else state.posMax
-    return end > state.pos and take_text(state, end, silent)
+    # markdown-it counts the brackets in a label by the steps of one character that it takes.
+    if state.src[state.pos] == "[":
+        return False
+    special = SPECIAL.search(state.src, state.pos + 1, state.posMax)
+    return take_text(state, special.start() if special else state.posMax, silent)
 
 
 def half_mark(state: StateInline, silent: bool) -> bool:
@@ -50,7 +56,7 @@ def open_code(state: StateInline, silent: bool) -> bool:
         return False
     if any(run[0] == opener[0] for run in _BACKTICKS.finditer(state.src, opener.end())):
         return False
-    scan_of(state).unsure = True
+    scan_of(state).leave_open(state.pos)
     if _LONE_BACKTICKS.match(state.src, state.pos):
         return False
     code = state.src[opener.end() :].rstrip("`").replace("\n", " ").removeprefix(" ")
@@ -61,8 +67,6 @@ def open_code(state: StateInline, silent: bool) -> bool:
 
 
 def formula(state: StateInline, silent: bool) -> bool:
-    if state.src[state.pos] not in "$\\":
-        return False
     scan, source = scan_of(state), state.src[: state.posMax]
     is_open = at_edge(state) and scan.ending is Ending.OPEN
     found = find_formula(source, state.pos, is_open=is_open)
@@ -74,8 +78,8 @@ def formula(state: StateInline, silent: bool) -> bool:
         return True
     if found and not silent and _unclosed_formula(state, scan):
         return True
-    dollars = len(source[state.pos :]) - len(source[state.pos :].lstrip("$"))
-    return dollars > 0 and take_text(state, state.pos + dollars, silent)
+    dollars = _DOLLARS.match(source, state.pos)
+    return dollars is not None and take_text(state, dollars.end(), silent)
 
 
 def _unclosed_formula(state: StateInline, scan: Scan) -> bool:
@@ -85,13 +89,13 @@ def _unclosed_formula(state: StateInline, scan: Scan) -> bool:
         return True
     if not at_edge(state):
         return False
-    scan.in_formula = True
+    scan.formula_from = state.pos
     is_price = state.src[state.pos + 1 : state.pos + 2].isdigit()
     return wait(state) or (not is_price and take_text(state, state.posMax))
 
 
 def tag(state: StateInline, silent: bool) -> bool:
-    found = read_tag(state.src, state.pos) if state.src[state.pos] == "<" else None
+    found = read_tag(state.src, state.pos)
     if not found or found.end > state.posMax:
         return False
     if found.name not in INLINE_TAGS and not (found.name in CELL_TAGS and scan_of(state).in_cell):
@@ -106,22 +110,22 @@ def tag(state: StateInline, silent: bool) -> bool:
     return True
 
 
-_CHAT_ONLY = (formula, links.bare_address)
-_RULES = (
-    text,
-    emphasis.marks,
-    rules_inline.newline,
-    half_mark,
-    open_code,
-    rules_inline.backtick,
-    formula,
-    rules_inline.escape,
-    links.bracket,
-    links.bare_address,
-    rules_inline.autolink,
-    tag,
-    rules_inline.entity,
+# Each rule, after the characters that it can start at. What no rule takes is text.
+_RULES: tuple[tuple[str, Rule], ...] = (
+    ("*_~", emphasis.marks),
+    ("\n", rules_inline.newline),
+    ("\\&!<", half_mark),
+    ("`", open_code),
+    ("`", rules_inline.backtick),
+    ("$\\", formula),
+    ("\\", rules_inline.escape),
+    ("![", links.bracket),
+    ("hw", links.bare_address),
+    ("<", tag),
+    ("<", rules_inline.autolink),
+    ("&", rules_inline.entity),
 )
+_CHAT_ONLY = (formula, links.bare_address)
 
 
 class _AddressesAsTyped(MarkdownIt):
@@ -145,10 +149,19 @@ def parse(scan: Scan) -> list[Token]:
 
 @cache
 def _markdown(chat: bool) -> MarkdownIt:
+    rules: dict[str, list[Rule]] = {}
+    for characters, rule in _RULES:
+        for character in characters if chat or rule not in _CHAT_ONLY else "":
+            rules.setdefault(character, []).append(rule)
+
+    def dispatch(state: StateInline, silent: bool) -> bool:
+        for rule in rules.get(state.src[state.pos], ()):
+            if rule(state, silent):
+                return True
+        return text(state, silent)
+
     markdown = _AddressesAsTyped("commonmark").enable("strikethrough")
-    markdown.inline.ruler.enableOnly([])
-    for rule in _RULES:
-        if chat or rule not in _CHAT_ONLY:
-            markdown.inline.ruler.push(rule.__name__, rule)
+    markdown.inline.ruler.push("dispatch", dispatch)
+    markdown.inline.ruler.enableOnly("dispatch")
     markdown.inline.ruler2.after("balance_pairs", "heal", emphasis.heal)
     return markdown

@@ -40,8 +40,11 @@ class Scan:
     options: Options
     references: References
     in_cell: bool = False
-    unsure: bool = False  # more text could change the meaning of this
-    in_formula: bool = False
+    open_from: int | None = None  # more text could change the meaning of what follows this
+    formula_from: int | None = None  # where a formula starts that has not ended
+
+    def leave_open(self, position: int) -> None:
+        self.open_from = position if self.open_from is None else min(position, self.open_from)
 
     @property
     def chat(self) -> bool:
@@ -63,7 +66,7 @@ def at_edge(state: StateInline) -> bool:
 def wait(state: StateInline) -> bool:
     """Leave the rest for a later frame. If none will come, decline, so that it shows as typed."""
     scan = scan_of(state)
-    scan.unsure = True
+    scan.leave_open(state.pos)
     if scan.ending is Ending.CUT:
         return False
     state.pos = state.posMax

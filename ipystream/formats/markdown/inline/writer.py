@@ -126,22 +126,31 @@ def _pair_tags(scan: Scan, tokens: Sequence[Token]) -> dict[int, str]:
     """Return the raw tags that nest properly, by index, each with its end tag as typed."""
     paired: dict[int, str] = {}
     levels: list[list[int]] = [[]]  # the open raw tags inside each open Markdown element
+    healed_from = len(tokens)  # the closers at the very end may have been added by healing
+    while healed_from and (
+        tokens[healed_from - 1].nesting < 0 or _is_empty(tokens[healed_from - 1])
+    ):
+        healed_from -= 1
     for index, token in enumerate(tokens):
         if token.nesting > 0:
             levels.append([])
         elif token.nesting < 0:
             abandoned = levels.pop()
-            if scan.unsure and all(later.nesting < 0 for later in tokens[index:]):
-                levels[-1] += abandoned  # the element was only closed by healing
+            if index >= healed_from:
+                levels[-1] += abandoned
         elif token.type == "tag" and token.tag not in _VOID_TAGS:
             if not token.meta["tag"].closing:
                 levels[-1].append(index)
             elif levels[-1] and tokens[levels[-1][-1]].tag == token.tag:
                 paired[levels[-1].pop()] = paired[index] = token.content
     if scan.ending is not Ending.EXACT and levels[0]:
-        scan.unsure = True
+        scan.leave_open(tokens[levels[0][0]].meta["start"])
         paired.update((i, "") for i in levels[0] if _is_meant_as_tag(scan.text, tokens[i]))
     return paired
+
+
+def _is_empty(token: Token) -> bool:
+    return token.type == "text" and not token.content
 
 
 def _is_meant_as_tag(text: str, token: Token) -> bool:
