@@ -107,6 +107,8 @@ class Finder:
             self._fence = fence = _OPENER.fullmatch(line)
             if fence and fence["label"].lower() in _LABELS[self._language]:
                 self._fenced = Excerpt(self._create(False))
+            elif fence:
+                self._mark_fence(fence, position)
             return fence is not None
         marks = line.lstrip(" \t>")
         if not marks.startswith(fence["marks"]) or marks.strip(marks[0]):
@@ -114,9 +116,13 @@ class Finder:
         self._fence = None
         if self._fenced:
             self._end()
-        elif not fence["label"] and self._prose_started:
-            self._prose.add("```\n", position)  # ends a value that the fence cut short
+        else:
+            self._mark_fence(fence, position)
         return True
+
+    def _mark_fence(self, fence: re.Match[str], position: int) -> None:
+        if not fence["label"] and self._prose_started:
+            self._prose.add("```\n", position)
 
     def _add(self, line: str, position: int, text: str) -> None:
         fence = self._fence

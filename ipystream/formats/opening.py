@@ -116,15 +116,19 @@ def judge_xml(text: str, *, ended: bool) -> Verdict | None:
     """Judge a text that starts with `<`."""
     window = text[:_XML_LOOK_AHEAD]
     final = ended or len(window) == _XML_LOOK_AHEAD
-    position = 0
+    position, in_html = 0, False
     while token := _MARKUP.search(window, position):
         position = token.end()
         if token["prolog"]:
             return Verdict.CLEAR
         if token["text"] or token["slash"]:
             return Verdict.NO
-        if token["name"] and not is_html(token["name"], token["rest"]):
+        # <summary> is HTML only inside <details>.
+        if token["name"] == "summary" and not in_html:
             return _judge_element(window, token, final)
+        if token["name"] and not is_html(token["name"], token["rest"]):
+            return Verdict.CLEAR if in_html else _judge_element(window, token, final)
+        in_html |= bool(token["name"])
         if token["cut"]:
             break
         if token["name"] and token["rest"].endswith("="):

@@ -27,7 +27,7 @@ class JsonDrawer(Listener):
         self._is_opening = False
         self._line_is_open = False
         self._in_string = False
-        self._remarks = ""
+        self._remarks: list[str] = []
 
     def blocks(self) -> Sequence[Block]:
         return self._tree.blocks(self._head + PENDING * self._is_opening)
@@ -79,7 +79,7 @@ class JsonDrawer(Listener):
 
     def remark(self, text: str) -> None:
         gap = f"\n{self._tree.indent}" if self._remarks else " "
-        self._remarks += f'{gap}<span class="ips-c">{_markup(text)}</span>'
+        self._remarks.append(f'{gap}<span class="ips-c">{_markup(text)}</span>')
 
     def aside(self, text: str) -> None:
         self._end_line("")
@@ -102,13 +102,16 @@ class JsonDrawer(Listener):
         return self._tree.indent
 
     def _end_line(self, comma: str) -> None:
+        remarks = ""
+        if self._remarks:
+            remarks, self._remarks = "".join(self._remarks), []
         if self._is_opening:
-            self._tree.fold(self._head + self._remarks)
+            self._tree.fold(self._head + remarks)
         elif self._head:
-            self._tree.end_line(self._head + self._remarks)
+            self._tree.end_line(self._head + remarks)
         elif self._line_is_open:
-            self._tree.end_line(comma + self._remarks)
-        self._head = self._remarks = ""
+            self._tree.end_line(comma + remarks)
+        self._head = ""
         self._is_opening = self._line_is_open = False
 
 

@@ -14,7 +14,7 @@ from ipystream.formats.backlog import Backlog
 from ipystream.formats.document import RepairLog, quoted
 from ipystream.formats.json import brackets, strings, words
 from ipystream.formats.json.listener import Listener
-from ipystream.formats.json.prose import Prose, Rank
+from ipystream.formats.json.prose import Prose, Rank, starts_member
 from ipystream.formats.json.strings import CLOSING_QUOTES, KEY, WINDOW, OpenString
 from ipystream.formats.json.structure import Structure
 
@@ -135,6 +135,8 @@ class JsonParser:
         if text[start] in "[{":
             self._structure.open(text[start], self._at(start))
             return start + 1
+        if self._survey and starts_member(text, start):  # as after a prefilled brace
+            return self._add_object(start)
         return self._open_string(text, start) if text[start] == '"' else self._word(text, start)
 
     def _end_span(self, position: int) -> None:
@@ -175,9 +177,7 @@ class JsonParser:
     def _other(self, text: str, start: int) -> int:
         char, structure = text[start], self._structure
         if char in CLOSING_QUOTES:
-            if self._survey and not structure.in_object and _KEY_AHEAD.match(text, start):
-                return self._key_in_array(start)
-            return self._open_string(text, start)
+            return self._quote(text, start)
         if char in "[{" or (char == "(" and not structure.wants_key):
             return self._opener(char, start)
         if char in "]})":
@@ -231,15 +231,26 @@ class JsonParser:
             survey.unclosed -= closed - written
         return end
 
-    def _key_in_array(self, start: int) -> int:
+    def _quote(self, text: str, start: int) -> int:
+        """Hindsight sees whether a key stands where a value should."""
         structure = self._structure
-        if not structure.is_empty and structure.awaited[-2:-1] == ["}"]:
-            structure.close_before_next(self._at(start))
-        elif len(structure.awaited) < self._max_depth:
-            self.log.guess(self._at(start), "added a missing {")
-            structure.open("{", self._at(start))
-        else:
+        if not (self._survey and not structure.wants_key and _KEY_AHEAD.match(text, start)):
+            return self._open_string(text, start)
+        if structure.in_object:
+            if starts_member(text, start):
+                structure.drop_key()
+            return self._open_string(text, start)
+        if structure.is_empty or structure.awaited[-2:-1] != ["}"]:
+            return self._add_object(start)
+        structure.close_before_next(self._at(start))
+        return start
+
+    def _add_object(self, start: int) -> int:
+        if len(self._structure.awaited) >= self._max_depth:
             self.too_deep = True
+        else:
+            self.log.guess(self._at(start), "added a missing {")
+            self._structure.open("{", self._at(start))
         return start
 
     def _punctuation(self, text: str, start: int) -> int:
@@ -287,7 +298,7 @@ class JsonParser:
         self._structure.start_value(position)
         if scalar := words.scalar(word):
             if not words.is_valid(word):
-                self.log.guess(position, f"read {quoted(word)} as {scalar[0]}")
+                self.log.guess(position, f"read {quoted(word)} as {words.describe(*scalar)}")
             self._listener.scalar(*scalar)
         else:
             self.log.guess(position, f"read the bare {quoted(word)} as a string")

@@ -22,7 +22,14 @@ _GAP = re.compile(r"[\s\ufeff\u200b]*")
 _SEPARATOR = re.compile(r",\s*(?=[\[{]|\Z)")
 _WORD_LINE = re.compile(r"([-\dtfnTFN][-+.\w]*)[^\S\n]*(\n|```|`{0,2}\Z)")
 _STRING_LINE = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*(?:"[^\S\n]*(?:\n|```|\Z)|\\?\Z)', re.DOTALL)
-_STARTS_SENTENCE = re.compile(r"[\[{][^\n\[\]{}]*[\]}](?:\[\d+\])*[^\S\n]*[^\s,\[\]{}`]")
+# Brackets that a sentence goes on after, or that hold only words: "[1] Smith", "[No data]".
+_LIKE_PROSE = re.compile(
+    r"""[\[{](?:[^\n\[\]{}]*[\]}](?:\[\d+\])*[^\S\n]*[^\s,\[\]{}`]
+        |[^\W\d][^\n,:"\[\]{}]*[\]}])""",
+    re.VERBOSE,
+)
+_STRICT_START = re.compile(r'[\[\s]{0,40}(?:\{\s*"|"|[-\w.]+\s*[,\]])')
+_MEMBER = re.compile(r""""[^"\n]{1,100}": ?(?:["\[{\d-]|true|false|null)""")
 _QUOTED_KEY = re.compile(r'[\[\s]{0,40}\{\s*"')
 _LIST_MARK = re.compile(r"(?:[-*]|\d+[.)])?\s*")
 _JSON_FENCES = ("", "json", "jsonc", "json5", "jsonl", "ndjson")
@@ -101,13 +108,14 @@ class Prose:
         if first in "[{":
             if self.best is None and not self._whole:
                 return True
-            is_doubtful = self.best is not None or _STARTS_SENTENCE.match(text, start, start + 200)
+            is_doubtful = self.best is not None or _LIKE_PROSE.match(text, start, start + 200)
             verdict = judge_json(text, start, ended=ended) if is_doubtful else Verdict.CLEAR
             return None if verdict is None else verdict is Verdict.CLEAR
         if self._wary or self.on_line_of_value:
             return False
         if first == '"':
-            return not self._whole or bool(_STRING_LINE.match(text, start))
+            is_string = not self._whole or _STRING_LINE.match(text, start)
+            return bool(is_string or (self.best is None and starts_member(text, start)))
         line = _WORD_LINE.match(text, start)
         if line and line[2] not in ("\n", "```") and not ended:
             return None
@@ -118,7 +126,13 @@ class Prose:
         is_attached = line[-1:].isalnum() or line.endswith(
             ("]", ")", "\\", "_", "^", "$", "{", "[")
         )
-        if verdict is Verdict.NO or is_attached:
+        # In Markdown, code that is not strict JSON is some other language's.
+        is_code = self._wary and (self._fence is not None or line.endswith("`"))
+        if (
+            verdict is Verdict.NO
+            or is_attached
+            or (is_code and not _STRICT_START.match(text, start))
+        ):
             return None
         is_introduced = line.rstrip(" *`").endswith((":", ">"))
         is_object = _QUOTED_KEY.match(text, start)
@@ -145,3 +159,8 @@ class Prose:
         _, newline, last = text.rpartition("\n")
         line = (last if newline else self._line + last).lstrip()
         self._line = line if len(line) <= _CONTEXT else line[0] + line[-_CONTEXT:]
+
+
+def starts_member(text: str, start: int) -> bool:
+    """Say whether a quoted key and its value start here."""
+    return bool(_MEMBER.match(text, start))

@@ -51,6 +51,10 @@ def scalar(word: str) -> tuple[object, str] | None:
     return (int(word, 16), word) if _HEXADECIMAL.fullmatch(word) else None
 
 
+def describe(value: object, written: str) -> str:
+    return written if written in LITERALS else f"the number {str(value)[:40]}"
+
+
 def is_valid(word: str) -> bool:
     return word in LITERALS or bool(_NUMBER.fullmatch(word))
 

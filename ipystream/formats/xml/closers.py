@@ -15,6 +15,7 @@ _CLOSER = re.compile(
         (?:\s*>|(?P<junk>[^\S\n][^<>\n]{{0,80}})>)?""",
     re.VERBOSE,
 )
+_CUT = re.compile(r"</[^\s<>]*\s*\Z")
 _MAY_GO_ON = re.compile(r"(?:\s*|[^<>\n]{0,81})\Z")
 _NEXT_TAG = re.compile(r"\s{0,200}(</?[^\s<>/]{0,100})?")
 _STARTS_NAME = re.compile(NAME_START)
@@ -22,8 +23,7 @@ _STARTS_NAME = re.compile(NAME_START)
 
 def is_cut(text: str, start: int) -> bool:
     """Say whether the text stops inside the name of the closer at `start`."""
-    tag = _CLOSER.fullmatch(text, start)
-    return tag is not None and not text.endswith(">")
+    return bool(_CUT.match(text, start))
 
 
 def read(

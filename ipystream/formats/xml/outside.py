@@ -9,6 +9,7 @@ from ipystream.formats.xml.listener import Listener
 from ipystream.formats.xml.tags import Incomplete
 
 _LONGEST_DOCTYPE = 20_000
+_LONGEST_SENTENCE = 200
 _DOCTYPE = re.compile(r"<!DOCTYPE[^\[>]*(?:>|(\[).*?\]\s{0,80}>)", re.DOTALL | re.IGNORECASE)
 _SPACE = re.compile(r"[ \t\r\n]*")
 _CHATTER = re.compile(r"[^\s\ufeff\u200b]")
@@ -69,7 +70,7 @@ class Outside:
         listener.aside(text[start:end])
         return end
 
-    def is_mention(self, text: str, end: int, *, ended: bool) -> bool:
+    def is_mention(self, name: str, text: str, end: int, *, ended: bool) -> bool:
         """Say whether the bare tag that ends at `end` is a word in a sentence."""
         if self._tail.endswith("`"):
             return self._tail != "``"
@@ -77,4 +78,10 @@ class Outside:
             return False
         if len(text) < end + 2 and not ended:
             raise Incomplete
-        return bool(_AFTER_MENTION.match(text, end, end + 2))
+        if not _AFTER_MENTION.match(text, end, end + 2):
+            return False
+        rest, line_end, _ = text[end : end + _LONGEST_SENTENCE].partition("\n")
+        has_closer = f"</{name}>" in rest
+        if not (has_closer or line_end or ended or len(rest) == _LONGEST_SENTENCE):
+            raise Incomplete
+        return not has_closer

@@ -287,7 +287,9 @@ class XmlParser:
         if nesting.open:
             return nesting.is_mention(name, position)
         has_closer = nesting.known and name in nesting.known.strays
-        return not has_closer and self._outside.is_mention(text, tag.end, ended=self._ended)
+        return not has_closer and self._outside.is_mention(
+            tag.name, text, tag.end, ended=self._ended
+        )
 
     def _start_root(self, position: int) -> bool:
         self._roots += 1
