@@ -29,6 +29,7 @@ _TOKEN = re.compile(
 )
 _COMMA, _KEY, _STRING, _SCALAR, _OPENER, _CLOSER = range(1, 7)
 _COMMENT = re.compile(r"(?://|#)[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_COLOUR = re.compile("#[0-9a-fA-F]{2}")
 _KEY_AHEAD = re.compile(rf"""(?=["'“]){KEY}""")
 _MEMBER_AHEAD = re.compile(rf"""\s*,\s*(?=["'“]){KEY}""")
 _LONE_QUOTE = re.compile(r'"\s*(?:[,:]\s|[}\]\n])')
@@ -184,12 +185,13 @@ class JsonParser:
             return self._closer(text, start)
         if char in ":=：;，":
             return self._punctuation(text, start)
-        if len(text) - start < len("```") and char in "/`" and not self._ended:
+        if len(text) - start < len("```") and char in "/`#" and not self._ended:
             return start
         if text.startswith("```", start):
             structure.cut(self._at(start))
             return start
-        if comment := _COMMENT.match(text, start):
+        is_colour = structure.in_object and not structure.wants_key and _COLOUR.match(text, start)
+        if not is_colour and (comment := _COMMENT.match(text, start)):
             return self._comment(comment)
         return self._word(text, start)
 
@@ -289,6 +291,7 @@ class JsonParser:
             structure.key(word, position, colon=False)
         else:
             self._bare_value(word, position)
+        self.log.guessed |= text.startswith('"', end)  # what that quote is may not show yet
         if word == written and _LONE_QUOTE.match(text, end):
             self.log.guess(self._at(end), "removed a closing quote that had no opening one")
             return end + 1

@@ -32,7 +32,7 @@ _STARTS_KEY = re.compile(r"""["'“][^\W\d][^"'”\n]*["'”]\s*:""")
 _AFTER_MEMBER = re.compile(r"(?:,\s*|\n[^\S\n]*)\Z")
 _AFTER_ITEM = re.compile(r",[^\S\n]*\n\s*\Z")
 _AFTER_KEY = re.compile(r":\s*\Z")
-_LAST_LINE = re.compile(r"\n(?:[}\]]\s*(?:\Z|```)|```\s*\Z)")
+_LAST_LINE = re.compile(r"\n(?:[}\]]\s*(?:\Z|```)|```\s*\Z)|(?<=”)[}\]]{1,20}\s*\Z")
 _PATH_END = re.compile(r'[^"\n]*[^"\\\n]\\(?="\s*(?:,\s*"|[}\]]))')
 _BODIES = {
     opener: re.compile(rf"[^{quotes}\\]*(?:{escapes.WHOLE_ESCAPE}[^{quotes}\\]*)*")
@@ -99,11 +99,9 @@ class OpenString:
     def read(self, text: str, start: int, offset: int, *, ended: bool) -> tuple[str, int]:
         """Return the next piece of the value, and where to go on reading."""
         self._offset = offset
-        if self.unescaped and escapes.PATH_START.match(text, start) and not self._tail:
-            path = _PATH_END.match(text, start)
-            if path:
-                self.done = True
-                return self._decode(text, start, path.end()), path.end() + 1
+        if ended and not self._tail and (whole := self._read_whole(text, start)):
+            self.done = True
+            return whole
         position = start
         while True:
             stop = self._pass_body(text, position)
@@ -121,6 +119,17 @@ class OpenString:
                 return self._end_before_next(text, start, stop)
             self._keep_quote(text, stop)
             position = stop + 1
+
+    def _read_whole(self, text: str, start: int) -> tuple[str, int] | None:
+        """Take a string whose end only its start explains: a folder, or one in triple quotes."""
+        is_path = self.unescaped and escapes.PATH_START.match(text, start)
+        if is_path and (folder := _PATH_END.match(text, start)):
+            return self._decode(text, start, folder.end()), folder.end() + 1
+        triple = self._opener * 3
+        if text.startswith(triple[1:], start) and (end := text.find(triple, start + 2)) > 0:
+            self._report(start - 1, "read triple quotes as one")
+            return self._decode(text, start + 2, end), end + len(triple)
+        return None
 
     def _pass_body(self, text: str, position: int) -> int:
         match = _BODIES[self._opener].match(text, position)
@@ -161,14 +170,19 @@ class OpenString:
     def _end_before_next(self, text: str, start: int, quote: int) -> tuple[str, int]:
         self.done = True
         kept = text[start:quote].rstrip().removesuffix(":" if self.place is AS_KEY else ",")
-        self._report(start + len(kept), "added a missing closing quote")
-        return self._decode(text, start, start + len(kept)), start + len(kept)
+        return self._end_at(text, start, start + len(kept))
+
+    def _end_at(self, text: str, start: int, end: int) -> tuple[str, int]:
+        is_curly = text.endswith("”", start, end) and text.find("“", start, end) < 0
+        message = "read ” as a double quote" if is_curly else "added a missing closing quote"
+        self._report(end - is_curly, message)
+        return self._decode(text, start, end - is_curly), end
 
     def _end_unclosed(self, text: str, start: int, stop: int) -> tuple[str, int]:
         self.done = True
         if last_line := _LAST_LINE.search(text, start, stop):
-            self._report(last_line.start(), "added a missing closing quote")
-            return self._decode(text, start, last_line.start()), last_line.start()
+            return self._end_at(text, start, last_line.start())
+        self._log.guessed |= bool(_LAST_LINE.search(self._tail))  # which was passed on already
         self.is_cut = True
         half = ", and left out half an escape" * (stop < len(text))
         self._log.cut(self._offset + stop, f"closed a string{half}")

@@ -17,10 +17,12 @@ from ipystream.formats.xml.characters import LONGEST_NAME
 _MOST_BARE_WORDS = 8  # more of them, with no value among them, are a sentence
 _MOST_INNER_QUOTES = 16
 _LONGEST_MARKUP = 10_000  # inside one value
+_LONGEST_ODD_ELEMENT = 200
 
 NAME_START = r"(?:[\w:]|[^\x00-\xbf\s“”‘’])"
 _NAME = re.compile(rf"""{NAME_START}(?:[^\s<>/="'@,;(){{}}\[\]\\]|\u1680){{0,{LONGEST_NAME}}}""")
 _ATTRIBUTE = re.compile(rf"""(?:[@#$]|{NAME_START})(?:[^\s<>/="'“”,;(){{}}&|]|\u1680)*""")
+_ODD_TAG = re.compile(r"""<([^\s<>/="']{1,60})(?:>|\Z)""")
 _GAP = re.compile(r"[\s,;]*")
 _SPACE = re.compile(r"\s*")
 _UNQUOTED = re.compile(r"(?:[^\s<>/]|/(?!>))*")
@@ -59,7 +61,23 @@ class StartTag:
 def read_start_tag(text: str, start: int, *, ended: bool) -> StartTag | None:
     """Return the tag whose `<` is at `start`, or `None` if there is none."""
     name = _NAME.match(text, start + 1)
-    return _Reader(text, StartTag(name[0], start), ended).read(name.end()) if name else None
+    tag = _Reader(text, StartTag(name[0], start), ended).read(name.end()) if name else None
+    return tag or _odd_tag(text, start, ended)
+
+
+def _odd_tag(text: str, start: int, ended: bool) -> StartTag | None:
+    """Take something like `<price($)>` as a tag, if the next closer is its own."""
+    tag = _ODD_TAG.match(text, start)
+    if not tag:
+        return None
+    closer = f"</{tag[1]}>"
+    rest = text[tag.end() : tag.end() + _LONGEST_ODD_ELEMENT].partition("</")[2]
+    if f"</{rest}".startswith(closer):
+        return StartTag(tag[1], start, tag.end())
+    is_open = closer.startswith(f"</{rest}") and tag.end() + _LONGEST_ODD_ELEMENT > len(text)
+    if is_open and not ended:
+        raise Incomplete
+    return None
 
 
 class _Reader:
@@ -129,6 +147,8 @@ class _Reader:
     def _unquoted(self, start: int) -> tuple[int, int, int] | None:
         end = self._skip(_UNQUOTED, start)
         value = self._text[start:end]
+        if "//" in value and self._peek(end) == "/" and self._peek(end + 2).isalnum():
+            end += 1  # text follows, so the slash ends the address and not the element
         if value.startswith("="):  # a comparison
             return None
         if start < len(self._text):

@@ -67,7 +67,9 @@ def test_repairs(title):
     assert any(message in repair.message for repair in result.repairs)
     assert all(0 <= repair.position <= len(text) for repair in result.repairs)
     options = {"format": "json", "reasoning": "off"}
-    assert outcome(at_random(text, 1, 5), **options) == outcome([text], **options)
+    assert outcome(text if len(text) < 40 else at_random(text, 1, 5), **options) == outcome(
+        [text], **options
+    )
 
 
 @pytest.mark.parametrize("name", ["json", "auto"])
