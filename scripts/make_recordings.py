@@ -147,21 +147,26 @@ def write_scripted(name, chunks, seconds):
             list(tape.passed(chunk))
 
 
-def write_real():
+def generate(prompt, max_new_tokens):
+    """Start the real model, and return its streamer."""
     from transformers import AutoModelForCausalLM, AutoTokenizer, TextIteratorStreamer
 
     tokenizer = AutoTokenizer.from_pretrained(REAL_MODEL)
     model = AutoModelForCausalLM.from_pretrained(REAL_MODEL)
     inputs = tokenizer.apply_chat_template(
-        [{"role": "user", "content": REAL_PROMPT}],
+        [{"role": "user", "content": prompt}],
         add_generation_prompt=True,
         return_tensors="pt",
         return_dict=True,
     )
     streamer = TextIteratorStreamer(tokenizer, skip_prompt=True, timeout=300)
-    settings = {"streamer": streamer, "max_new_tokens": 400, "do_sample": False}
+    settings = {"streamer": streamer, "max_new_tokens": max_new_tokens, "do_sample": False}
     Thread(target=model.generate, kwargs={**inputs, **settings}).start()
-    path = SHIPPED / "smollm2.jsonl"
+    return streamer
+
+
+def write_real():
+    streamer, path = generate(REAL_PROMPT, 400), SHIPPED / "smollm2.jsonl"
     print("".join(record(streamer, path, overwrite=True, origin="real", model=REAL_MODEL)))
 
 

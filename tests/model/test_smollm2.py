@@ -2,38 +2,16 @@
 
 import re
 from pathlib import Path
-from threading import Thread
-
-import pytest
-from transformers import AutoModelForCausalLM, AutoTokenizer, TextIteratorStreamer
 
 from ipystream import display_stream, last_result, record, render, replay
-
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-
-
-@pytest.fixture(scope="module")
-def generate():
-    tokenizer = AutoTokenizer.from_pretrained(MODEL)
-    model = AutoModelForCausalLM.from_pretrained(MODEL)
-
-    def start(prompt):
-        inputs = tokenizer.apply_chat_template(
-            [{"role": "user", "content": prompt}],
-            add_generation_prompt=True,
-            return_tensors="pt",
-            return_dict=True,
-        )
-        streamer = TextIteratorStreamer(tokenizer, skip_prompt=True, timeout=300)
-        settings = {"streamer": streamer, "max_new_tokens": 120, "do_sample": False}
-        Thread(target=model.generate, kwargs={**inputs, **settings}).start()
-        return streamer
-
-    return start
+from scripts.make_recordings import REAL_MODEL as MODEL
+from scripts.make_recordings import generate
 
 
-def test_the_streamer_is_a_source_and_its_end_token_is_dropped(generate):
-    result = display_stream(generate("What is the capital of France?"), view="none", model=MODEL)
+def test_the_streamer_is_a_source_and_its_end_token_is_dropped():
+    result = display_stream(
+        generate("What is the capital of France?", 40), view="none", model=MODEL
+    )
 
     assert result.status == "complete"
     assert result.metrics.chunks > 3
@@ -42,9 +20,9 @@ def test_the_streamer_is_a_source_and_its_end_token_is_dropped(generate):
     assert result.html == render(result.raw).html
 
 
-def test_a_real_answer_replays_as_it_was_shown(generate, tmp_path):
+def test_a_real_answer_replays_as_it_was_shown(tmp_path):
     path = tmp_path / "answer.jsonl"
-    source = generate("Write a Python function that adds two numbers.")
+    source = generate("Write a Python function that adds two numbers.", 80)
     shown = display_stream(record(source, path, origin="real", model=MODEL), view="none")
     replayed = display_stream(replay(path, speed=1000), view="none")
 

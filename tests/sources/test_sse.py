@@ -81,7 +81,7 @@ def test_a_body_that_ends_early_is_truncated(rest):
         ('{\n  "error": {\n    "message": "Too many"\n  }\n}\n', "Too many"),
         ('data: {"choices": [{"delta": \n\ndata: [DONE]\n\n', "not valid JSON"),
         ('data: {"choices": "cut\n\n', "not valid JSON"),
-        ("data: " + '{"a":' * 5000 + "1" + "}" * 5000 + "\n\n", "not valid JSON"),
+        ('data: {"a":' + "[" * 200_000 + "]" * 200_000 + "}\n\n", "not valid JSON"),
     ],
     ids=range(7),
 )
