@@ -36,7 +36,7 @@ _ATTRIBUTES = {
     "a": {"href", "title"},
     "details": {"open"},
     "img": {"src", "alt", "title"},
-    "input": {"aria-label", "checked"},
+    "input": {"aria-label", "checked", "disabled", "type"},
     "ol": {"start"},
     "td": {"align", "colspan", "rowspan"},
     "th": {"align", "colspan", "rowspan"},

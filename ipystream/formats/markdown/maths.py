@@ -19,7 +19,7 @@ _TEX_SIGN = re.compile(r"[\\{=^]|(?<=[A-Za-z])\(")
 _FUNCTIONS = "a?(?:sin|cos|tan|cot|sec|csc)h?|log|exp|max|min|mod|lim|gcd|lcm|det|dim|sqrt|xyz|abc"
 _PROSE_AHEAD = re.compile(
     rf"""
-      (?:(?<![-+*/<>])\s\(?|(?<=\d)[/–—-])                          # a word that is no operand
+      (?:(?<![-+*/<>])\s\(?|(?<=\d)[/–—-])      # a word that is no operand
       (?!(?:{_FUNCTIONS})\b)[A-Za-z]{{3,}}[\s,.;:!?)*]
     | \s(?:is|to|in|or|of|on|at|if|as|by|it|an)\s
     | [.?]\s | !\s[A-Z] | \*\* | \s\|\s\D*\s\|\s | <br | ["“”\u3000-\u9fff\uac00-\ud7af\uff01-\uff1f]

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from dataclasses import dataclass
+from typing import NamedTuple
 
 _SYMBOL_COMMANDS = """
     alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa varkappa lambda mu
@@ -77,7 +79,9 @@ _WIDE_SPACE = re.compile(
 _LEFT = re.compile(r"\\(?:\{|l(?:angle|ceil|floor|brace|brack|[vV]ert)|[ul]lcorner)")
 _RIGHT = re.compile(r"[)\]]|\\(?:\}|r(?:angle|ceil|floor|brace|brack|[vV]ert))")
 _TAKES_TWO = re.compile(r"\\(?:.?frac|.?binom|\w+set|stackrel|cancelto)")
-_OPENERS, _CLOSERS = ("{", "\\left", "\\begin"), ("}", "\\right", "\\end")
+_OPTIONAL = re.compile(r"(\\(?:sqrt|x[a-z]+arrow|cfrac))\s*\[")
+_MOST_ARGUMENTS = 6
+_GROUPS = {"{": "}", "\\left": "\\right", "\\begin": "\\end"}
 
 
 def tidy(tex: str) -> str:
@@ -103,48 +107,70 @@ def is_harmless(tex: str) -> bool:
     return not braces and not _WIDE_SPACE.search(tex)
 
 
-def open_brackets(tex: str) -> int:
-    """Return a bound on how many brackets are open at once. In doubt, one stays open."""
-    groups, most, total = [0], 0, 0  # the brackets open in each pair of braces
-    previous = ["", ""]
-    for found in _TOKEN.finditer(tex):
-        token, change = found[0], 0
-        is_unknown = found[1] is not None and found[1] not in _HARMLESS
-        if token in _OPENERS:
-            groups.append(0)
-        elif token in _CLOSERS and len(groups) > 1:
-            total -= groups.pop()
-        elif is_unknown or _LEFT.fullmatch(token) or unicodedata.category(token[0]) == "Ps":
-            change = 1
-        elif _RIGHT.fullmatch(token) and groups[-1] and not _awaits_argument(*previous):
-            change = -1
-        groups[-1] += change
-        total += change
-        most, previous = max(most, total), [previous[1], token]
-    return most
-
-
-def _awaits_argument(before_last: str, last: str) -> bool:
-    is_command = last.startswith("\\") and last[1:] not in _SYMBOLS and not _RIGHT.fullmatch(last)
-    return is_command or last in ("^", "_") or _TAKES_TWO.fullmatch(before_last) is not None
-
-
 def defines_macros(tex: str) -> bool:
     return _MACRO.search(tex) is not None
 
 
-def depth(tex: str) -> int:
-    """Return a bound on the nesting. Commands nest without braces too, as in `\\sqrt\\sqrt x`."""
-    outer: list[int] = []
-    base = chain = deepest = 0
+class Nesting(NamedTuple):
+    """Upper bounds on how deep a formula nests, and on how many brackets are open at once."""
+
+    depth: int
+    brackets: int
+
+
+@dataclass
+class _Level:
+    """A group that waits for its closer, or a command that waits for its arguments."""
+
+    closer: str = ""
+    arguments: int = 0
+    brackets: int = 0
+
+
+def nesting(tex: str) -> Nesting:
+    """Follow arguments as well as braces, since `\\sqrt\\sqrt x` nests too."""
+    levels = [_Level(closer="the end")]
+    deepest = brackets = most_brackets = 0
     for found in _TOKEN.finditer(tex):
-        token = found[0]
-        if token in _OPENERS:
-            outer.append(base)
-            base, chain = base + max(chain, 1), 0
-        elif token in _CLOSERS:
-            base, chain = outer.pop() if outer else 0, 0
-        else:
-            chain = chain + 1 if found[1] or token in "^_" else 0
-        deepest = max(deepest, base + chain)
-    return deepest
+        token, level = found[0], levels[-1]
+        is_unknown = found[1] is not None and found[1] not in _HARMLESS
+        if is_unknown or _LEFT.fullmatch(token) or unicodedata.category(token[0]) == "Ps":
+            opened = token != "{"
+            next(outer for outer in reversed(levels) if outer.closer).brackets += opened
+            brackets += opened
+        elif level.brackets and _RIGHT.fullmatch(token):
+            level.brackets -= 1
+            brackets -= 1
+        brackets -= _step(levels, token, _MOST_ARGUMENTS if is_unknown else _arguments(token))
+        deepest, most_brackets = max(deepest, len(levels) - 1), max(most_brackets, brackets)
+    # An optional argument was taken for the real one, so each may hide a level.
+    return Nesting(deepest + len(_OPTIONAL.findall(tex)), most_brackets)
+
+
+def _step(levels: list[_Level], token: str, arguments: int) -> int:
+    """Follow one token. Return how many open brackets went with a group that it closed."""
+    if token in _GROUPS:
+        levels.append(_Level(closer=_GROUPS[token]))
+        return 0
+    ended = 0
+    if token in _GROUPS.values():
+        while levels[-1].arguments:
+            levels.pop()
+    if token == levels[-1].closer:
+        ended = levels.pop().brackets
+    if arguments:
+        levels.append(_Level(arguments=arguments))
+        return ended
+    while levels[-1].arguments == 1:
+        levels.pop()
+    levels[-1].arguments -= levels[-1].arguments > 0
+    return ended
+
+
+def _arguments(token: str) -> int:
+    """Return at least the number of arguments that a token takes."""
+    if not token.startswith("\\"):
+        return int(token in "^_")
+    if token[1:] in _SYMBOLS or _RIGHT.fullmatch(token):
+        return 0
+    return 2 if _TAKES_TWO.fullmatch(token) else 1

@@ -28,10 +28,11 @@ def typeset(source: str, options: Options, display: bool, *, draft: bool) -> str
     if len(source) > options.max_formula_chars:
         return escape(source) + remark("max_formula_chars", options)
     tex = tex_rules.tidy(source)
-    depth = tex_rules.depth(tex)
+    depth, brackets = tex_rules.nesting(tex)
     if depth > options.max_depth:
         return escape(source) + remark("max_depth", options)
-    mathml = _mathml(tex, display) if depth <= _DEEPEST else ""
+    is_safe = depth <= _DEEPEST and brackets <= _MOST_OPEN_BRACKETS
+    mathml = _mathml(tex, display) if is_safe else ""
     html = f'<span class="ips-mathml" style="display:none">{mathml}</span>' if mathml else ""
     if not (mathml and draft):
         html += _for_mathjax(tex, display) or f'<code class="ips-tex">{escape(source)}</code>'
@@ -50,8 +51,6 @@ def _mathml(tex: str, display: bool) -> str:
     """Return the formula as MathML, or nothing where that would not be right."""
     converter = _converter()
     if converter is None or tex_rules.defines_macros(tex):  # they could nest past the check
-        return ""
-    if tex_rules.open_brackets(tex) > _MOST_OPEN_BRACKETS:
         return ""
     from math_core import LatexError
 

@@ -84,7 +84,7 @@ class Parser:
         self.pass_containers(line)
         is_blank = not line.body
         if self._leaf_takes(line):
-            is_blank = is_blank and isinstance(self.leaf, IndentedCode)
+            is_blank = is_blank and not isinstance(self.leaf, Fence)
         elif is_blank:
             self._end_at_blank_line()
         else:
