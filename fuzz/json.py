@@ -5,8 +5,12 @@ import json
 from fuzz.support import pieces_of, text_of
 from ipystream import format_json_safely
 from ipystream.formats.json.indent import Indenter
-from tests.support.documents import finished, indented, outcome, seeds, verdicts
-from tests.support.policy import breaches
+from tests.support.documents import (
+    check_any_text,
+    finished,
+    seeds,
+    without_space,
+)
 
 SEEDS = seeds("json")
 
@@ -14,20 +18,10 @@ SEEDS = seeds("json")
 def check(data: bytes) -> None:
     text = text_of(data)
     pieces = pieces_of(text)
-    for name in ("json", "text"):
-        options = {"format": name, "reasoning": "off", "max_depth": 12}
-        whole = outcome([text], **options)
-        assert outcome(pieces, **options) == whole
-        assert not breaches(whole.html)
+    laid_out = check_any_text("json", Indenter, pieces)
 
-    assert len(verdicts(text)) == 1
-
-    laid_out = indented(Indenter(), [text])
-    assert indented(Indenter(), pieces) == laid_out
     formatted, is_valid = format_json_safely(text)
-    visible = "".join(text.replace("\ufeff", "").split())
-    assert "".join(laid_out.replace("\ufeff", "").split()) == visible
-    assert "".join(formatted.replace("\ufeff", "").split()) == visible
+    assert without_space(formatted) == without_space(text)
 
     try:
         value = json.loads(text, parse_constant=int)

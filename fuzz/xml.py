@@ -4,8 +4,12 @@ from lxml import etree
 
 from fuzz.support import pieces_of, text_of
 from ipystream.formats.xml.indent import Indenter
-from tests.support.documents import canonical, indented, outcome, repaired, seeds, verdicts
-from tests.support.policy import breaches
+from tests.support.documents import (
+    canonical,
+    check_any_text,
+    repaired,
+    seeds,
+)
 
 SEEDS = seeds("xml")
 
@@ -13,19 +17,7 @@ SEEDS = seeds("xml")
 def check(data: bytes) -> None:
     text = text_of(data)
     pieces = pieces_of(text)
-    for name in ("xml", "text"):
-        options = {"format": name, "reasoning": "off", "max_depth": 12}
-        whole = outcome([text], **options)
-        assert outcome(pieces, **options) == whole
-        assert not breaches(whole.html)
-
-    assert len(verdicts(text)) == 1
-
-    laid_out = indented(Indenter(), [text])
-    assert indented(Indenter(), pieces) == laid_out
-    assert "".join(laid_out.replace("\ufeff", "").split()) == "".join(
-        text.replace("\ufeff", "").split()
-    )
+    check_any_text("xml", Indenter, pieces)
 
     canonical(repaired(pieces, root="all").xml)
     output = repaired([text])

@@ -11,6 +11,7 @@ from __future__ import annotations
 from functools import cache
 
 from ipystream.blocks import Block, element, leaf
+from ipystream.formats.indenter import indentation
 from ipystream.markup import escape
 
 PENDING = '<span class="ips-pending"></span>'
@@ -19,7 +20,6 @@ _GROWING_LEAF = 1_000
 _FINISHED_LEAF = 4_000
 _TEXT_SLICE = 2_000
 _DEEPEST_FOLD = 100  # a browser flattens what nests a few hundred deep
-_DEEPEST_INDENT = 40  # past this, indentation would outgrow the text
 
 _TREE = ('<div class="ips-tree ips-scroll" tabindex="0">', "<div>", "<pre>")
 _ASIDE = ('<div class="ips-aside">',)
@@ -169,7 +169,7 @@ class Tree:
         return inner
 
     def _set_depth(self, depth: int) -> None:
-        self._depth, self.indent = depth, "  " * min(depth, _DEEPEST_INDENT)
+        self._depth, self.indent = depth, indentation(depth)
 
     def _enter(self, region: tuple[str, ...]) -> None:
         if region is self._region:

@@ -9,6 +9,7 @@ from lxml import etree
 
 from ipystream import LimitError, Renderer, StreamingXMLRepair
 from ipystream.formats.detect import detect
+from tests.support.policy import breaches
 
 CASE = re.compile(r"^== (.*?)\n(.*?)\n--\n(.*?)\n-- (.*?)$", re.MULTILINE | re.DOTALL)
 
@@ -97,3 +98,22 @@ def verdicts(text):
 
 def indented(indenter, chunks):
     return "".join(map(indenter.feed, chunks)) + indenter.flush()
+
+
+def without_space(text):
+    return "".join(text.replace("\ufeff", "").split())
+
+
+def check_any_text(language, indenter, pieces):
+    """Assert what holds for every text in both languages, and return the text indented."""
+    text = "".join(pieces)
+    for name in (language, "text"):  # as "text", the data is searched for
+        options = {"format": name, "reasoning": "off", "max_depth": 12}
+        whole = outcome([text], **options)
+        assert outcome(pieces, **options) == whole
+        assert not breaches(whole.html)
+    assert len(verdicts(text)) == 1
+    laid_out = indented(indenter(), [text])
+    assert indented(indenter(), pieces) == laid_out
+    assert without_space(laid_out) == without_space(text)
+    return laid_out

@@ -6,39 +6,22 @@ that turns out not to be JSON, pass through untouched.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from ipystream.formats.indenter import StepIndenter, indentation
 
-_DEEPEST = 40  # past this, indentation would outgrow the text
 _LONGEST_LEAD = 16
 _QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’"}
 _PUNCTUATION = frozenset("{}[],:")
 
 
-class Indenter:
+class Indenter(StepIndenter):
     """Indents by two spaces. With `always`, text that has its own layout is laid out anew."""
 
     def __init__(self, *, always: bool = False) -> None:
-        self._step: Callable[[str], str] = self._between
+        super().__init__(self._between)
         self._decided = always
         self._depth = 0
-        self._held: list[str] = []
         self._last = ""  # the last character outside strings and comments
         self._quote = ""
-
-    def feed(self, text: str) -> str:
-        """Take the next piece, and return what can be shown."""
-        if self._step is str:
-            return text
-        return "".join([self._step(char) for char in text])
-
-    def flush(self) -> str:
-        """Return what is still held: the text has ended."""
-        held, self._held = self._held, []
-        return "".join(held)
-
-    def _pass_through(self, char: str) -> str:
-        self._step = str
-        return self.flush() + char
 
     def _lead(self, char: str) -> str:
         """A line break right after the first brackets shows that the text has a layout."""
@@ -82,7 +65,7 @@ class Indenter:
 
     def _gap_before(self, char: str) -> str:
         written, last = self.flush(), self._last
-        line = "\n" + "  " * min(self._depth, _DEEPEST)
+        line = "\n" + indentation(self._depth)
         if char in "]}":
             return "" if last in "[{" else line
         if not self._depth and char != ",":

@@ -6,42 +6,25 @@ is not XML, passes through untouched. Only white space and the `<` after it are 
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from ipystream.formats.indenter import StepIndenter, indentation
 
-_DEEPEST = 40  # past this, indentation would outgrow the text
 _SECTIONS = {"<!--": "-->", "<![CDATA[": "]]>", "<?": "?>"}
 _LONGEST_OPENER = max(map(len, _SECTIONS))
 
 
-class Indenter:
+class Indenter(StepIndenter):
     """Indents by two spaces."""
 
     def __init__(self) -> None:
-        self._step: Callable[[str], str] = self._between
+        super().__init__(self._between)
         self._decided = False
         self._depth = 0
         self._text_depth: int | None = None  # of the outermost open element that holds text
-        self._held: list[str] = []
         self._tag: list[str] = []
         self._started = False
         self._just_opened = False
         self._awaited = ""  # what ends the current attribute value or section
         self._recent = ""
-
-    def feed(self, text: str) -> str:
-        """Take the next piece, and return what can be shown."""
-        if self._step is str:
-            return text
-        return "".join([self._step(char) for char in text])
-
-    def flush(self) -> str:
-        """Return what is still held: the text has ended."""
-        held, self._held = self._held, []
-        return "".join(held)
-
-    def _pass_through(self, char: str) -> str:
-        self._step = str
-        return self.flush() + char
 
     def _between(self, char: str) -> str:
         if char == "<":
@@ -76,7 +59,7 @@ class Indenter:
             return written
         if not self._depth and "\n" in written:
             return written
-        return "\n" + "  " * min(self._depth - (char == "/"), _DEEPEST)
+        return "\n" + indentation(self._depth - (char == "/"))
 
     def _in_tag(self, char: str) -> str:
         self._tag.append(char)
