@@ -25,11 +25,14 @@ class FilterChain:
         self.held = max(0, self.held - len(text))
         return text
 
-    def flush(self) -> str:
-        """Return all that is still held. What one filter lets go still passes the later ones."""
+    def flush(self, *, cut: bool = False) -> str:
+        """Return all that is still held. What one filter lets go still passes the later ones.
+
+        `cut` says that the text stopped early, so what `redact` holds may be half a secret.
+        """
         text = ""
         for stage in self._stages:
-            text = stage.feed(text) + stage.flush()
+            text = stage.feed(text) + stage.flush(cut=cut)
         self.held = 0
         return text
 
@@ -47,15 +50,17 @@ class _Stage:
         self._name = getattr(item, "__name__", type(item).__name__)
         self._feed: Callable[[str], object] = item
         self._flush: Callable[[], object] = str
+        self._flush_cut: Callable[[], object] = str
         if hasattr(item, "feed") and hasattr(item, "flush"):
             own = self._own_copy(item)
             self._feed, self._flush = own.feed, own.flush
+            self._flush_cut = getattr(own, "_flush_cut", own.flush)
 
     def feed(self, text: str) -> str:
         return self._checked(self._feed(text)) if text else ""
 
-    def flush(self) -> str:
-        return self._checked(self._flush())
+    def flush(self, *, cut: bool) -> str:
+        return self._checked(self._flush_cut() if cut else self._flush())
 
     def _own_copy(self, item: Any) -> StatefulFilter:
         try:

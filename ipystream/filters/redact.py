@@ -36,6 +36,8 @@ KEY_SHAPES = (
     rf"(?:(?:{_LINE_BREAK}{_BASE64}+)?{_LINE_BREAK}-----END [A-Z ]{{0,20}}PRIVATE KEY-----)?",
 )
 _SHORTEST_CUT_KEY = 12
+# Less than this is more likely the start of any word, and gives nothing away.
+_SHORTEST_CUT_SECRET = 3
 
 
 def redact(
@@ -97,7 +99,16 @@ class Redactor:
         return self._release()
 
     def flush(self) -> str:
+        return self._end(cut=False)
+
+    def _flush_cut(self) -> str:
+        """Flush a text that stopped early, masking whatever could still have become a match."""
+        return self._end(cut=True)
+
+    def _end(self, *, cut: bool) -> str:
         self._find("", final=True)
+        self._add_spans(self._unfinished() if cut else self._cut_key())
+        self._add_spans(self._finder.close())
         released = self._release()
         self._start()
         return released
@@ -105,11 +116,15 @@ class Redactor:
     def _find(self, text: str, *, final: bool) -> None:
         tokens = list(self._lexer.feed(text, final=final))
         self._tokens += tokens
-        spans = self._finder.feed("".join(token.meaning for token in tokens), hurry=final)
-        if final:
-            spans += self._cut_key() + self._finder.close()
+        self._add_spans(self._finder.feed("".join(token.meaning for token in tokens), hurry=final))
+
+    def _add_spans(self, spans: Iterable[Span]) -> None:
         for span in spans:
             heapq.heappush(self._spans, span)
+
+    def _unfinished(self) -> list[Span]:
+        starts = map(self._finder.undecided, range(len(self._patterns)))
+        return [(at, at + len(text)) for at, text in starts if len(text) >= _SHORTEST_CUT_SECRET]
 
     def _cut_key(self) -> list[Span]:
         """A stream that stops inside a key has too little of it to match, but enough to matter."""

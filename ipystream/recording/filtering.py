@@ -11,6 +11,7 @@ from ipystream.events import Event, Finish, Reasoning, Text, ToolCall, ToolResul
 from ipystream.filters.chain import FilterChain, apply_filters
 from ipystream.filters.controls import Controls
 from ipystream.options import Filter
+from ipystream.renderer.ending import is_cut_short
 from ipystream.renderer.parts import as_text
 
 
@@ -35,13 +36,13 @@ class EventFilter:
             yield ToolResult(event.id, self._value(event.content))
         else:
             if isinstance(event, Finish):
-                yield from self.flush()
+                yield from self.flush(cut=is_cut_short(event.reason))
             yield event
 
-    def flush(self) -> Iterator[Event]:
-        yield from self._end_run()
+    def flush(self, *, cut: bool) -> Iterator[Event]:
+        yield from self._end_run(cut=cut)
         for call_id in list(self._calls):
-            yield from self._end_call(call_id)
+            yield from self._end_call(call_id, cut=cut)
 
     def _write(self, kind: type[Text | Reasoning], text: str) -> Iterator[Event]:
         if not text:
@@ -70,12 +71,12 @@ class EventFilter:
                 return json.loads(text)
         return text
 
-    def _end_run(self) -> Iterator[Event]:
+    def _end_run(self, *, cut: bool = False) -> Iterator[Event]:
         run, self._run = self._run, None
-        if run and (text := run[1].flush()):
+        if run and (text := run[1].flush(cut=cut)):
             yield run[0](text)
 
-    def _end_call(self, call_id: str) -> Iterator[Event]:
+    def _end_call(self, call_id: str, *, cut: bool = False) -> Iterator[Event]:
         chain = self._calls.pop(call_id, None)
-        if chain and (text := chain.flush()):
+        if chain and (text := chain.flush(cut=cut)):
             yield ToolCall(call_id, "", text)

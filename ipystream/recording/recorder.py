@@ -113,7 +113,7 @@ class Tape:
                 error = late_error
                 raise
         finally:
-            self._write(self._filter.flush())
+            self._write(self._filter.flush(cut=error is not None))
             self._write([self._ending(error)])
 
     def _ending(self, error: BaseException | None) -> End:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ipystream.errors import LimitError, ProviderError
 from ipystream.options import OptionArguments, Options
 from ipystream.renderer.transcript import Transcript
 from ipystream.result import Result
@@ -32,7 +31,9 @@ class Renderer:
         """Take a `str`, `bytes`, an event or a client's chunk. The work waits for a frame."""
         try:
             self._transcript.add(chunk)
-        except (LimitError, ProviderError) as error:
+        except TypeError:  # the caller's slip, which the stream survives
+            raise
+        except Exception as error:
             self._transcript.end(error)
             raise
 

@@ -34,7 +34,7 @@ class Intake:
         self._splitter: ReasoningSplitter | None = None
 
     def add(self, chunk: object) -> None:
-        if isinstance(chunk, str):
+        if isinstance(chunk, str) and not self._decoder.is_reading_bytes:
             self._add_text(chunk)
         else:
             for event in self._decoder.decode(chunk):

@@ -62,7 +62,7 @@ class Part:
         if self.finished:
             return
         try:
-            self.append(self.filters.flush())
+            self.append(self.filters.flush(cut=cut))
         finally:
             self.finished, self._finished_at, self._section = True, now, None
             self._drawing.end(cut=cut)

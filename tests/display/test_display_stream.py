@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import io
 import itertools
 import os
@@ -6,7 +7,17 @@ import threading
 
 import pytest
 
-from ipystream import LimitError, StreamDisplay, display_stream, last_result, redact, render
+from ipystream import (
+    Finish,
+    LimitError,
+    StreamDisplay,
+    display_stream,
+    last_result,
+    record,
+    redact,
+    render,
+    replay,
+)
 from tests.support.chunks import in_pieces
 from tests.support.kernel import text_of
 
@@ -132,6 +143,16 @@ def test_the_cause_of_a_failure_is_redacted_too():
     assert "hunter2" not in str(last_result()._repr_mimebundle_())
 
 
+@pytest.mark.parametrize("ending", [KeyboardInterrupt(), Finish("length")])
+@pytest.mark.parametrize("start", ["It is correct-hor", "It is sk-proj-abc"])
+def test_half_a_secret_is_masked_when_the_stream_is_cut(start, ending, tmp_path):
+    filters, path = [redact("correct-horse")], tmp_path / "cut.jsonl"
+    with contextlib.suppress(KeyboardInterrupt):
+        display_stream(record(Source(start, ending), path, filters=filters), filters=filters)
+    assert last_result().text == "It is ‹redacted›"
+    assert display_stream(replay(path)).text == "It is ‹redacted›"
+
+
 def test_an_endless_source_ends_at_the_limit():
     source = (chunk for chunk in itertools.repeat("word " * 200))
     with pytest.raises(LimitError, match="max_chars=10,000,000"):
@@ -153,6 +174,16 @@ def test_a_display_is_a_text_file():
     assert (out.result.text, out.result.status, out.closed) == ("ab 1\ncd", "complete", True)
     with pytest.raises(ValueError, match="closed"):
         out.write("late")
+
+
+def test_a_display_survives_a_wrong_chunk_but_not_a_failing_filter():
+    out = StreamDisplay(view="none", filters=[lambda text: {"a": "A"}[text]])
+    with pytest.raises(TypeError, match="int"):
+        out.write(42)
+    out.write("a")
+    with pytest.raises(KeyError):
+        out.write("b")
+    assert (out.result.text, out.result.status) == ("A", "failed")
 
 
 def test_threads_may_write_at_once():

@@ -44,6 +44,10 @@ def test_real_answers_finish_as_their_one_shot_rendering():
         assert stream(in_pieces(row["text"], 61))[1].html == render(row["text"]).html, row["id"]
 
 
+def test_text_never_overtakes_bytes():
+    assert stream([b"d", "og", b"s"])[1].text == "dogs"
+
+
 def test_high_controls_are_kept_only_in_json():
     assert render("a\x7f\x85b").text == "ab"
     assert render('["a\x7f\x85b"]').json == ["a\x7f\x85b"]
