@@ -8,7 +8,7 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ipystream.errors import LimitError
+from ipystream.errors import LimitError, ProviderError
 from ipystream.events import Finish, Reasoning, Text, ToolCall, ToolResult
 from ipystream.result import Result
 
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Finish",
     "LimitError",
+    "ProviderError",
     "Reasoning",
     "Renderer",
     "Result",

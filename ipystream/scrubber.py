@@ -7,12 +7,11 @@ from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 import ipywidgets
-from markdown_it import MarkdownIt
 
 from ipystream.events import Event, Reasoning, Text
 from ipystream.filters.chain import FilterChain
 from ipystream.filters.controls import Controls
-from ipystream.markup import escape, sanitize
+from ipystream.markup import escape
 from ipystream.options import OptionArguments, Options
 from ipystream.reading import chunks, is_async
 from ipystream.recording import without_pauses
@@ -35,7 +34,6 @@ class Scrubber(ipywidgets.VBox):  # type: ignore[misc]
         self._steps = steps
         self._options = options
         self._text, self._ends = _text_so_far(steps, Options.parse(options))
-        self._naive = MarkdownIt("js-default").disable("image")
         self._renderer, self._fed = Renderer(**options), 0
 
         self.slider = ipywidgets.IntSlider(
@@ -62,7 +60,7 @@ class Scrubber(ipywidgets.VBox):  # type: ignore[misc]
         raw = f"{escape(text[:newest])}<mark>{escape(text[newest:])}</mark>"
         panes = {
             "The text so far": f"<pre><span>{raw}</span></pre>",
-            "Rendered again": sanitize(self._naive.render(text)),
+            "Rendered again": _as_if_complete(text),
             "ipystream": self._frame(position),
         }
         columns = "".join(
@@ -105,11 +103,23 @@ def _text_so_far(steps: Sequence[Sequence[Event]], options: Options) -> tuple[st
     """Return the text, and its length after each step. It is filtered, since it is displayed."""
     chain = FilterChain([Controls(), *options.filters, Controls()])
     pieces, ends = [], [0]
+    kind: type | None = None
     for number, step in enumerate(steps, 1):
-        text = "".join(event.text for event in step if isinstance(event, Text | Reasoning))
+        text = ""
+        for event in step:
+            if isinstance(event, Text | Reasoning):
+                text += event.text if kind in (None, type(event)) else "\n\n" + event.text
+                kind = type(event)
         pieces.append(chain.feed(text) + (chain.flush() if number == len(steps) else ""))
         ends.append(ends[-1] + len(pieces[-1]))
     return "".join(pieces), ends
+
+
+def _as_if_complete(text: str) -> str:
+    """Render a prefix as finished Markdown, which is what redrawing for each chunk does."""
+    renderer = Renderer(format="markdown", reasoning="off")
+    renderer.feed(text)
+    return renderer.close().html
 
 
 def _style() -> str:

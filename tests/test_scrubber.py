@@ -24,7 +24,8 @@ def test_the_panes_follow_the_slider_both_ways():
 def test_every_pane_is_filtered_and_harmless():
     text = "Key 1234-5678 <img src=x onerror=f()> ![a](https://example.org/a) [b](javascript:f())"
     scrubber = scrub(text, filters=[redact(r"\d{4}-\d{4}")])
-    for scrubber.slider.value in range(scrubber.slider.max + 1):
+    for position in range(scrubber.slider.max + 1):
+        scrubber.slider.value = position
         html = "".join(panes(scrubber))
         assert (breaches(html), "123" in html) == ([], False)
 

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 
 from ipystream.display.live import LiveStream
 from ipystream.display.running import Running, TaskRunning, ThreadRunning, read_into, running_loop
-from ipystream.errors import LimitError, ProviderError
 from ipystream.options import OptionArguments, Options
 from ipystream.reading import check_source, is_async
 from ipystream.renderer import Renderer
@@ -132,7 +131,9 @@ class StreamDisplay(io.TextIOBase):
         """Show a `str`, `bytes`, an event or a client's chunk. Return the length of text."""
         try:
             is_open = self._stream.write(chunk)
-        except (LimitError, ProviderError) as error:
+        except TypeError:  # the caller's slip, which the stream survives
+            raise
+        except Exception as error:
             self._stream.end(error)
             raise
         if not is_open:

@@ -44,6 +44,7 @@ def interrupts_deferred() -> Iterator[None]:
 def loop_kept_awake() -> Iterator[None]:
     """Wake the event loop now and then: ipykernel acts on an interrupt only once it wakes."""
     loop = asyncio.get_running_loop()
+    alarm: asyncio.TimerHandle
 
     def wake() -> None:
         nonlocal alarm

@@ -61,6 +61,8 @@ class Page:
         title = "Tool call" if section.kind == "tool_call" else "Result"
         name = f" <code>{chrome.label(section.tool_name)}</code>" if section.tool_name else ""
         summary = Block(f"<summary>{title}{name}</summary>")
+        if body and not body[0].start.startswith('<div class="ips-tree'):
+            body = [_scrolling(body)]
         start = '<details class="ips-card" open>'
         return [Block(start, [summary, *body], "</details>", settled=section.finished)]
 
@@ -72,8 +74,11 @@ class Page:
         summary = _THINKING
         if finished:
             summary = Block(f"<summary>{chrome.thought_label(section.seconds)}</summary>")
-        inner = Block("<div>", body, "</div>")
-        scroller = Block('<div class="ips-scroll" tabindex="0">', [inner], "</div>")
         state = "" if finished and mode != "open" else " open"
         start = f'<details class="ips-thoughts"{state}>'
-        return [Block(start, [summary, scroller], "</details>", settled=finished)]
+        return [Block(start, [summary, _scrolling(body)], "</details>", settled=finished)]
+
+
+def _scrolling(blocks: Sequence[Block]) -> Block:
+    inner = Block("<div>", blocks, "</div>")
+    return Block('<div class="ips-scroll" tabindex="0">', [inner], "</div>")

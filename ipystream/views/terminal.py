@@ -24,19 +24,14 @@ _OPENING = 40
 
 
 class TerminalView(View):
-    is_live = True
     is_visible = True
 
     def __init__(self, file: TextIO, options: Options) -> None:
+        # A terminal has one cursor. If another display has taken it, this one prints at its end.
+        self.is_live = not hasattr(file, "rich_proxied_file")
         self._page = Page(options)
         self._console = Console(file=file, force_jupyter=False, highlight=False)
-        self._live = Live(
-            console=self._console,
-            auto_refresh=False,
-            transient=True,
-            redirect_stdout=False,
-            redirect_stderr=False,
-        )
+        self._live = Live(console=self._console, auto_refresh=False, transient=True)
         self._printed: Sequence[Block] = ()
 
     def draw(self, frame: Frame) -> int:

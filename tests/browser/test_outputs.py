@@ -119,12 +119,12 @@ def test_data_is_a_tree_mid_stream_and_folds(lab, first, rest, so_far):
     expect(output.locator(".ips-status")).to_contain_text("repaired", ignore_case=True)
     expect(output.locator(".ips-pending")).to_have_count(0)
     output.locator(".ips-tree summary").first.press("Enter")
-    expect(output.get_by_text("Oslo")).to_be_hidden()
+    expect(output).not_to_contain_text("Oslo", use_inner_text=True)
 
 
 def test_buttons_copy_by_mouse_and_keyboard(lab):
     answer = 'Run "this":\n\n```sh\necho <a> && ls\n```\n'
-    notebook = lab.new(f"{IMPORTS}display_stream({answer!r})", permissions=["clipboard-read"])
+    notebook = lab.new(f"{IMPORTS}display_stream({answer!r})")
     notebook.run(0)
     output, page = notebook.output(0), notebook.page
     output.get_by_role("button", name="Copy code").click()
@@ -152,13 +152,16 @@ def test_hostile_text_runs_and_loads_nothing(lab):
 
 
 def test_axe_finds_no_violation_in_either_theme(lab):
-    events = "[ToolCall('a', 'f', {'n': [1, None, 's']}), ToolResult('a', 'ok'), '<a b=\"c\">d<e>', Finish('length')]"
+    events = """[
+        ToolCall("a", "f", {"n": [1, None, "s"]}), ToolResult("a", "ok"),
+        "<doc b='c'>d<e>", Finish("length"),
+    ]"""
     notebook = lab.new(
         f"{IMPORTS}display_stream({EVERYTHING!r}, reasoning='open', stats=True)\n"
         f"display_stream({events})\n"
         "display_stream(endless('<think>Hmm'), view='widget')",
         size=(1100, 1800),
-        reduced_motion="reduce",
+        before=lambda page: page.emulate_media(reduced_motion="reduce"),
     )
     notebook.run(0)
     expect(notebook.output(0).get_by_role("button", name="Stop")).to_be_visible()

@@ -5,6 +5,7 @@ from tests.support.browser import select, selected, serving, write_notebook
 from tests.support.shapes import SHAPES
 
 IMPORTS = "import ipywidgets\nfrom ipystream import *\nfrom helpers import *\n"
+SHOWN = f"{IMPORTS}w = StreamWidget()\ndisplay(w)\n"
 AT_END = "box => box.scrollHeight - box.scrollTop - box.clientHeight < 2"
 APP = f"""{IMPORTS}
 answer, button = StreamWidget(), ipywidgets.Button(description="Ask")
@@ -44,7 +45,7 @@ def test_a_voila_page_streams(lab):
 
 def test_a_selection_survives_in_a_growing_paragraph(lab):
     source = f"gated('Keep these words, and', {' ' + SHAPES['paragraph'](4000)!r})"
-    notebook = lab.new(f"{IMPORTS}w = StreamWidget()\ndisplay(w)\ndisplay_stream({source}, view=w)")
+    notebook = lab.new(f"{SHOWN}display_stream({source}, view=w)")
     notebook.start(0)
     output = notebook.output(0)
     expect(output.locator("p")).to_have_text("Keep these words, and")
@@ -61,9 +62,7 @@ def test_folds_and_scrolling_survive_in_growing_json(lab):
         f', {numbers}, "two"',
         "]}",
     ]
-    notebook = lab.new(
-        f"{IMPORTS}w = StreamWidget()\ndisplay(w)\ndisplay_stream(gated(*{parts!r}), view=w)"
-    )
+    notebook = lab.new(f"{SHOWN}display_stream(gated(*{parts!r}), view=w)")
     notebook.start(0)
     tree = notebook.output(0).locator(".ips-tree")
     expect(tree).to_contain_text("one")
@@ -75,7 +74,7 @@ def test_folds_and_scrolling_survive_in_growing_json(lab):
     notebook.release("next")
     expect(notebook.output(0).get_by_role("status")).to_have_text("Answer complete")
     assert tree.evaluate("box => box.scrollTop") == 40
-    expect(tree.get_by_text("folded")).to_be_hidden()
+    assert "folded" not in tree.inner_text()
 
 
 def test_every_view_ends_as_the_one_shot_rendering_also_after_a_reload(lab):
@@ -83,12 +82,13 @@ def test_every_view_ends_as_the_one_shot_rendering_also_after_a_reload(lab):
         SHAPES[shape](2500) for shape in ("answer", "list", "table", "fence", "paragraph")
     )
     notebook = lab.new(
-        f"{IMPORTS}w = StreamWidget()\ndisplay(w)\nr = display_stream(typed({text!r}, 0.004, 23), view=w)",
+        f"{SHOWN}r = display_stream(typed({text!r}, 0.004, 23), view=w)",
         "w",
         "r",
     )
     notebook.run_all()
-    shape = "root => root.innerHTML.replace(/<button.*?>/g, '')"
+    # JupyterLab's table of contents puts a span into the headings of an output.
+    shape = """root => root.innerHTML.replaceAll('<span class="numbering-entry"></span>', '')"""
     expected = notebook.output(2).locator(".ips").evaluate(shape)
 
     def check(index):

@@ -108,7 +108,7 @@ def test_an_interrupt_keeps_what_arrived_and_fails_the_cell(kernel, code, mark):
 def test_compare_leaves_one_static_output(kernel):
     cell = kernel.run("compare({'left': slowly('one'), 'right': slowly('two', ' more')})")
     assert [set(output["data"]) for output in cell.outputs] == [{"text/html", "text/plain"}]
-    assert cell.text.replace(" ", "") == "leftonerighttwomore"
+    assert cell.text == "left one right two more"
 
 
 def test_a_thousand_streams_leave_nothing_behind(kernel):

@@ -119,6 +119,8 @@ def jupyter(folder, browser):
 class Jupyter:
     def __init__(self, folder, address, token, browser):
         self.folder, self.address, self.token, self.browser = folder, address, token, browser
+        # One context for all pages, as JupyterLab starts far sooner from the browser's cache.
+        self.context = browser.new_context(permissions=["clipboard-read"])
         self.pages = []
 
     def new(self, *cells, **options):
@@ -126,8 +128,9 @@ class Jupyter:
         write_notebook(self.folder / name, cells)
         return self.open(name, **options)
 
-    def open(self, name, *, app="lab", size=(1100, 900), before=None, **context):
-        page = self.browser.new_page(viewport={"width": size[0], "height": size[1]}, **context)
+    def open(self, name, *, app="lab", size=(1100, 900), before=None):
+        page = self.context.new_page()
+        page.set_viewport_size({"width": size[0], "height": size[1]})
         self.pages.append(page)
         page.set_default_timeout(TIMEOUT_MS)
         if before:
@@ -146,7 +149,7 @@ class Jupyter:
             page = self.pages.pop()
             if not page.is_closed():
                 page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
-                page.context.close()
+                page.close()
 
 
 class Notebook:

@@ -88,10 +88,10 @@ def test_thoughts_can_stay_open_or_hidden(cell):
 
 
 def test_names_and_reasons_from_the_model_stay_text(cell):
-    evil = '"><img src=x onerror=alert(1)>'
+    evil = '"><iframe onerror=alert(1)>'
     run([evil, ToolCall("a", evil, {evil: evil}), Finish(evil)], 1, model=evil, stats=True)
     page = lxml.html.fromstring(f"<div>{cell.html}</div>")
-    assert page.xpath("//img | //*[@onerror]") == []
+    assert page.xpath("//iframe | //*[@onerror]") == []
     assert text_of(cell.html).count("onerror=alert(1)>") == 6
 
 

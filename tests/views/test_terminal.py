@@ -101,6 +101,17 @@ def test_model_text_never_reaches_a_terminal_as_an_escape(terminal, monkeypatch,
     assert not re.search(r"\x1b\[2J|\x1b\]0|\x9b", terminal.getvalue())
 
 
+def test_what_the_source_prints_stays_on_screen(terminal, monkeypatch):
+    def source():
+        yield "Some words"
+        print("calling a tool")
+        yield " and more"
+
+    monkeypatch.setattr(sys, "stdout", terminal)
+    display_stream(source())
+    assert (terminal.screen(), sys.stdout) == (["calling a tool", "Some words and more"], terminal)
+
+
 def test_a_pipe_gets_the_plain_answer_and_remarks_go_to_stderr(capsys):
     display_stream(["<think>hmm</think>**one** ", "two", ToolCall("a", "f", {}), Finish("length")])
     assert capsys.readouterr() == ("**one** two\n", "[f({})]\n[Cut off by the token limit]\n")
