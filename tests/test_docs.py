@@ -1,0 +1,45 @@
+import re
+
+import pytest
+
+from tests.support.shared import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLE = re.compile(r"^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+CODE = re.compile(r"^```.*?^```$|`[^`\n]+`", re.MULTILINE | re.DOTALL)
+
+
+def text_of(page):
+    return page.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if EXAMPLE.search(text_of(page))], ids=lambda page: page.name
+)
+def test_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
+    namespace = {"__name__": "__main__"}
+    for example in EXAMPLE.findall(text_of(page)):
+        exec(compile(example, page.name, "exec"), namespace)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(
+        r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", CODE.sub("", text_of(page))
+    ):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", text_of(target), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_every_public_name_and_option_is_documented():
+    import ipystream
+    from ipystream.options import OptionArguments
+
+    manual = text_of(ROOT / "docs/api.md") + text_of(ROOT / "docs/safety.md")
+    names = [*ipystream.__all__, *OptionArguments.__annotations__]
+    assert [name for name in names if not re.search(rf"[`#] ?{name}\b", manual)] == []
