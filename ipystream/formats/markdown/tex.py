@@ -76,10 +76,23 @@ _MACRO = re.compile(r"\\(?:[a-z]*command|[gex]?def|let|Declare[A-Za-z]*)(?![A-Za
 _WIDE_SPACE = re.compile(
     r"\\hspace(?!\s*\{\s*\d?\.?\d+\s*(?:pt|mm)\}|\s*\{\s*\d?(?:\.\d+)?\s*\w\w\})"
 )
-_LEFT = re.compile(r"\\(?:\{|l(?:angle|ceil|floor|brace|brack|[vV]ert)|[ul]lcorner)")
+# Opening brackets, and the commands that stand for some.
+_LEFT = re.compile(
+    r"\\(?:\{|l(?:angle|ceil|floor|brace|brack|[vV]ert)|[ul]lcorner|[bB]igg?l|mathopen"
+    r"|pmod|pod|bra|ket|braket)"
+)
 _RIGHT = re.compile(r"[)\]]|\\(?:\}|r(?:angle|ceil|floor|brace|brack|[vV]ert))")
+_SIZED = re.compile(r"\\[bB]igg?([lr])\s*(?:\\[A-Za-z]+|\\?[^{}])")  # its side is in its name
 _TAKES_TWO = re.compile(r"\\(?:.?frac|.?binom|\w+set|stackrel|cancelto)")
-_OPTIONAL = re.compile(r"(\\(?:sqrt|x[a-z]+arrow|cfrac))\s*\[")
+# Each of these may hide a level that arguments do not show.
+_HIDDEN_LEVEL = re.compile(
+    r"""
+      \\(?:sqrt|x[a-z]+arrow|cfrac)\s*\[                                # an optional argument
+    | \\(?:[a-z]+style|bf|cal|it|rm|sf|tt|small|[lL]arge|over|atop|choose)(?![A-Za-z])  # a switch
+    | [_^]\s*(?=\\[A-Za-z])                                 # a script that may take scripts itself
+    """,
+    re.VERBOSE,
+)
 _MOST_ARGUMENTS = 6
 _GROUPS = {"{": "}", "\\left": "\\right", "\\begin": "\\end"}
 
@@ -131,7 +144,7 @@ def nesting(tex: str) -> Nesting:
     """Follow arguments as well as braces, since `\\sqrt\\sqrt x` nests too."""
     levels = [_Level(closer="the end")]
     deepest = brackets = most_brackets = 0
-    for found in _TOKEN.finditer(tex):
+    for found in _TOKEN.finditer(_SIZED.sub(lambda sized: "()"[sized[1] == "r"], tex)):
         token, level = found[0], levels[-1]
         is_unknown = found[1] is not None and found[1] not in _HARMLESS
         if is_unknown or _LEFT.fullmatch(token) or unicodedata.category(token[0]) == "Ps":
@@ -143,8 +156,7 @@ def nesting(tex: str) -> Nesting:
             brackets -= 1
         brackets -= _step(levels, token, _MOST_ARGUMENTS if is_unknown else _arguments(token))
         deepest, most_brackets = max(deepest, len(levels) - 1), max(most_brackets, brackets)
-    # An optional argument was taken for the real one, so each may hide a level.
-    return Nesting(deepest + len(_OPTIONAL.findall(tex)), most_brackets)
+    return Nesting(deepest + len(_HIDDEN_LEVEL.findall(tex)), most_brackets)
 
 
 def _step(levels: list[_Level], token: str, arguments: int) -> int:

@@ -73,7 +73,8 @@ from ipystream import Renderer
 
 def run():
     units = (r"\sqrt{", r"\sqrt", r"\frac{1}{", r"\left(", "{", "(", r"\langle ", "(x^)", "x^{")
-    for unit in (*units, r"\binom x", r"(\frac{x})", r"\sqrt[3]"):
+    units += (r"\binom x", r"(\frac{x})", r"\sqrt[3]", r"\displaystyle x", r"\overbrace{x}^")
+    for unit in (*units, r"\bigl]", r"\pmod\ddot"):
         for count in (8, 24, 60, 400):
             renderer = Renderer(format="markdown", max_depth=10**9)
             renderer.feed(f"$${unit * count} x$$")

@@ -20,6 +20,7 @@ from ipystream.options import Options
 _SEGMENT_CHARS = 700
 _LONGEST_SPAN = 4_000
 _MOST_MARKS = 200
+_WORK_PER_RUN = 20  # what even an empty cell costs, in characters
 _REACH = 100  # how far to look for a good place to cut
 _GOOD_CUTS = (re.compile(r"(?s).*[ \n](?=\S)"), re.compile(r"(?s).*[^\W_](?=[^\W_])"))
 
@@ -38,7 +39,7 @@ class Inline:
         self.work = 0
 
     def scan(self, text: str, ending: Ending, *, in_cell: bool) -> Scan:
-        self.work += len(text)
+        self.work += len(text) + _WORK_PER_RUN
         return Scan(text, ending, self.options, self.references, in_cell)
 
 
