@@ -5,9 +5,9 @@ cd "$(dirname "$0")/.."
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-.venv-binder/bin/repo2docker --no-build --user-id 1000 --user-name jovyan . > "$scratch/Dockerfile"
-grep -q 'binder/requirements.txt' "$scratch/Dockerfile"
-grep -q 'py-3.12' "$scratch/Dockerfile"
+.venv-binder/bin/repo2docker --no-build --user-id 1000 --user-name jovyan . > "$scratch/plan" 2>&1
+grep -q 'binder/requirements.txt' "$scratch/plan"
+grep -q 'python=3.12' "$scratch/plan"
 
 # Binder's image brings the kernel; here nbconvert and ipykernel stand in for that.
 .venv-uv/bin/uv venv -q -p 3.12 "$scratch/env"

@@ -2,8 +2,8 @@ import lxml.html
 import pytest
 
 from ipystream import redact, render, replay, scrub
-from tests.support.kernel import text_of
 from tests.support.policy import breaches
+from tests.support.visible import text_of
 
 
 def panes(scrubber):

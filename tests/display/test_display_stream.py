@@ -19,7 +19,7 @@ from ipystream import (
     replay,
 )
 from tests.support.chunks import in_pieces
-from tests.support.kernel import text_of
+from tests.support.visible import text_of
 
 TEXT = "# Zürich\n\nIt is **warm** 🌤\n"
 

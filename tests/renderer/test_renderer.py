@@ -4,8 +4,8 @@ from ipystream import Finish, LimitError, Reasoning, Renderer, ToolCall, ToolRes
 from ipystream.events import Info
 from ipystream.formats.markdown import MarkdownFormat
 from tests.support.chunks import chunkings, in_pieces, stream
-from tests.support.kernel import text_of
 from tests.support.shared import shared_rows
+from tests.support.visible import text_of
 
 
 def notes(result):

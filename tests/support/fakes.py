@@ -6,7 +6,7 @@ from ipystream.display.live import LiveStream
 from ipystream.options import Options
 from ipystream.renderer.transcript import Transcript
 from ipystream.views.base import View
-from tests.support.kernel import text_of
+from tests.support.visible import text_of
 
 
 class FakeClock(Clock):

@@ -6,21 +6,12 @@ import textwrap
 import time
 from dataclasses import dataclass, field
 
-import lxml.html
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import KernelManager
 
+from tests.support.visible import text_of
+
 TIMEOUT = 60
-
-
-def text_of(html):
-    """Return the text that a reader sees in our HTML."""
-    page = lxml.html.fromstring(f"<div>{html}</div>")
-    for unseen in page.xpath("//style | //button | //*[@class='ips-spoken']"):
-        unseen.drop_tree()
-    for block in page.iter("p", "div"):
-        block.tail = f" {block.tail or ''}"
-    return " ".join(page.text_content().split())
 
 
 @dataclass

@@ -8,8 +8,8 @@ from ipystream.views import static
 from ipystream.views.output import OutputView
 from tests.support.chunks import in_pieces
 from tests.support.fakes import FakeClock, play, start_stream
-from tests.support.kernel import text_of
 from tests.support.shapes import SHAPES
+from tests.support.visible import text_of
 
 
 def run(chunks, seconds, *, end=True, **options):
