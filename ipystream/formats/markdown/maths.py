@@ -22,7 +22,8 @@ _PROSE_AHEAD = re.compile(
       (?:(?<![-+*/<>])\s\(?|(?<=\d)[/–—-])      # a word that is no operand
       (?!(?:{_FUNCTIONS})\b)[A-Za-z]{{3,}}[\s,.;:!?)*]
     | \s(?:is|to|in|or|of|on|at|if|as|by|it|an)\s
-    | [.?]\s | !\s[A-Z] | \*\* | \s\|\s\D*\s\|\s | <br | ["“”\u3000-\u9fff\uac00-\ud7af\uff01-\uff1f]
+    | [.?]\s | !\s[A-Z] | \*\* | \s\|\s\D*\s\|\s | <br
+    | ["“”\u3000-\u9fff\uac00-\ud7af\uff01-\uff1f]
     """,
     re.VERBOSE,
 )

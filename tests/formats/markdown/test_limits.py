@@ -76,7 +76,7 @@ def run():
     units += (r"\binom x", r"(\frac{x})", r"\sqrt[3]", r"\displaystyle x", r"\overbrace{x}^")
     for unit in (*units, r"\bigl]", r"\pmod\ddot"):
         for count in (8, 24, 60, 400):
-            renderer = Renderer(format="markdown", max_depth=10**9)
+            renderer = Renderer(format="markdown", max_depth=10**9, max_formula_chars=10**9)
             renderer.feed(f"$${unit * count} x$$")
             assert 'class="math' in renderer.close().html
     print("done")
