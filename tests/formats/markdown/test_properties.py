@@ -68,3 +68,10 @@ def test_a_definition_reaches_back_into_settled_blocks():
     *_, before, after, _ = frames(["[abc]\n\nb\n\n", "[abc]: https://a.org\n\n"])
     assert before == "<p>[abc]</p><p>b</p>"
     assert after.startswith('<p><a href="https://a.org"')
+
+
+def test_a_table_may_be_padded_to_any_width():
+    text = f"| a{' ' * 3_000}| b |\n|{'-' * 5_000}|-|\n| 1 | 2{' ' * 3_000}|\n"
+    drawn = frames(in_pieces(text, 100))
+    assert drawn[-1] == finished("| a | b |\n|-|-|\n| 1 | 2 |\n")
+    assert not any("|" in html for html in drawn)

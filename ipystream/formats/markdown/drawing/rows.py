@@ -67,7 +67,8 @@ class Rows:
         padded = zip(chain(cells, repeat("")), chain(self._aligns, repeat("")), strict=False)
         for index, (cell, align) in zip(range(self._columns), padded, strict=False):
             cell_ending = ending if index == len(cells) - 1 else Ending.EXACT
-            text = cell.lstrip(" \t").replace("\\|", "|")
+            text = cell.strip(" \t") if cell_ending is Ending.EXACT else cell.lstrip(" \t")
+            text = text.replace("\\|", "|")
             content = Prose(self._inline, in_cell=True).rest(text, cell_ending, draft=not settled)
             html.append(f'<{tag} align="{align}">' if align else f"<{tag}>")
             html.append(f"{content}</{tag}>")
