@@ -57,6 +57,8 @@ class Decoder:
             yield from self._read_body(self._body.feed(data))
             return
         if self._body is not None:
+            if chunk == "":  # the blank line between two events, from iter_lines()
+                return
             yield from self._end_body()
         if isinstance(chunk, str):
             yield Text(str(chunk))

@@ -18,6 +18,9 @@ CUTS = {
     "characters": list,
     "bytes": lambda text: in_pieces(text.encode(), 1),
     "lines without ends": lambda text: text.encode().splitlines(),
+    "decoded lines without ends": lambda text: [
+        line.decode() for line in text.encode().splitlines()
+    ],
 }
 VARIANTS = {
     "plain": str,
