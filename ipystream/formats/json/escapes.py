@@ -18,6 +18,9 @@ WHOLE_ESCAPE = (
     rf"\\(?:[^u]|{_HIGH}(?!(?:\\(?:u{_HEX}{{0,3}})?)?\Z)|(?!{_HIGH})u(?!{_HEX}{{0,3}}\Z))"
 )
 _ESCAPE = re.compile(rf"\\(?:{_HIGH}\\{_LOW}|u{_HEX}{{4}}|.)", re.DOTALL)
+OUTSIDE_STRING = re.compile(
+    r'\\[nrt](?![a-z])|\\"(?P<string>(?:[^\\"]|\\\\\\.|\\\\(?!\\)|\\[^"\\])*)\\"'
+)
 _SIMPLE = dict(zip("\"\\/bfnrt'", "\"\\/\b\f\n\r\t'", strict=True))
 
 # The TeX commands that start like \n, \r or \t. Nobody means a backspace or a form feed.

@@ -12,7 +12,7 @@ import re
 
 from ipystream.formats.backlog import Backlog
 from ipystream.formats.document import RepairLog, quoted
-from ipystream.formats.json import brackets, strings, words
+from ipystream.formats.json import brackets, escapes, strings, words
 from ipystream.formats.json.listener import Listener
 from ipystream.formats.json.prose import Prose, Rank, starts_member
 from ipystream.formats.json.strings import CLOSING_QUOTES, KEY, WINDOW, OpenString
@@ -62,6 +62,7 @@ class JsonParser:
         self._string: OpenString | None = None
         self._string_at = 0
         self._key_pieces: list[str] = []
+        self._doubled: set[int] = set()  # the depths of objects that opened with {{
         self._unescaped = survey is not None and survey.unescaped
         self._ended = False
 
@@ -168,12 +169,15 @@ class JsonParser:
                 )
             elif not structure.wants_key and kind == _OPENER and len(awaited) < self._max_depth:
                 structure.open(written, offset + start)
-            elif kind == _CLOSER and written == awaited[-1] and len(awaited) > 1:
+            elif kind == _CLOSER and written == awaited[-1] and self._is_routine_depth():
                 structure.close()
             else:
                 start -= kind in (_KEY, _STRING)
                 return self._other(text, start) if start < len(text) else start
         return position
+
+    def _is_routine_depth(self) -> bool:
+        return len(self._structure.awaited) > 1 and not self._doubled
 
     def _other(self, text: str, start: int) -> int:
         char, structure = text[start], self._structure
@@ -185,6 +189,8 @@ class JsonParser:
             return self._closer(text, start)
         if char in ":=：;，":
             return self._punctuation(text, start)
+        if self._survey and (escaped := escapes.OUTSIDE_STRING.match(text, start)):
+            return self._escaped(escaped)
         if len(text) - start < len("```") and char in "/`#" and not self._ended:
             return start
         if text.startswith("```", start):
@@ -199,6 +205,8 @@ class JsonParser:
         structure = self._structure
         if structure.wants_key and structure.is_empty:
             self.log.guess(self._at(start), f"removed a stray {bracket}")
+            if self._survey and bracket == "{" and self._survey.unclosed <= 0:
+                self._doubled.add(len(structure.awaited))
             return start + 1
         if structure.wants_key:
             structure.close_before_next(self._at(start))
@@ -213,6 +221,10 @@ class JsonParser:
 
     def _closer(self, text: str, start: int) -> int:
         structure, survey = self._structure, self._survey
+        if text.startswith("}}", start) and len(structure.awaited) in self._doubled:
+            self._doubled.remove(len(structure.awaited))
+            self.log.guess(self._at(start), "removed a stray }")
+            return start + 1
         if text[start] == structure.awaited[-1]:
             is_early = survey and survey.unclosed < 0 and structure.awaited == ["}"]
             if is_early and _MEMBER_AHEAD.match(text, start + 1):
@@ -242,10 +254,23 @@ class JsonParser:
             if starts_member(text, start):
                 structure.drop_key()
             return self._open_string(text, start)
-        if structure.is_empty or structure.awaited[-2:-1] != ["}"]:
+        if structure.is_empty or structure.awaited[-2:-1] != ["}"] or self._survey.unclosed < 0:
             return self._add_object(start)
         structure.close_before_next(self._at(start))
         return start
+
+    def _escaped(self, escaped: re.Match[str]) -> int:
+        """Read white space or a string that was escaped once too often."""
+        position = self._at(escaped.start())
+        self.log.guess(position, f"unescaped {quoted(escaped[0])}")
+        if escaped["string"] is not None:
+            value = escapes.decode(escapes.decode(escaped["string"]))
+            if self._structure.wants_key:
+                self._structure.key(value, position, colon=False)
+            else:
+                self._structure.start_value(position)
+                self._listener.string(value, done=True)
+        return escaped.end()
 
     def _add_object(self, start: int) -> int:
         if len(self._structure.awaited) >= self._max_depth:
@@ -253,6 +278,8 @@ class JsonParser:
         else:
             self.log.guess(self._at(start), "added a missing {")
             self._structure.open("{", self._at(start))
+            if self._survey:
+                self._survey.unclosed += 1
         return start
 
     def _punctuation(self, text: str, start: int) -> int:

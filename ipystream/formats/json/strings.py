@@ -21,7 +21,7 @@ WINDOW = 80
 CLOSING_QUOTES = {'"': '"', "'": "'", "“": '”“"', "”": '”"', "‘": "’'"}
 
 _QUOTE = "[\"'“”‘]"
-KEY = r"""(?:["“][^"“”\n]{0,200}["”]|['‘][^'’\n]{0,200}['’]|[\w$-]{1,200})\s*[:：]"""
+KEY = r"""(?:["“][^"“”\n]{0,200}["”]|['‘][^'’\n]{0,200}['’]|[\w$.-]{1,200})\s*[:：]"""
 _COMMENT = r"(?://|/\*|#)"
 _THEN_COMMENT = rf"\s+{_COMMENT}|/[/*]\s"
 _NEXT_VALUE = rf"(?:{_QUOTE}|[\[{{]|(?:-?[\d.]+|true|false|null)\s*[,\]\n])"
@@ -34,6 +34,7 @@ _AFTER_ITEM = re.compile(r",[^\S\n]*\n\s*\Z")
 _AFTER_KEY = re.compile(r":\s*\Z")
 _LAST_LINE = re.compile(r"\n(?:[}\]]\s*(?:\Z|```)|```\s*\Z)|(?<=”)[}\]]{1,20}\s*\Z")
 _PATH_END = re.compile(r'[^"\n]*[^"\\\n]\\(?="\s*(?:,\s*"|[}\]]))')
+_OPEN_KEY = re.compile(r'[\w -]+(?=: ?(?:[-\w.]+,|[\[{]+)\s*"\w)')
 _BODIES = {
     opener: re.compile(rf"[^{quotes}\\]*(?:{escapes.WHOLE_ESCAPE}[^{quotes}\\]*)*")
     for opener, quotes in CLOSING_QUOTES.items()
@@ -60,7 +61,8 @@ IN_OBJECT = Place(
         rf"\s*[,;，][\s,]*(?:{KEY}|[}}\]{{\n…]|\.\.\.|{_COMMENT})",
         rf"(?:\s+|(?={_QUOTE})){KEY}",
         rf"\s*,\s*[\w -]+:\s*{_NEXT_VALUE}",
-        r"\s+\{",
+        r"\s+\{|[^\S\n]*\n\s*\n",
+        r',?\s*\\(?:n\s*["}]|"[^"]*":)',
         _THEN_COMMENT,
     ),
     strong=_any(_LAST, _CLOSERS, rf"\s*,\s*(?={_QUOTE}){KEY}", rf",?\s*\n\s*{KEY}"),
@@ -121,7 +123,9 @@ class OpenString:
             position = stop + 1
 
     def _read_whole(self, text: str, start: int) -> tuple[str, int] | None:
-        """Take a string whose end only its start explains: a folder, or one in triple quotes."""
+        """Take a string whose end only its start explains: a folder, say, or an unclosed key."""
+        if self.place is AS_KEY and self._opener == '"' and (key := _OPEN_KEY.match(text, start)):
+            return self._end_at(text, start, key.end())
         is_path = self.unescaped and escapes.PATH_START.match(text, start)
         if is_path and (folder := _PATH_END.match(text, start)):
             return self._decode(text, start, folder.end()), folder.end() + 1

@@ -87,7 +87,7 @@ def bare_value(text: str, start: int, *, in_object: bool) -> str:
 def _ends_scalar(text: str, end: int, in_object: bool) -> bool:
     """Tell `[1 2]` and `1// note`, where the number is whole, from `5 kg` and `1/2`."""
     following = text[end : end + 40]
-    if following.startswith(("//", "/*", "#")):
+    if following.startswith(("//", "/*", "#", "，", "\\n")):
         return True
     second = _FIRST_WORD.match(following.lstrip())
     if not (second and following[0].isspace()):
