@@ -15,6 +15,7 @@ _CLOSER = re.compile(
         (?:\s*>|(?P<junk>[^\S\n][^<>\n]{{0,80}})>)?""",
     re.VERBOSE,
 )
+_GARBLED = re.compile(r"<(?:[\\ ]/|\\)([^\s<>]{1,100})>")
 _CUT = re.compile(r"</[^\s<>]*\s*\Z")
 _MAY_GO_ON = re.compile(r"(?:\s*|[^<>\n]{0,81})\Z")
 _NEXT_TAG = re.compile(r"\s{0,200}(</?[^\s<>/]{0,100})?")
@@ -52,6 +53,15 @@ def read(
         nesting.close_unknown(name, position, _next_tag(text, tag.end(), ended))
     if not is_whole or tag["gap"] or tag["junk"]:
         log.guess(position, f"mended the closer {quoted(tag[0])}")
+    return tag.end()
+
+
+def read_garbled(text: str, start: int, position: int, nesting: Nesting) -> int | None:
+    r"""With hindsight, take `<\/a>`, `<\a>` or `< /a>` for the closer that an element lacks."""
+    tag = _GARBLED.match(text, start) if nesting.known else None
+    if tag is None or not nesting.lacks_closer(tag[1]):
+        return None
+    nesting.end(position)
     return tag.end()
 
 

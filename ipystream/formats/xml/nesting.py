@@ -93,6 +93,13 @@ class Nesting:
     def is_open(self, name: str) -> bool:
         return bool(self._open_names.get(name.lower()))
 
+    def lacks_closer(self, name: str) -> bool:
+        """Say whether hindsight shows that the innermost element, of this name, gets none."""
+        return any(
+            element.name == name and self._is_never_closed(element.position)
+            for element in self.open[-1:]
+        )
+
     def close_open(self, name: str, position: int) -> None:
         """Take a closer whose name some open element has."""
         self.learnt.last_closer[name] = position
@@ -149,10 +156,12 @@ class Nesting:
             return False
         return self.open[-1].has_text and not self._is_never_closed(self.open[-1].position)
 
-    def is_slashless_closer(self, name: str, position: int) -> bool:
+    def is_meant_as_closer(self, name: str, position: int, *, is_empty: bool) -> bool:
+        """Say whether hindsight shows <a> or <a/> to be a slip for </a>."""
         innermost = self.open[-1]
         is_pair = innermost.name == name and innermost.has_text and not innermost.has_children
-        return is_pair and all(map(self._is_unclosed, (position, innermost.position)))
+        needs_no_closer = is_empty or self._is_unclosed(position)
+        return is_pair and needs_no_closer and self._is_unclosed(innermost.position)
 
     def end_siblings(self, name: str, position: int) -> None:
         """Before a start tag, close what hindsight shows to be its earlier sibling."""

@@ -10,6 +10,8 @@ from __future__ import annotations
 
 import re
 import sys
+from collections.abc import Callable
+from functools import cache
 
 from ipystream.formats.backlog import Backlog
 from ipystream.formats.document import RepairLog, quoted
@@ -19,7 +21,7 @@ from ipystream.formats.xml.listener import Listener
 from ipystream.formats.xml.nesting import Element, Nesting
 from ipystream.formats.xml.outside import Outside, fence_end
 from ipystream.formats.xml.sections import OpenSection
-from ipystream.formats.xml.starts import mend_tag, name_of
+from ipystream.formats.xml.starts import mend_tag, name_of, unbracketed
 from ipystream.formats.xml.tags import Incomplete, StartTag, read_start_tag
 
 _NAME = r"[A-Za-z_][A-Za-z0-9_.-]{0,100}"
@@ -64,6 +66,7 @@ class XmlParser:
         self._nesting: Nesting = Nesting(listener, self.log, known)
         self._outside = Outside(self.log, wary=wary)
         self._section: OpenSection | None = None
+        self._find_last: Callable[[str], int] | None = None  # in the whole text, with hindsight
         self._has_markup = False
         self._roots = 0
         self._overflow_at = 0
@@ -85,7 +88,9 @@ class XmlParser:
         self._ended = True
         nesting, text = self._nesting, self._backlog.take()
         stop = fence_end(text, nesting.known.cut) if nesting.known else len(text)
+        self._find_last = cache(text.rfind) if nesting.known else None
         self._read(text[:stop])
+        self._find_last = None
         if self._section:
             self._in_section(self._section, "", 0)
         self.log.guessed |= bool(nesting.open) and self._outside.in_fence
@@ -179,7 +184,12 @@ class XmlParser:
             return self._instruction(text, start)
         if second in "!":
             return self._exclamation(text, start)
+        if (end := closers.read_garbled(text, start, self._at(start), self._nesting)) is not None:
+            self.log.guess(self._at(start), f"mended the closer {quoted(text[start:end])}")
+            return end
         tag = read_start_tag(text, start, ended=self._ended)
+        if tag is None and self._nesting.known:
+            tag = unbracketed(text, start, self._nesting.known)
         return None if tag is None else self._start(tag, text, start)
 
     def _drop_half(self, text: str, start: int) -> int:
@@ -243,7 +253,13 @@ class XmlParser:
 
     def _in_section(self, section: OpenSection, text: str, start: int) -> int:
         offset, listener = self._backlog.offset, self._nesting.listener
-        end = section.read(text, start, offset, listener, ended=self._ended)
+        elements, find_last = self._nesting.open, self._find_last
+        if find_last and (slip := section.lost_end(text, start, elements, find_last)):
+            self.log.guess(self._at(slip.start()), "ended a section that was not closed properly")
+            section.report(text[start : slip.start()], self._at(start), listener, done=True)
+            end = slip.end()
+        else:
+            end = section.read(text, start, offset, listener, ended=self._ended)
         if section.done:
             self._section = None
         return end
@@ -256,7 +272,9 @@ class XmlParser:
 
     def _start(self, tag: StartTag, text: str, start: int) -> int | None:
         nesting, position = self._nesting, self._at(start)
-        if tag.is_cut and not tag.attributes and text[-1] not in " /" and nesting.open:
+        if tag.is_cut and not nesting.open and tag.name[0].isdigit():  # "Bye <3"
+            return None
+        if tag.is_cut and not tag.attributes and text[-1] not in " /" and self._roots:
             return self._drop_half(text, start)
         name = name_of(tag, nesting.known)
         is_void = nesting.is_void(name, position, has_attributes=bool(tag.attributes))
@@ -264,7 +282,7 @@ class XmlParser:
             return None
         if nesting.open and nesting.known:
             is_bare = not tag.attributes and _THEN_TAG.match(text, tag.end)
-            if is_bare and nesting.is_slashless_closer(name, position):
+            if is_bare and nesting.is_meant_as_closer(name, position, is_empty=tag.is_empty):
                 self.log.guess(position, f"read {quoted(f'<{name}>')} as a closer")
                 nesting.pop()
                 return tag.end

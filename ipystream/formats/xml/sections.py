@@ -3,12 +3,20 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Sequence
 
 from ipystream.formats.document import RepairLog
 from ipystream.formats.xml.characters import mend_section
 from ipystream.formats.xml.listener import SECTIONS, Listener
+from ipystream.formats.xml.nesting import Element
 
 _NAMES = {"<!--": "a comment", "<![CDATA[": "a CDATA section", "<?": "a processing instruction"}
+# What stands in for a terminator. The gap is for the closer of the element around the section.
+_SLIPS = {
+    "<!--": r"--?!?>|(?={})",
+    "<![CDATA[": r"(?:\]>|\]\])?(?={})",
+    "<?": r">|(?={})",
+}
 _SECOND_HYPHEN = re.compile(r"(?<=-)-")
 _DECLARATION = re.compile(
     r"""xml[ \t\r\n]+version[ \t\r\n]*=[ \t\r\n]*(["'])1\.[01]\1
@@ -43,7 +51,7 @@ class OpenSection:
     def read(self, text: str, start: int, offset: int, listener: Listener, *, ended: bool) -> int:
         stop = text.find(self._terminator, start)
         end = stop + len(self._terminator)
-        self.done = stop >= 0 or ended
+        done = stop >= 0 or ended
         if stop < 0:
             halves = (self._terminator[:size] for size in (2, 1) if size < len(self._terminator))
             half = next((half for half in halves if text.endswith(half, start)), "")
@@ -51,11 +59,27 @@ class OpenSection:
             end = len(text) if ended else stop
             if ended:
                 self._log.cut(offset + stop, f"closed {_NAMES[self._opener]}")
-        content = mend_section(text[start:stop], offset + start, self._log)
-        if self._opener == "<!--":
-            content = self._part_hyphens(content, offset + start)
-        listener.section(self._opener, content, done=self.done)
+                self._log.guessed = True  # it may have lost its end, and not been cut
+        self.report(text[start:stop], offset + start, listener, done=done)
         return end
+
+    def lost_end(
+        self, text: str, start: int, elements: Sequence[Element], find_last: Callable[[str], int]
+    ) -> re.Match[str] | None:
+        """Find where the section was meant to end, if it never does though its root is closed."""
+        if not elements or find_last(self._terminator) >= start:
+            return None
+        if find_last(f"</{elements[0].name}>") < start:
+            return None
+        closer = re.escape(f"</{elements[-1].name}>")
+        return re.compile(_SLIPS[self._opener].format(closer)).search(text, start)
+
+    def report(self, written: str, position: int, listener: Listener, *, done: bool) -> None:
+        self.done = done
+        content = mend_section(written, position, self._log)
+        if self._opener == "<!--":
+            content = self._part_hyphens(content, position)
+        listener.section(self._opener, content, done=done)
 
     def _part_hyphens(self, content: str, position: int) -> str:
         """A comment may neither hold two hyphens in a row nor end in one."""

@@ -10,6 +10,15 @@ from ipystream.formats.xml.nesting import Element, Hindsight
 from ipystream.formats.xml.tags import Attribute, StartTag
 
 _FOREIGN_SPACE = re.compile(r"[^\S \t\r\n]")
+_BARE_NAME = re.compile(r"<([\w:.-]{1,100})(?=[\s<])")
+
+
+def unbracketed(text: str, start: int, known: Hindsight) -> StartTag | None:
+    """Take `<name` for a tag that lacks its `>`, if hindsight has a closer left over for it."""
+    name = _BARE_NAME.match(text, start)
+    if name is None or name[1] not in known.strays:
+        return None
+    return StartTag(name[1], start, name.end(), faults=[(name.end(), "added a missing >")])
 
 
 def name_of(tag: StartTag, known: Hindsight | None) -> str:

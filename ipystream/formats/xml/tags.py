@@ -31,6 +31,7 @@ _QUOTES = {
     for opener, closers in {'"': '"', "'": "'", "“": '“”"', "”": '”"', "‘": "‘’'"}.items()
 }
 _UP_TO_SYNTAX = re.compile(r"""[^<>="'“”]*""")
+_UP_TO_QUOTE = re.compile(r'[^<>"]*')
 _NAMES = re.compile(r"[\s,;]*[^\s,;]+(?:\s+[^\s,;]+){0,8}\s*")
 
 
@@ -145,6 +146,8 @@ class _Reader:
         return end
 
     def _unquoted(self, start: int) -> tuple[int, int, int] | None:
+        if escaped := self._in_escaped_quotes(start):
+            return escaped
         end = self._skip(_UNQUOTED, start)
         value = self._text[start:end]
         if "//" in value and self._peek(end) == "/" and self._peek(end + 2).isalnum():
@@ -155,6 +158,16 @@ class _Reader:
             self._tag.faults.append((start, "quoted an attribute's value"))
         lacks_opener = value.endswith('"') and value.count('"') == 1
         return start, end - lacks_opener, end
+
+    def _in_escaped_quotes(self, start: int) -> tuple[int, int, int] | None:
+        """Read a value as it would stand in a JSON string."""
+        if self._peek(start) != "\\" or self._peek(start + 1) != '"':
+            return None
+        last = self._skip(_UP_TO_QUOTE, start + 2) - 1
+        if not self._text.startswith('\\"', last):
+            return None
+        self._tag.faults.append((start, "removed the backslashes before quotes"))
+        return start + 2, last, last + 2
 
     def _quoted(self, opener: int) -> tuple[int, int, int] | None:
         """Return where the value starts and ends, and where the tag goes on."""
