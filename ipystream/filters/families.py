@@ -93,7 +93,7 @@ _GRANITE = (
 )
 _APRIEL = (Marker("Here are my reasoning steps:", "open", LONE_CLOSERS),)
 # What is left of gpt-oss's headers once a tokenizer has removed the special tokens.
-_BARE_ANALYSIS = (Marker("analysis", "open", ("assistantfinal",)),)
+_BARE_ANALYSIS = (Marker("analysis", "open", ("assistantfinal",)), Marker("final", "wrap"))
 _BARE_FINAL = (Marker("assistantfinal", "close"),)
 _SENTENCE_END = (Marker("</s>", "last"),)
 
@@ -104,6 +104,7 @@ FAMILIES = (
     Family(r"deepseek", leading=_DEEPSEEK, wait_seconds=3),
     Family(r"qwq|qwen3.*thinking|qwen3[._p]5|glm.?4[._p]7|minimax.?m2", omits_opener=True),
     Family(r"apriel.?1[._-]6", omits_opener=True, leading=_APRIEL),
+    Family(r"apriel", leading=_APRIEL),
     Family(r"gpt.?oss", leading=_BARE_ANALYSIS, anywhere=_BARE_FINAL),
     Family(r"granite", leading=_GRANITE),
     Family(r"ernie", leading=(_wrapper("response"),)),
