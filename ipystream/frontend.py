@@ -19,7 +19,12 @@ def in_notebook() -> bool:
 
 
 def is_unattended() -> bool:
-    """Say whether a tool such as nbval, nbconvert or papermill is running the cell."""
+    """Say whether a tool such as nbval, nbconvert or papermill is running the cell.
+
+    Nobody watches under `%%capture` either.
+    """
+    if type(getattr(current_shell(), "display_pub", None)).__name__ == "CapturingDisplayPublisher":
+        return True
     request = _request()
     is_cell = request.get("header", {}).get("msg_type") == "execute_request"
     return is_cell and request.get("content", {}).get("allow_stdin") is False

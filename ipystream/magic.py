@@ -6,7 +6,6 @@ import ast
 import asyncio
 import inspect
 from collections.abc import AsyncIterable, Coroutine, Iterator
-from contextlib import redirect_stdout
 from types import CodeType
 from typing import Any
 
@@ -17,6 +16,7 @@ from IPython.core.magic import Magics, cell_magic, magics_class
 from IPython.core.magic_arguments import argument, magic_arguments, parse_argstring
 
 from ipystream.display import StreamDisplay
+from ipystream.display.capture import capturing_stdout
 from ipystream.display.interrupts import interruptible, loop_kept_awake
 from ipystream.display.running import aread_into, read_into, running_loop
 from ipystream.frontend import in_notebook, is_called_from
@@ -76,7 +76,7 @@ class StreamMagics(Magics):
         arguments = parse_argstring(self.stream, line)
         if arguments.output and not arguments.output.isidentifier():
             raise UsageError(f"-o takes a variable's name, not {arguments.output!r}")
-        with StreamDisplay(format=arguments.format) as out, redirect_stdout(out):
+        with StreamDisplay(format=arguments.format) as out, capturing_stdout(out._stream):
             if arguments.output:
                 self.shell.user_ns[arguments.output] = out.result
             value = None
@@ -117,7 +117,7 @@ def _is_stream(value: object) -> bool:
     """Tell a stream from a value such as a list or a data frame, which is merely iterable."""
     # The clients' `.stream()` methods return context managers, all of them named so.
     is_manager = type(value).__name__.endswith(("StreamManager", "ContextManager"))
-    return is_manager or isinstance(value, str | Iterator | AsyncIterable)
+    return is_manager or isinstance(value, str | Iterator | AsyncIterable | Coroutine)
 
 
 def _run_without_loop(work: Coroutine[Any, Any, Any]) -> Any:

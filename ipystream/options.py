@@ -41,6 +41,7 @@ class OptionArguments(TypedDict, total=False):
     stats: bool
     max_chars: int
     max_display_chars: int
+    max_parts: int
     max_depth: int
     max_formula_chars: int
     max_highlight_chars: int
@@ -64,6 +65,7 @@ class Options:
     stats: bool = False
     max_chars: int = 10_000_000
     max_display_chars: int = 1_000_000
+    max_parts: int = 10_000
     max_depth: int = 100
     max_formula_chars: int = 5_000
     max_highlight_chars: int = 250_000

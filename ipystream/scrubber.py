@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import ipywidgets
 
-from ipystream.events import Event, Reasoning, Text
+from ipystream.events import Event, Finish, Reasoning, Text
 from ipystream.filters.chain import FilterChain
 from ipystream.filters.controls import Controls
 from ipystream.markup import escape
 from ipystream.options import OptionArguments, Options
-from ipystream.reading import chunks, is_async
+from ipystream.reading import check_source, chunks, is_async
 from ipystream.recording import without_pauses
 from ipystream.renderer import Renderer
+from ipystream.renderer.ending import is_cut_short
+from ipystream.renderer.transcript import Transcript
 from ipystream.sources import Decoder
 from ipystream.views import assets, chrome
 
@@ -25,16 +27,22 @@ if TYPE_CHECKING:
 _STEP_MILLISECONDS = 120
 
 
+class _Reading(NamedTuple):
+    """The events of each chunk, and the error that ended them."""
+
+    steps: Sequence[Sequence[Event]]
+    error: Exception | None
+
+
 class Scrubber(ipywidgets.VBox):  # type: ignore[misc]
     """A slider over a stream's chunks. `slider.value` is how many of them have arrived."""
 
-    def __init__(
-        self, steps: Sequence[Sequence[Event]], start: int, options: OptionArguments
-    ) -> None:
-        self._steps = steps
+    def __init__(self, reading: _Reading, start: int, options: Options) -> None:
+        self._steps = steps = reading.steps
+        self._error = reading.error
         self._options = options
-        self._text, self._ends = _text_so_far(steps, Options.parse(options))
-        self._renderer, self._fed = Renderer(**options), 0
+        self._text, self._ends = _text_so_far(reading, options)
+        self._transcript, self._fed = Transcript(options), 0
 
         self.slider = ipywidgets.IntSlider(
             start, 0, len(steps), description="Chunk", layout={"flex": "1"}
@@ -72,14 +80,15 @@ class Scrubber(ipywidgets.VBox):  # type: ignore[misc]
 
     def _frame(self, position: int) -> str:
         if position < self._fed:
-            self._renderer, self._fed = Renderer(**self._options), 0
+            self._transcript, self._fed = Transcript(self._options), 0
         for step in self._steps[self._fed : position]:
             for event in step:
-                self._renderer.feed(event)
+                self._transcript.add(event)
         self._fed = position
         if position == len(self._steps):
-            self._renderer.close()
-        return self._renderer.html()
+            self._transcript.end(self._error)
+        self._transcript.catch_up()
+        return self._transcript.html() + chrome.notes(self._transcript.frame().notes)
 
 
 def scrub(source: object, *, start: int = 0, **options: Unpack[OptionArguments]) -> Scrubber:
@@ -87,20 +96,41 @@ def scrub(source: object, *, start: int = 0, **options: Unpack[OptionArguments])
 
     A plain string is cut into token-like chunks. The options are those of `Renderer`.
     """
-    Options.parse(options)  # before the source is used up
+    checked = Options.parse(options)
     source = without_pauses(source)
+    check_source(source)
     if is_async(source):
         raise TypeError("scrub takes a sync source; record() an async one, and scrub its replay()")
-    decoder = Decoder()
-    with closing(chunks(source)) as pieces:
-        steps = [events for piece in pieces if (events := list(decoder.decode(piece)))]
-    if last := list(decoder.close()):
-        steps.append(last)
-    return Scrubber(steps, start, options)
+    return Scrubber(_read(source, checked), start, checked)
 
 
-def _text_so_far(steps: Sequence[Sequence[Event]], options: Options) -> tuple[str, list[int]]:
+def _read(source: object, options: Options) -> _Reading:
+    steps: list[list[Event]] = []
+    decoder, trial = Decoder(), Transcript(options)
+
+    def take(events: Iterable[Event]) -> None:
+        step = list(events)
+        for event in step:
+            trial.add(event)  # raises what a display would, such as a LimitError
+        if step:
+            steps.append(step)
+
+    try:
+        with closing(chunks(source)) as pieces:
+            for piece in pieces:
+                take(decoder.decode(piece))
+        take(decoder.close())
+    except Exception as error:
+        return _Reading(steps, error)
+    return _Reading(steps, None)
+
+
+def _text_so_far(reading: _Reading, options: Options) -> tuple[str, list[int]]:
     """Return the text, and its length after each step. It is filtered, since it is displayed."""
+    steps = reading.steps
+    cut = reading.error is not None or any(
+        isinstance(event, Finish) and is_cut_short(event.reason) for step in steps for event in step
+    )
     chain = FilterChain([Controls(), *options.filters, Controls()])
     pieces, ends = [], [0]
     kind: type | None = None
@@ -110,7 +140,7 @@ def _text_so_far(steps: Sequence[Sequence[Event]], options: Options) -> tuple[st
             if isinstance(event, Text | Reasoning):
                 text += event.text if kind in (None, type(event)) else "\n\n" + event.text
                 kind = type(event)
-        pieces.append(chain.feed(text) + (chain.flush() if number == len(steps) else ""))
+        pieces.append(chain.feed(text) + (chain.flush(cut=cut) if number == len(steps) else ""))
         ends.append(ends[-1] + len(pieces[-1]))
     return "".join(pieces), ends
 

@@ -10,7 +10,7 @@ from PIL import Image
 from tests.support.browser import Jupyter, Notebook, chromium, jupyter
 
 MEDIA = Path(__file__).parents[1] / "docs/media"
-SIZE = (640, 720)
+SIZE = (770, 700)  # any narrower, and JupyterLab takes its layout for phones
 SETUP = """
 from IPython.display import Markdown
 from ipystream import display_stream, render, replay

@@ -37,3 +37,16 @@ def test_a_replay_is_read_without_waiting(monkeypatch):
 
 def test_an_empty_source_has_empty_panes():
     assert list(map(text_of, panes(scrub([])))) == ["", "", ""]
+
+
+def test_a_failure_is_the_last_frame():
+    def source():
+        yield "Half **bo"
+        raise OSError("gone")
+
+    assert text_of(panes(scrub(source(), start=1))[2]) == "Half bo OSError: gone"
+
+
+def test_an_endless_source_ends_at_the_limit():
+    scrubber = scrub(iter(lambda: "word ", None), start=99, max_chars=50)
+    assert (scrubber.slider.max, "max_chars=50" in panes(scrubber)[2]) == (10, True)

@@ -131,10 +131,9 @@ class StreamDisplay(io.TextIOBase):
         """Show a `str`, `bytes`, an event or a client's chunk. Return the length of text."""
         try:
             is_open = self._stream.write(chunk)
-        except TypeError:  # the caller's slip, which the stream survives
-            raise
         except Exception as error:
-            self._stream.end(error)
+            if not self._stream.survives(error):
+                self._stream.end(error)
             raise
         if not is_open:
             raise ValueError("write to a closed StreamDisplay")

@@ -5,11 +5,11 @@ from __future__ import annotations
 import asyncio
 import threading
 from collections.abc import Generator, Mapping
-from contextlib import suppress
+from concurrent.futures import wait
 from typing import TYPE_CHECKING, Any
 
 from ipystream.display.live import LiveStream
-from ipystream.display.running import Running, TaskRunning, ThreadRunning, running_loop
+from ipystream.display.running import Running, TaskRunning, ThreadRunning, halt, running_loop
 from ipystream.options import OptionArguments, Options
 from ipystream.reading import check_source, is_async
 from ipystream.renderer.transcript import Transcript
@@ -57,33 +57,28 @@ class Comparison(dict[str, Result]):
                 self._is_shown = True
                 self._columns.finish(self)
 
-    def _halt(self, cause: BaseException) -> None:
-        for run in self._runs:
-            run._halt(cause)
-        self._show_if_ended()
-
     def _wait(self) -> None:
         try:
-            for run in self._runs:
-                with suppress(Exception):  # it is in that stream's column and its result
-                    run.result()
-        except BaseException as interrupt:
-            self._halt(interrupt)
+            wait([run._done for run in self._runs])
+        except KeyboardInterrupt as interrupt:
+            halt(self._runs, interrupt)
             raise
-        self._show_if_ended()
+        finally:
+            self._show_if_ended()
 
     async def _wait_on_loop(self) -> Comparison:
         try:
-            for run in self._runs:
-                with suppress(Exception):
-                    await run
+            await self._all_ended()
         except asyncio.CancelledError as cancellation:
-            self._halt(cancellation)
-            for run in self._runs:
-                await run._ended()
+            halt(self._runs, cancellation)
+            await self._all_ended()
             raise
-        self._show_if_ended()
+        finally:
+            self._show_if_ended()
         return self
+
+    async def _all_ended(self) -> None:
+        await asyncio.gather(*(run._ended() for run in self._runs))
 
 
 def compare(

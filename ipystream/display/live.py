@@ -10,6 +10,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from threading import RLock
 from typing import TYPE_CHECKING
 
@@ -60,6 +61,9 @@ class LiveStream:
     @property
     def has_ended(self) -> bool:
         return self._transcript.status != "streaming"
+
+    def survives(self, error: Exception) -> bool:
+        return self._transcript.survives(error)
 
     def start(self, stop: Callable[[], None] | None = None) -> None:
         """Show the waiting indicator."""
@@ -149,7 +153,9 @@ class LiveStream:
         with self._lock:
             self._has_alarm = False
             if self._is_stale and not self.has_ended:
-                self._advance(self._clock.now() - self._started)
+                # If the view is broken, the writer's next frame raises that in the right thread.
+                with suppress(OSError):
+                    self._advance(self._clock.now() - self._started)
 
     def _is_held_back(self, now: float) -> bool:
         """Say whether `wait_for_thinking` still keeps the text behind the waiting indicator."""

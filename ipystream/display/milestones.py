@@ -22,10 +22,10 @@ class Milestones:
         logger.debug("start, view %s", view_name)
 
     def check(self) -> None:
-        for field in list(self._ahead):
-            seconds = getattr(self._metrics, field)
-            if seconds is not None:
-                logger.debug("%s after %.3f s", self._ahead.pop(field), seconds)
+        reached = [field for field in self._ahead if getattr(self._metrics, field) is not None]
+        # All are taken off first, since a handler that prints under `%%stream` comes back here.
+        for name, field in [(self._ahead.pop(field), field) for field in reached]:
+            logger.debug("%s after %.3f s", name, getattr(self._metrics, field))
 
     def timeout(self, seconds: float) -> None:
         logger.debug("timeout: no reasoning marker after %.3f s", seconds)

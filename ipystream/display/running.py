@@ -5,13 +5,13 @@ from __future__ import annotations
 import asyncio
 import threading
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import aclosing, closing, suppress
 from contextvars import copy_context
 from typing import Any
 
-from ipystream.display.interrupts import loop_kept_awake
+from ipystream.display.interrupts import cancellable, loop_kept_awake
 from ipystream.display.live import FRAME_SECONDS, LiveStream
 from ipystream.reading import achunks, aclose_unread, chunks
 from ipystream.renderer.ending import Stopped
@@ -65,6 +65,7 @@ class Running:
         self._stream = stream
         self._done: Future[None] = Future()
         self._error: BaseException | None = None
+        self._is_awaited = False
 
     def result(self, timeout: float | None = None) -> Result:
         """Wait for the end, and return the result or raise the stream's error.
@@ -108,6 +109,7 @@ class Running:
         return self.result()
 
     async def _ended(self) -> None:
+        self._is_awaited = True
         with loop_kept_awake():
             await asyncio.shield(asyncio.wrap_future(self._done))
 
@@ -115,7 +117,10 @@ class Running:
         self._done.add_done_callback(lambda _: callback())
 
     def _halt(self, cause: BaseException) -> None:
-        self._stream.end(cause)
+        halt([self], cause)
+
+    def _let_go(self, deadline: float) -> None:
+        """Get the reader of an ended stream to close its source."""
 
     def _conclude(self, error: BaseException | None) -> None:
         """End the stream with what ended the reading, unless it was stopped before that."""
@@ -131,6 +136,17 @@ class Running:
     def _set_done(self) -> None:
         with suppress(Exception):  # the reader and `stop` may both get here
             self._done.set_result(None)
+
+
+def halt(runs: Sequence[Running], cause: BaseException) -> None:
+    """End the streams now, and give their readers one moment to close the sources."""
+    deadline = time.monotonic() + _STOP_GRACE_SECONDS
+    try:
+        for run in runs:
+            run._stream.end(cause)
+    finally:
+        for run in runs:
+            run._let_go(deadline)
 
 
 class ThreadRunning(Running):
@@ -159,13 +175,10 @@ class ThreadRunning(Running):
         else:
             self._conclude(None)
 
-    def _halt(self, cause: BaseException) -> None:
-        try:
-            super()._halt(cause)
-        finally:
-            if self._thread.is_alive() and self._thread is not threading.current_thread():
-                self._thread.join(_STOP_GRACE_SECONDS)
-            self._set_done()
+    def _let_go(self, deadline: float) -> None:
+        if self._thread.is_alive() and self._thread is not threading.current_thread():
+            self._thread.join(max(0, deadline - time.monotonic()))
+        self._set_done()
 
 
 class TaskRunning(Running):
@@ -196,7 +209,8 @@ class TaskRunning(Running):
                 await aclose_unread(source)
             else:
                 self._is_reading = True
-                await aread_into(self._stream, source)
+                # Unless a cell waits for this stream, an interrupt is meant for something else.
+                await cancellable(aread_into(self._stream, source), lambda: self._is_awaited)
         except BaseException as error:
             self._conclude(error)
         else:
@@ -207,12 +221,9 @@ class TaskRunning(Running):
         if task.cancelled():  # before its first step, so `_read` never ran
             self._conclude(asyncio.CancelledError())
 
-    def _halt(self, cause: BaseException) -> None:
-        try:
-            super()._halt(cause)
-        finally:
-            if not self._done.done():
-                self._loop.call_soon_threadsafe(self._cancel)
+    def _let_go(self, deadline: float) -> None:
+        if not self._done.done():
+            self._loop.call_soon_threadsafe(self._cancel)
 
     def _cancel(self) -> None:
         # Once only: a second cancellation would break into the closing of the source.

@@ -31,10 +31,9 @@ class Renderer:
         """Take a `str`, `bytes`, an event or a client's chunk. The work waits for a frame."""
         try:
             self._transcript.add(chunk)
-        except TypeError:  # the caller's slip, which the stream survives
-            raise
         except Exception as error:
-            self._transcript.end(error)
+            if not self._transcript.survives(error):
+                self._transcript.end(error)
             raise
 
     def html(self) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from ipystream.errors import LimitError
 from ipystream.events import Event, Finish, Info, Reasoning, Text, ToolCall, ToolResult
@@ -23,6 +23,7 @@ class Intake:
         self.raw = TextBuffer()
         self.finishes: list[Finish] = []
         self.choices = 1
+        self.refusal: TypeError | None = None
         self.saw_field = False
         self.saw_marker = False
         self._options = options
@@ -37,7 +38,7 @@ class Intake:
         if isinstance(chunk, str) and not self._decoder.is_reading_bytes:
             self._add_text(chunk)
         else:
-            for event in self._decoder.decode(chunk):
+            for event in self._decode(chunk):
                 self._add_event(event)
         self._metrics.chunks += 1
 
@@ -56,6 +57,13 @@ class Intake:
         finally:
             self._end_response(cut=cut)
             self.raw.read()
+
+    def _decode(self, chunk: object) -> Iterator[Event]:
+        try:
+            yield from self._decoder.decode(chunk)
+        except TypeError as error:
+            self.refusal = error
+            raise
 
     def _add_text(self, text: str) -> None:
         metrics = self._metrics

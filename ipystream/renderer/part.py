@@ -68,6 +68,10 @@ class Part:
             self._drawing.end(cut=cut)
             self._text.read()  # one string takes far less memory than its pieces
 
+    @property
+    def size(self) -> int:
+        return self._text.size
+
     def text(self) -> str:
         return self._text.read()
 

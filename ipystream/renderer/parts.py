@@ -10,6 +10,7 @@ import json
 from dataclasses import replace
 from typing import Any, Literal
 
+from ipystream.errors import LimitError
 from ipystream.events import ToolCall, ToolResult
 from ipystream.filters.chain import apply_filters
 from ipystream.filters.controls import printable
@@ -29,6 +30,7 @@ class Parts:
         self._options = options
         self._options_without_schema = replace(options, schema=None)
         self._run: Part | None = None
+        self._first: dict[bool, Part] = {}  # by whether it is reasoning
         self._open_calls: dict[str, Part] = {}
         self._tool_names: dict[str, str] = {}
 
@@ -39,11 +41,16 @@ class Parts:
     def held(self) -> int:
         return self._run.filters.held if self._run else 0
 
+    def first_time(self, *, reasoning: bool) -> float | None:
+        """Return when the first reasoning, or the first of anything else, arrived."""
+        return self._first[reasoning].started_at if reasoning in self._first else None
+
     def write(self, kind: RunKind, text: str) -> None:
         if self._run is None or self._run.kind != kind:
             self._end_run()
             self._run = self._start_run(kind)
         self._run.write(text, self.now)
+        self._note_first(self._run)
 
     def relabel(self, kind: RunKind) -> None:
         """Turn the current run into the other kind, as a bare `</think>` does."""
@@ -51,10 +58,12 @@ class Parts:
         if old is None or old.kind == kind:
             return
         self._end_run()
-        self.all.remove(old)
+        self.all.pop()
+        self._first = {key: part for key, part in self._first.items() if part is not old}
         self._run = self._start_run(kind)
         self._run.started_at = old.started_at
         self._run.append(old.text())
+        self._note_first(self._run)
 
     def call(self, event: ToolCall, arguments: str) -> None:
         part = self._open_calls.get(event.id)
@@ -62,6 +71,7 @@ class Parts:
             self._end_run()
             part = self._open_calls[event.id] = self._start("tool_call", "json")
             part.tool_id, part.started_at = event.id, self.now
+            self._note_first(part)
         if event.name:
             self._tool_names[event.id] = self.filtered(event.name)
             part.rename(self._tool_names[event.id])
@@ -95,10 +105,16 @@ class Parts:
         """Return a short text that is shown outside any part, filtered as theirs is."""
         return printable(apply_filters(self._options.filters, printable(text)))
 
+    def _note_first(self, part: Part) -> None:
+        if part.started_at is not None:
+            self._first.setdefault(part.kind == "reasoning", part)
+
     def _start_run(self, kind: RunKind) -> Part:
         return self._start(kind, self._options.format if kind == "text" else "markdown")
 
     def _start(self, kind: PartKind, format_name: FormatName) -> Part:
+        if len(self.all) >= self._options.max_parts:
+            raise LimitError("the number of parts", "max_parts", self._options.max_parts)
         options = self._options if kind == "text" else self._options_without_schema
         self.all.append(Part(kind, format_name, options))
         return self.all[-1]

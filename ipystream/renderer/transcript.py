@@ -13,6 +13,7 @@ from ipystream.markup import escape
 from ipystream.options import Options
 from ipystream.renderer.ending import Stopped, error_note, error_status, is_cut_short, reason_note
 from ipystream.renderer.intake import Intake
+from ipystream.renderer.omission import sections_within
 from ipystream.renderer.part import Part
 from ipystream.renderer.parts import Parts
 from ipystream.result import Metrics, Repair
@@ -38,6 +39,10 @@ class Transcript:
         if self.status != "streaming":
             raise ValueError("this stream has ended, and takes no more chunks")
         self._intake.add(chunk)
+
+    def survives(self, error: Exception) -> bool:
+        """Say whether `add` only refused a chunk of the wrong type, and nothing was lost."""
+        return error is self._intake.refusal
 
     def catch_up(self) -> None:
         self._intake.catch_up()
@@ -101,8 +106,8 @@ class Transcript:
         return Frame(self._sections(), list(self._notes()), self.status)
 
     def _sections(self) -> list[Section]:
-        shown = (part for part in self.parts.all if not part.is_blank or "tool" in part.kind)
-        return [part.section() for part in shown]
+        shown = [part for part in self.parts.all if not part.is_blank or "tool" in part.kind]
+        return sections_within(shown, self.options.max_display_chars)
 
     def _answer(self) -> Part:
         """Return the part that holds the data: in an agent loop, the last words."""
@@ -145,12 +150,8 @@ class Transcript:
         metrics, intake = self.metrics, self._intake
         if intake.saw_field or intake.saw_marker:
             metrics.strategy = "field" if intake.saw_field else "marker"
-        # Read afresh each time, since a part can turn out to be of the other kind.
-        metrics.time_to_reasoning = metrics.time_to_content = None
-        for part in self.parts.all:
-            milestone = "time_to_reasoning" if part.kind == "reasoning" else "time_to_content"
-            if getattr(metrics, milestone) is None:
-                setattr(metrics, milestone, part.started_at)
+        metrics.time_to_reasoning = self.parts.first_time(reasoning=True)
+        metrics.time_to_content = self.parts.first_time(reasoning=False)
 
 
 def _join_runs(runs: Iterable[str]) -> str:

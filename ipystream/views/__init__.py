@@ -24,8 +24,9 @@ def resolve_view(view: object, *, in_notebooks: str = "output") -> str:
         name = one_of("IPYSTREAM_VIEW", default, get_args(ViewName))
     if name == "auto":
         name = in_notebooks if in_notebook() else "terminal"
-    if name in ("output", "widget", "final") and current_shell() is None:
-        return "terminal"
+    if name in ("output", "widget", "final") and not in_notebook():
+        # Any shell can take outputs that were asked for by name.
+        return name if asked in ("output", "final") and current_shell() else "terminal"
     if name in ("output", "widget") and asked != "output" and is_unattended():
         return "final"
     return name

@@ -30,6 +30,7 @@ from ipystream.views.window import window
 
 _WINDOW_SIZE = 20_000
 _FIRST_ALLOWANCE = 2_000
+_FEW_OUTPUTS = 10
 _MOST_OUTPUTS = 40
 # A style sheet that is sent again makes the browser restyle the whole notebook.
 _MOST_STYLED_FRAMES = 10
@@ -81,8 +82,8 @@ class OutputView(View):
         outputs = _outputs_in_cell.get(self._request, 0)
         if outputs >= _MOST_OUTPUTS:
             return False
-        if self._live == 0 and (settled or self._frames > _MOST_STYLED_FRAMES):
-            return True
+        if self._live == 0 and outputs < _FEW_OUTPUTS:
+            return bool(settled) or self._frames > _MOST_STYLED_FRAMES
         return bool(settled) and self._resent > _FIRST_ALLOWANCE * 2 ** ((outputs / 10) ** 2)
 
     def _freeze(self, blocks: Sequence[Block]) -> None:

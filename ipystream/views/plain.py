@@ -4,17 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from typing import TextIO
+from weakref import WeakValueDictionary
 
 from ipystream.filters.controls import printable
 from ipystream.frame import Frame
 from ipystream.result import Result
 from ipystream.views.base import View
 
+# The view that is writing to each file, by the file's id.
+_owners: WeakValueDictionary[int, PlainView] = WeakValueDictionary()
+
 
 class PlainView(View):
-    """Writes the answer to `out`, and tool calls and notes to `errors`, so that it pipes clean."""
+    """Writes the answer to `out`, and tools and notes to `errors`, so that it pipes clean.
 
-    is_live = True
+    While one view streams to a file, any other writes to it only at its end, on lines of its own.
+    """
+
     is_visible = True
 
     def __init__(self, out: TextIO, errors: TextIO) -> None:
@@ -22,6 +28,7 @@ class PlainView(View):
         self._errors = errors
         self._written: dict[Callable[[], str], int] = {}
         self._at_line_start = True
+        self.is_live = _owners.setdefault(id(out), self) is self
 
     def draw(self, frame: Frame) -> int:
         for section in frame.sections:
@@ -32,14 +39,23 @@ class PlainView(View):
                 text = section.read_text()
                 self._write(text[self._written.get(key, 0) :])
                 self._written[key] = len(text)
-            elif section.kind == "tool_call" and section.finished and key not in self._written:
+            elif section.kind != "reasoning" and section.finished and key not in self._written:
                 self._written[key] = 0
-                self._remark(f"{section.tool_name}({section.read_text()})")
+                form = "{}({})" if section.kind == "tool_call" else "{} returned {}"
+                self._remark(form.format(section.tool_name, section.read_text()))
         return 0
 
     def finish(self, frame: Frame, result: Result) -> None:
+        if self.is_live:
+            del _owners[id(self._out)]
+        elif owner := _owners.get(id(self._out)):
+            owner._end_line()
         self.draw(frame)
         self._end_line()
+        if not self._written and frame.status == "complete":
+            self._remark(
+                "Only thoughts, and no answer" if frame.sections else "The stream was empty"
+            )
         for note in frame.notes:
             self._remark("; ".join([note.label, *note.details]))
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import lxml.html
 from lxml.html import HtmlElement
 from rich import box
-from rich.console import Group, RenderableType
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
@@ -33,6 +33,7 @@ _BLOCKS = {
 }
 # Deeper blocks are flattened: a terminal has no width left for them.
 _DEEPEST = 12
+_NARROWEST_COLUMN = 7
 
 
 def to_renderable(html: str) -> Group:
@@ -52,6 +53,8 @@ def _children(parent: HtmlElement, depth: int) -> Iterator[RenderableType]:
                 yield _trimmed(line)
             yield from _block(child, depth + 1)
             line = Text()
+        elif child.tag in _BLOCKS or child.tag == "br":
+            line += Text("\n") + _inline(child)
         else:
             line += _inline(child)
         line += _plain(child.tail)
@@ -66,7 +69,7 @@ def _block(node: HtmlElement, depth: int) -> Iterator[RenderableType]:
     elif node.tag in ("ul", "ol"):
         yield _list(node, depth)
     elif node.tag == "table":
-        yield _table(node)
+        yield _Rows(node)
     elif node.tag == "hr":
         yield Text("─" * 20, "dim")
     elif "ips-thoughts" in node.classes and "open" not in node.attrib:
@@ -87,14 +90,23 @@ def _list(node: HtmlElement, depth: int) -> Table:
     return grid
 
 
-def _table(node: HtmlElement) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, show_header=False)
-    rows = [[_inline(cell) for cell in row] for row in node.iter("tr")]
-    for _ in range(max(map(len, rows), default=0)):
-        table.add_column(overflow="fold")
-    for cells in rows:
-        table.add_row(*cells)
-    return table
+class _Rows:
+    """A table, or one line a row where the columns cannot fit: rich would drop their text."""
+
+    def __init__(self, node: HtmlElement) -> None:
+        self._rows = [[_inline(cell) for cell in row] for row in node.iter("tr")]
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        columns = max(map(len, self._rows), default=0)
+        if columns * _NARROWEST_COLUMN > options.max_width:
+            yield from (Text(" │ ").join(cells) for cells in self._rows)
+            return
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, show_header=False)
+        for _ in range(columns):
+            table.add_column(overflow="fold")
+        for cells in self._rows:
+            table.add_row(*cells)
+        yield table
 
 
 def _inline(root: HtmlElement) -> Text:
@@ -116,7 +128,7 @@ def _inline(root: HtmlElement) -> Text:
 
 def _pieces(node: HtmlElement) -> Iterator[HtmlElement | str]:
     """Yield what `node` holds, with a NUL wherever a line must end."""
-    if node.tag in _BLOCKS or node.tag == "br":
+    if node.tag in _BLOCKS or node.tag in ("br", "li", "tr"):
         yield "\0"
     if node.tag == "input":
         yield "[x]" if "checked" in node.attrib else "[ ]"

@@ -66,7 +66,8 @@ def mark_on_screen(result: Result) -> None:
 
 def is_on_screen(result: Result) -> bool:
     """Say whether `result` is the last expression of the cell that has just streamed it."""
-    from IPython.core.displayhook import DisplayHook
+    from IPython.core.displayhook import CapturingDisplayHook, DisplayHook
 
-    is_last_expression = is_called_from(DisplayHook.compute_format_data)
+    hooks = DisplayHook.compute_format_data, CapturingDisplayHook.__call__
+    is_last_expression = any(map(is_called_from, hooks))
     return is_last_expression and result in _shown_in and _shown_in[result] == request_id()

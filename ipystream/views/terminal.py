@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import atexit
+from collections.abc import Callable, Iterator, Sequence
 from itertools import takewhile
-from typing import TextIO
+from typing import ClassVar, TextIO
 
 from rich.console import Console, ConsoleOptions, Group
 from rich.live import Live
@@ -24,15 +25,25 @@ _OPENING = 40
 
 
 class TerminalView(View):
+    """A terminal has one cursor. While one view has it, any other prints at its end, above."""
+
     is_visible = True
+    _owner: ClassVar[TerminalView | None] = None
 
     def __init__(self, file: TextIO, options: Options) -> None:
-        # A terminal has one cursor. If another display has taken it, this one prints at its end.
-        self.is_live = not hasattr(file, "rich_proxied_file")
+        owner = TerminalView._owner
+        self.is_live = owner is None
         self._page = Page(options)
-        self._console = Console(file=file, force_jupyter=False, highlight=False)
-        self._live = Live(console=self._console, auto_refresh=False, transient=True)
+        self._console: Console = (
+            owner._console if owner else Console(file=file, force_jupyter=False, highlight=False)
+        )
+        self._live = self._new_live(redirect=True)
         self._printed: Sequence[Block] = ()
+        TerminalView._owner = owner or self
+
+    def offer_stop(self, stop: Callable[[], None]) -> None:
+        # Such a stream ends at any time, so it could not put stdout back in its turn.
+        self._live = self._new_live(redirect=False)
 
     def draw(self, frame: Frame) -> int:
         blocks = self._page.running(frame)
@@ -40,17 +51,32 @@ class TerminalView(View):
         settled = list(takewhile(lambda block: block.settled, blocks[done:]))
         self._printed = blocks[: done + len(settled)]
         rest = window(blocks[len(self._printed) :], _WINDOW_SIZE)
-        self._live.start()
-        self._live.update(_End(to_renderable(to_html(rest))), refresh=not settled)
+        if not self._live.is_started:
+            self._live.start()
+            atexit.register(self._live.stop)  # or the cursor would stay hidden
+        self._live.update(_End(to_renderable(to_html(rest))), refresh=True)
         if settled:
             self._console.print(to_renderable(to_html(settled)))
         return 0
 
     def finish(self, frame: Frame, result: Result) -> None:
+        if TerminalView._owner is self:
+            TerminalView._owner = None
+        atexit.unregister(self._live.stop)
         self._live.update("")
         self._live.stop()
         blocks = self._page.finished(frame, result)
         self._console.print(to_renderable(to_html(blocks[self._count_printed(blocks) :])))
+
+    def _new_live(self, *, redirect: bool) -> Live:
+        """With `redirect`, what the source prints goes above the stream instead of through it."""
+        return Live(
+            console=self._console,
+            auto_refresh=False,
+            transient=True,
+            redirect_stdout=redirect,
+            redirect_stderr=redirect,
+        )
 
     def _count_printed(self, blocks: Sequence[Block]) -> int:
         """Return how many of `blocks` are on screen, where nothing can be taken back.

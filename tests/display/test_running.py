@@ -191,3 +191,13 @@ def test_compare_in_a_script_prints_each_result(capsys):
 def test_compare_needs_named_sources():
     with pytest.raises(TypeError, match="not list"):
         compare(["one", "two"])
+
+
+@on_a_loop
+async def test_a_source_that_cancels_itself_stops_no_other():
+    async def quitter():
+        raise asyncio.CancelledError
+        yield
+
+    results = await compare({"a": quitter(), "b": chunks(*"one")}, view="none")
+    assert [result.status for result in results.values()] == ["interrupted", "complete"]

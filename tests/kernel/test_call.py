@@ -68,6 +68,7 @@ def test_a_stream_that_outlives_its_cell_stays_in_it_with_its_error(kernel, sour
         ("display_stream(stalled())", "Interrupted"),
         ("display_stream(stalled(), view='widget')", "Interrupted"),
         ("await display_stream(astalled())", "Cancelled"),
+        ("async def loop(): yield stalled()\nawait display_stream(loop())", "Cancelled"),
         ("%%stream\nstalled()", "Interrupted"),
         ("%%stream\nastalled()", "Cancelled"),
         ("%%stream\nawait asyncio.sleep(0)\nstalled()", "Interrupted"),
@@ -152,3 +153,8 @@ def test_a_thousand_streams_leave_nothing_behind(kernel):
     cell = kernel.run("await many(10); before = census(); await many(1000); after = census()")
     assert cell.error is None
     assert kernel.value("after") == kernel.value("before")
+
+
+def test_captured_output_is_the_finished_one(kernel):
+    kernel.run("%%capture kept\ndisplay_stream(slowly('a\\n\\n', 'b\\n\\n', 'c'))")
+    assert kernel.run("kept.show()").text == "a b c"

@@ -20,6 +20,7 @@ def traceback_of(cell):
         ("await asyncio.sleep(0)\nprint('one')\nawait asyncio.sleep(0, 7)", "one", "7"),
         ("async for chunk in aslowly('one ', 'two'):\n    print(chunk, end='')", "one two", None),
         ("aslowly('one ', 'two')", "one two", None),
+        ("asyncio.sleep(0, aslowly('one'))", "one", None),
         ("# nothing", "The stream was empty.", None),
     ],
 )
@@ -71,3 +72,31 @@ def test_has_help(kernel):
     text = kernel.value("get_ipython().object_inspect_text('%%stream')")
     assert "-o NAME" in text
     assert "last expression" in text
+
+
+def test_captures_its_own_threads_and_no_others(kernel):
+    kernel.run("""
+        go = threading.Event()
+        other = threading.Thread(target=lambda: go.wait(30) and print("noise"))
+        other.start()
+    """)
+    cell = kernel.run("""
+        %%stream
+        go.set(); other.join()
+        own = threading.Thread(target=print, args=["own"])
+        own.start(); own.join()
+        sys.stdout.buffer.write(b"bytes");
+    """)
+    assert cell.text == "own bytes"
+
+
+def test_a_handler_that_keeps_the_cells_stdout_works_during_and_after_it(kernel):
+    cell = kernel.run("""
+        %%stream text
+        import logging
+        logger, handler = logging.getLogger("ipystream"), logging.StreamHandler(sys.stdout)
+        logger.addHandler(handler); logger.setLevel("DEBUG")
+        print("hello")
+    """)
+    later = kernel.run("logger.debug('later'); logger.removeHandler(handler)")
+    assert (cell.error, "hello" in cell.text, later.printed()) == (None, True, "later\n")

@@ -173,3 +173,28 @@ def test_a_bug_in_a_format_falls_back_to_plain_text(monkeypatch, method):
         shown = text_of(result.html)
     assert (shown, result.status) == ("**one** <two>", "complete")
     assert result._frame().sections[0].notes[0].label == "Shown as plain text"
+
+
+def test_many_parts_share_the_display_limit():
+    calls = [ToolCall(str(n), "f", {"name": f"call{n}."}) for n in range(100)]
+    result = stream(calls, max_display_chars=1000)[1]
+    assert [f"call{n}." in result.html for n in (0, 50, 99)] == [True, False, True]
+    assert ("parts are left out" in result.html, result.tool_calls) == (True, calls)
+
+
+def test_endless_parts_end_at_their_limit():
+    renderer = Renderer(max_parts=50)
+    with pytest.raises(LimitError, match="max_parts=50"):
+        list(map(renderer.feed, [Reasoning("hmm"), "ok"] * 100))
+    assert (renderer.result.text.count("ok"), renderer.result.status) == (25, "truncated")
+
+
+def test_a_type_error_in_a_filter_ends_the_stream():
+    renderer = Renderer(filters=[lambda text: text + 1])
+    with pytest.raises(TypeError):
+        renderer.feed("lost")
+    assert renderer.close().status == "failed"
+
+
+def test_an_image_tag_that_cannot_be_linked_shows_as_typed():
+    assert text_of(render("A <img src=x onerror=f()> tag").html) == "A <img src=x onerror=f()> tag"

@@ -98,3 +98,9 @@ def test_names_and_reasons_from_the_model_stay_text(cell):
 def test_a_link_title_cannot_pose_as_a_code_block(cell):
     run(["[a](https://example.org '<pre class=\"ips-code\"> b')"], 1)
     assert len(lxml.html.fromstring(f"<div>{cell.html}</div>").xpath("//button")) == 1
+
+
+def test_many_short_streams_in_one_cell_stay_below_them_too(cell):
+    for _ in range(35):
+        run(["One.\n\n", "Two.\n\n", "Three.\n\n", "Four."], 1)
+    assert len(cell.outputs) < 50

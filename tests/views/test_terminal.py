@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from ipystream import Finish, ToolCall, display_stream
+from ipystream import Finish, StreamDisplay, ToolCall, ToolResult, display_stream
 from ipystream.views.terminal import TerminalView
 from tests.support.chunks import in_pieces
 from tests.support.fakes import FakeClock, play, start_stream
@@ -121,3 +121,46 @@ def test_a_narrow_encoding_costs_no_answer(monkeypatch):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii"))
     display_stream(["é"])
     assert sys.stdout.buffer.getvalue() == b"\\xe9\n"
+
+
+def test_the_open_end_is_fresh_when_a_block_settles(terminal):
+    clock = FakeClock()
+    stream = start_stream(lambda options: TerminalView(terminal, options), clock)
+    play(stream, clock, ["First", " ends.\n\nSecond.\n\nThird begins"], seconds=1)
+    screen = terminal.screen()
+    stream.end()
+    assert screen == ["First ends.", "Second.", "Third begins", "•••"]
+
+
+def test_no_cell_of_a_wide_table_or_item_of_a_deep_list_is_lost(terminal):
+    names = [f"c{number}" for number in range(30)]
+    deep = "".join(f"{'  ' * depth}- {name}\n" for depth, name in enumerate(names[:16]))
+    run(terminal, f"|{'|'.join(names)}|\n|{'-|' * 30}\n\n{deep}")
+    assert re.findall(r"\w+", " ".join(terminal.screen())) == names + names[:16]
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_two_streams_at_once_do_not_mix(terminal, monkeypatch, is_terminal):
+    monkeypatch.setattr(sys, "stdout", terminal)
+    monkeypatch.setattr(terminal, "isatty", lambda: is_terminal)
+    with StreamDisplay() as first, StreamDisplay() as second:
+        for _ in range(3):
+            first.write("a")
+            second.write("b")
+    assert "bbb" in terminal.screen()
+    assert "".join(terminal.screen()).replace("bbb", "") == "aaa"
+    assert sys.stdout is terminal
+
+
+@pytest.mark.parametrize(
+    ("chunks", "remark"),
+    [
+        ([], "The stream was empty"),
+        (["<think>hmm</think>"], "Only thoughts"),
+        ([ToolCall("a", "f"), ToolResult("a", "ok")], "f returned ok"),
+    ],
+)
+def test_a_pipe_says_what_it_leaves_out(capsys, chunks, remark):
+    display_stream(chunks)
+    out, errors = capsys.readouterr()
+    assert (out, remark in errors) == ("", True)

@@ -93,9 +93,13 @@ def test_blocks_settle_as_they_close_and_stay_the_same_objects():
 
 
 def test_a_finished_format_keeps_no_tree():
+    def count_nodes():
+        gc.collect()
+        return sum(isinstance(value, Node) for value in gc.get_objects())
+
+    of_other_streams = count_nodes()
     markdown = MarkdownFormat(Options())
     markdown.feed("- [a] b\n- c")
     markdown.close(cut=False)
     assert markdown.blocks()
-    gc.collect()
-    assert not any(isinstance(value, Node) for value in gc.get_objects())
+    assert count_nodes() == of_other_streams

@@ -101,7 +101,7 @@ class _Writer:
         value = tag.attributes.get
         if tag.name == "br":
             return "<br>"
-        if tag.name == "img" and (source := value("src")):
+        if tag.name == "img" and addresses.can_link(source := value("src", ""), self._options):
             return self._image(source, value("alt", ""), value("title", ""))
         if index not in self._paired:
             return escape(token.content)
