@@ -21,8 +21,10 @@ def against(figure: float, goal: float, form: str = "{:,.1f}") -> str:
 
 def write(name: str, text: str) -> None:
     print(text, end="\n\n", flush=True)
-    place = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    page, count = place.subn(lambda _: f"{text}\n", PAGE.read_text(encoding="utf-8"))
+    place = re.compile(rf"(<!-- {name} -->\n).*?(<!-- end -->)", re.DOTALL)
+    page, count = place.subn(
+        lambda marks: f"{marks[1]}\n{text}\n\n{marks[2]}", PAGE.read_text(encoding="utf-8")
+    )
     if count != 1:
         raise LookupError(f"{PAGE.name} has no one place for {name!r}")
     PAGE.write_text(page, encoding="utf-8")
