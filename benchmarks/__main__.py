@@ -26,12 +26,13 @@ def machine() -> None:
 
 
 def growth() -> None:
+    goals = {"blocks": 12, "html": 12, "peak": 12, "held_mb": 30}
     figures = {shape: cpu.growth(shape) for shape in SHAPES}
     rows = [
-        (shape, against(row["cpu"], 12), against(row["peak"], 12), against(row["held_mb"], 30))
+        (shape, *(against(row[name], goal) for name, goal in goals.items()))
         for shape, row in figures.items()
     ]
-    header = ["Shape", "CPU (goal: 12)", "Peak memory (12)", "MB held by a finished 1 MB (30)"]
+    header = ["Shape", "CPU, blocks", "CPU, `html()`", "Peak memory", "MB held by a finished 1 MB"]
     write("growth", table(header, rows))
     plot(cpu.cost_by_size())
 

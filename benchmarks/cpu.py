@@ -66,15 +66,25 @@ def stream(
     return renderer.result
 
 
+def blocks(renderer: Renderer) -> object:
+    """Draw a frame as the views do, without joining it into one string."""
+    return renderer.result._frame()
+
+
 def growth(shape: str) -> dict[str, float]:
     small, large = (in_pieces(SHAPES[shape](size), 4) for size in (SMALL, LARGE))
     works = (lambda: stream(small), lambda: stream(large))
     works[0]()
-    times = seconds(*works)
+    times = seconds(*works, lambda: stream(small, blocks), lambda: stream(large, blocks))
     peaks = [memory(work)[1] for work in works]
     huge = in_pieces(SHAPES[shape](980_000), 4)
     held = memory(lambda: stream(huge, every=5000))[0]
-    return {"cpu": times[1] / times[0], "peak": peaks[1] / peaks[0], "held_mb": held / 1e6}
+    return {
+        "html": times[1] / times[0],
+        "blocks": times[3] / times[2],
+        "peak": peaks[1] / peaks[0],
+        "held_mb": held / 1e6,
+    }
 
 
 def on_prefixes(work: Callable[[str], object], text: str, step: int) -> None:
