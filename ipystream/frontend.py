@@ -36,9 +36,10 @@ def request_id() -> object:
     return message_id or getattr(current_shell(), "execution_count", None)
 
 
-def is_called_from(function: Callable[..., object]) -> bool:
-    """Say whether `function` is running further up this thread's stack."""
-    return any(frame.f_code is function.__code__ for frame, _ in traceback.walk_stack(None))
+def is_called_from(*functions: Callable[..., object]) -> bool:
+    """Say whether one of the functions is running further up this thread's stack."""
+    codes = [function.__code__ for function in functions]
+    return any(frame.f_code in codes for frame, _ in traceback.walk_stack(None))
 
 
 def _request() -> dict[str, Any]:

@@ -69,5 +69,5 @@ def is_on_screen(result: Result) -> bool:
     from IPython.core.displayhook import CapturingDisplayHook, DisplayHook
 
     hooks = DisplayHook.compute_format_data, CapturingDisplayHook.__call__
-    is_last_expression = any(map(is_called_from, hooks))
+    is_last_expression = is_called_from(*hooks)
     return is_last_expression and result in _shown_in and _shown_in[result] == request_id()
