@@ -13,7 +13,7 @@ demo: .venv-demo/ready
 test: lint .venv-ipykernel6/ready
 	$(BIN)/python scripts/get_browser.py
 	$(BIN)/pytest -n 2 --dist loadfile --ignore tests/model
-	KERNEL_PYTHON=$(CURDIR)/.venv-ipykernel6/bin/python $(BIN)/pytest -n 2 tests/kernel
+	KERNEL_PYTHON=$(CURDIR)/.venv-ipykernel6/bin/python $(BIN)/pytest -n 2 --dist loadfile tests/kernel
 	$(BIN)/pytest --nbval --nbval-current-env notebooks
 
 lint: .venv/ready

@@ -9,6 +9,7 @@ from lxml.html import HtmlElement
 from rich import box
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.padding import Padding
+from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
 
@@ -67,7 +68,7 @@ def _block(node: HtmlElement, depth: int) -> Iterator[RenderableType]:
     if node.tag == "pre" or "ips-tree" in node.classes:
         yield Padding(_trimmed(_inline(node)), (0, 0, 0, 2), expand=False)
     elif node.tag in ("ul", "ol"):
-        yield _list(node, depth)
+        yield _Items(node, depth)
     elif node.tag == "table":
         yield _Rows(node)
     elif node.tag == "hr":
@@ -79,15 +80,22 @@ def _block(node: HtmlElement, depth: int) -> Iterator[RenderableType]:
         yield Padding(Group(*items), (0, 0, 0, indent), style=_style(node), expand=False)
 
 
-def _list(node: HtmlElement, depth: int) -> Table:
-    grid = Table.grid(padding=(0, 1))
-    grid.add_column(justify="right", no_wrap=True)
-    grid.add_column(overflow="fold")
-    start = node.get("start", "1")
-    for number, item in enumerate(node, int(start) if start.isdecimal() else 1):
-        marker = f"{number}." if node.tag == "ol" else "•"
-        grid.add_row(Text(marker), Group(*_children(item, depth)))
-    return grid
+class _Items:
+    """A list, with hanging markers. Nested grids would take exponential time to measure."""
+
+    def __init__(self, node: HtmlElement, depth: int) -> None:
+        start = node.get("start", "1")
+        self._items = [
+            (f"{number}. " if node.tag == "ol" else "• ", Group(*_children(item, depth)))
+            for number, item in enumerate(node, int(start) if start.isdecimal() else 1)
+        ]
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for marker, content in self._items:
+            inner = options.update(width=max(options.max_width - len(marker), 1), height=None)
+            for line in console.render_lines(content, inner, pad=False) or [[]]:
+                yield from (Segment(marker), *line, Segment.line())
+                marker = " " * len(marker)
 
 
 class _Rows:

@@ -32,7 +32,8 @@ async def endless(text):
 """
 
 
-@pytest.fixture(scope="session")
+# Playwright keeps an event loop running, which must be gone before other modules' tests start.
+@pytest.fixture(scope="module")
 def browser():
     try:
         with chromium() as browser:
@@ -43,7 +44,7 @@ def browser():
         pytest.skip("no Chromium: run `python scripts/get_browser.py`")
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def server(tmp_path_factory, browser):
     folder = tmp_path_factory.mktemp("notebooks")
     (folder / "helpers.py").write_text(HELPERS)

@@ -77,11 +77,13 @@ def test_untrusted_it_keeps_its_text_and_formulas_and_hides_its_buttons(lab):
     stranger.metadata["sent_by"] = "someone else"
     nbformat.write(stranger, lab.folder / "untrusted.ipynb")
     output = lab.open("untrusted.ipynb").output(0)
-    expect(output.locator(".math mjx-mfrac")).to_be_visible()
     expect(output.locator("style")).to_have_count(0)
-    expect(output.locator(".ips-mathml")).to_be_hidden()
-    expect(output.locator("p").first).to_have_text("Tickets cost $5 and $10 at the door.")
-    assert "Copy" not in output.inner_text()
+    for _ in ("with the trusted notebook's style sheet on the page", "without it"):
+        expect(output.locator(".math mjx-mfrac")).to_be_visible()
+        expect(output.locator(".ips-mathml")).to_be_hidden()
+        expect(output.locator("p").first).to_have_text("Tickets cost $5 and $10 at the door.")
+        assert "Copy" not in output.inner_text()
+        notebook.panel.locator("style").evaluate_all("all => all.forEach(each => each.remove())")
     assert "Answer complete" not in output.inner_text()
 
 

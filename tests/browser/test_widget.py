@@ -85,6 +85,7 @@ def test_every_view_ends_as_the_one_shot_rendering_also_after_a_reload(lab):
         f"{SHOWN}r = display_stream(typed({text!r}, 0.004, 23), view=w)",
         "w",
         "r",
+        size=(1100, 900),  # a page of its own, to reload
     )
     notebook.run_all()
     # JupyterLab's table of contents puts a span into the headings of an output.
@@ -98,7 +99,7 @@ def test_every_view_ends_as_the_one_shot_rendering_also_after_a_reload(lab):
     check(0)
     check(1)
     notebook.save()
-    notebook.page.reload()
+    notebook.reload()
     check(0)
 
 

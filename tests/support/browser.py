@@ -122,41 +122,80 @@ class Jupyter:
         # One context for all pages, as JupyterLab starts far sooner from the browser's cache.
         self.context = browser.new_context(permissions=["clipboard-read"])
         self.pages = []
+        self.kept_page = None
 
     def new(self, *cells, **options):
         name = f"{secrets.token_hex(4)}.ipynb"
         write_notebook(self.folder / name, cells)
         return self.open(name, **options)
 
-    def open(self, name, *, app="lab", size=(1100, 900), before=None):
+    def open(self, name, *, app="lab", size=None, before=None):
+        """Open a notebook. JupyterLab is slow to start, so ordinary ones share a page."""
+        is_ordinary = app == "lab" and not size and not before
+        if is_ordinary and self.kept_page:
+            page = self.kept_page
+            page.bring_to_front()
+            script = "path => jupyterapp.commands.execute('docmanager:open', {path}).then(() => {})"
+            page.evaluate(script, name)
+            return Notebook(page, self.folder / name)
         page = self.context.new_page()
-        page.set_viewport_size({"width": size[0], "height": size[1]})
-        self.pages.append(page)
+        width, height = size or (1100, 900)
+        page.set_viewport_size({"width": width, "height": height})
         page.set_default_timeout(TIMEOUT_MS)
+        if is_ordinary:
+            self.kept_page = page
+        else:
+            self.pages.append(page)
         if before:
             before(page)
         route = f"lab/workspaces/{secrets.token_hex(4)}/tree" if app == "lab" else "notebooks"
         page.goto(f"{self.address}/{route}/{name}?token={self.token}")
         notebook = Notebook(page, self.folder / name)
-        notebook.wait_until_idle()
         if app == "lab":
             page.evaluate("jupyterapp.shell.collapseLeft()")
         return notebook
 
     def close_all(self):
-        """Close the pages, and end their kernels."""
+        """Close the notebooks, and end their kernels."""
         while self.pages:
             page = self.pages.pop()
-            if not page.is_closed():
-                page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
-                page.close()
+            page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
+            page.close()
+        if self.kept_page:
+            self.kept_page.evaluate(
+                """() => {
+                    for (const panel of [...jupyterapp.shell.widgets('main')]) panel.dispose();
+                    return jupyterapp.serviceManager.sessions.shutdownAll();
+                }"""
+            )
 
 
 class Notebook:
-    """One open notebook."""
+    """One open notebook, once its kernel is ready."""
 
     def __init__(self, page, path):
         self.page, self.path = page, path
+        self._find_panel()
+
+    def reload(self):
+        self.page.reload()
+        self._find_panel()
+
+    def _find_panel(self):
+        self.id = self.page.wait_for_function(
+            """name => {
+                const panel = window.jupyterapp?.shell.currentWidget;
+                const isIdle = panel?.sessionContext?.session?.kernel?.status === 'idle';
+                const isShown = !document.querySelector('#jupyterlab-splash');
+                return isIdle && isShown && panel.context.path === name && panel.id;
+            }""",
+            arg=self.path.name,
+        ).json_value()
+        self.panel = self.page.locator(f"[id='{self.id}']")
+
+    def show(self):
+        self.page.evaluate("id => jupyterapp.shell.activateById(id)", self.id)
+        self.page.wait_for_function("id => jupyterapp.shell.currentWidget.id === id", arg=self.id)
 
     def command(self, name, **arguments):
         """Start a command, and don't wait for it."""
@@ -184,17 +223,8 @@ class Notebook:
     def run_all(self):
         self.page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
 
-    def wait_until_idle(self):
-        self.page.wait_for_function(
-            """() => {
-                const panel = window.jupyterapp?.shell.currentWidget;
-                const kernel = panel?.sessionContext?.session?.kernel;
-                return kernel?.status === 'idle' && !document.querySelector('#jupyterlab-splash');
-            }"""
-        )
-
     def output(self, index):
-        return self.page.locator(".jp-Notebook .jp-Cell").nth(index).locator(".jp-OutputArea")
+        return self.panel.locator(".jp-Cell").nth(index).locator(".jp-OutputArea")
 
     def release(self, name):
         """Let a source that waits in `gate(name)` go on."""
