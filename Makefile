@@ -5,6 +5,9 @@ BIN := .venv/bin
 UV := .venv-uv/bin/uv
 FUZZ_SECONDS ?= 180
 
+# Without cached bytecode, every kernel and server would compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint test-versions test-model notebooks binder bench fuzz media clean
 
 demo: .venv-demo/ready

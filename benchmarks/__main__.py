@@ -74,6 +74,17 @@ def websocket() -> None:
     write("websocket", table(header, rows))
 
 
+def profile() -> None:
+    rows = []
+    with wire.lab() as lab:
+        for shape, way in (("answer", "placed"), ("table", "output"), ("json", "output")):
+            figures = wire.measure(lab, way, SHAPES[shape](SMALL), 5)
+            times = figures["kernel_ms"], figures["wait_ms"] - figures["kernel_ms"]
+            rows.append((f"{shape}, {way}", *(f"{n:,.0f}" for n in (figures["kb"], *times))))
+    header = ["20 KB: shape, view", "KB sent", "ms in the kernel", "ms in the server and browser"]
+    write("profile", table(header, rows))
+
+
 def idioms() -> None:
     names = {"update": "`update(Markdown(text))`", "clear_output": "`clear_output` and `display`"}
     rows = []
@@ -101,7 +112,10 @@ def kernel() -> None:
     write("kernel", "\n".join(lines))
 
 
-PARTS = {part.__name__: part for part in (machine, growth, peers, audit, websocket, idioms, kernel)}
+PARTS = {
+    part.__name__: part
+    for part in (machine, growth, peers, audit, websocket, profile, idioms, kernel)
+}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or PARTS:

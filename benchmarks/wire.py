@@ -13,7 +13,7 @@ from tests.support.browser import Jupyter, chromium, jupyter
 SETUP = """
 import pathlib, time
 from IPython.display import Markdown, clear_output
-from ipystream import display_stream, render
+from ipystream import StreamWidget, display_stream, render
 text = pathlib.Path("text.txt").read_text(encoding="utf-8")
 render(text[:20_000]).html  # imports are measured by themselves
 
@@ -25,6 +25,8 @@ def source(seconds):
         yield text[at : at + 4]
     pathlib.Path("last-chunk.txt").write_text(str(time.time()))
 """
+NOTE_THE_END = "\npathlib.Path('sent.txt').write_text(str(time.time()));"
+STAMPS = ("last-chunk.txt", "sent.txt")
 LAST_WORD = "Finis"
 OURS_IS_DONE = "document.querySelector('.jp-RenderedHTML .ips-spoken')"
 IDIOM_IS_DONE = (
@@ -34,6 +36,10 @@ IDIOM = "so_far = ''\n{before}\nfor chunk in source({{seconds}}):\n    so_far +=
 WAYS = {
     "output": ("display_stream(source({seconds}))", OURS_IS_DONE),
     "widget": ("display_stream(source({seconds}), view='widget')", OURS_IS_DONE),
+    "placed": (
+        "w = StreamWidget(); display(w); display_stream(source({seconds}), view=w)",
+        "document.querySelector('.ips-widget .ips-spoken')?.textContent",
+    ),
     "update": (
         IDIOM.format(
             before="out = display(Markdown(''), display_id=True)",
@@ -46,7 +52,7 @@ WAYS = {
         IDIOM_IS_DONE,
     ),
 }
-PATIENCE_MS = 180_000
+PATIENCE_MS = 120_000
 
 
 @contextmanager
@@ -68,7 +74,9 @@ def measure(server: Jupyter, way: str, text: str, seconds: float) -> dict[str, A
         socket.on("framereceived", lambda payload: sizes.append(len(payload)))
 
     notebook = server.new(
-        SETUP, code.format(seconds=seconds), before=lambda page: page.on("websocket", listen)
+        SETUP,
+        code.format(seconds=seconds) + NOTE_THE_END,
+        before=lambda page: page.on("websocket", listen),
     )
     notebook.run(0)
     sizes.clear()
@@ -76,13 +84,15 @@ def measure(server: Jupyter, way: str, text: str, seconds: float) -> dict[str, A
     try:
         done = notebook.page.wait_for_function(f"{is_done} && Date.now()", timeout=PATIENCE_MS)
         notebook.wait_for_cell(1)
-        wait_ms = done.json_value() - 1000 * float((server.folder / "last-chunk.txt").read_text())
+        last, sent = (1000 * float((server.folder / name).read_text()) for name in STAMPS)
+        wait_ms, kernel_ms = done.json_value() - last, sent - last
     except PageTimeoutError:
-        wait_ms = None
+        wait_ms = kernel_ms = None
     figures = {
         "kb": sum(sizes) / 1000,
         "outputs": notebook.output(1).locator(".jp-OutputArea-child").count(),
         "wait_ms": wait_ms,
+        "kernel_ms": kernel_ms,
         "tripped": "IOPub" in (notebook.output(1).text_content() or ""),
     }
     server.close_all()
