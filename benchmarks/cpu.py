@@ -71,27 +71,17 @@ def blocks(renderer: Renderer) -> object:
     return renderer.result._frame()
 
 
-def cpu_growth(small: Sequence[str], large: Sequence[str], frame: Callable[..., object]) -> float:
-    """The small text runs several times over: a shorter run would more often miss the noise."""
-    count = LARGE // SMALL
-    times = seconds(
-        lambda: [stream(small, frame).status for _ in range(count)],
-        lambda: stream(large, frame),
-        rounds=3,
-    )
-    return count * times[1] / times[0]
-
-
 def growth(shape: str) -> dict[str, float]:
     small, large = (in_pieces(SHAPES[shape](size), 4) for size in (SMALL, LARGE))
     works = (lambda: stream(small), lambda: stream(large))
     works[0]()
+    times = seconds(*works, lambda: stream(small, blocks), lambda: stream(large, blocks))
     peaks = [memory(work)[1] for work in works]
     huge = in_pieces(SHAPES[shape](980_000), 4)
     held = memory(lambda: stream(huge, every=5000))[0]
     return {
-        "html": cpu_growth(small, large, Renderer.html),
-        "blocks": cpu_growth(small, large, blocks),
+        "html": times[1] / times[0],
+        "blocks": times[3] / times[2],
         "peak": peaks[1] / peaks[0],
         "held_mb": held / 1e6,
     }
