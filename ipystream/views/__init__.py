@@ -60,7 +60,9 @@ def terminal_view(options: Options) -> View:
     """Return a live view where there is a terminal and rich, and else a plain one."""
     from importlib.util import find_spec
 
-    is_terminal = getattr(sys.stdout, "isatty", bool)() and os.environ.get("TERM") != "dumb"
+    # While another stream is live, stdout is rich's proxy, which may deny being a terminal.
+    real = getattr(sys.stdout, "rich_proxied_file", sys.stdout)
+    is_terminal = getattr(real, "isatty", bool)() and os.environ.get("TERM") != "dumb"
     if is_terminal and find_spec("rich"):
         from ipystream.views.terminal import TerminalView
 
