@@ -8,22 +8,21 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ipystream.errors import LimitError, ProviderError
-from ipystream.events import Finish, Reasoning, Text, ToolCall, ToolResult
-from ipystream.result import Result
-
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
     from ipystream.display import StreamDisplay, display_stream, last_result, render
     from ipystream.display.compare import compare
     from ipystream.display.running import Running
+    from ipystream.errors import LimitError, ProviderError
+    from ipystream.events import Finish, Reasoning, Text, ToolCall, ToolResult
     from ipystream.filters.redact import redact
     from ipystream.formats.json import format_json_safely
     from ipystream.formats.markdown.flush import find_safe_flush_point
     from ipystream.formats.xml import StreamingXMLRepair
     from ipystream.recording import record, replay
     from ipystream.renderer import Renderer
+    from ipystream.result import Result
     from ipystream.scrubber import scrub
     from ipystream.views.widget import StreamWidget
 
@@ -54,11 +53,19 @@ __all__ = [
 ]
 
 _HOMES = {
+    "Finish": "events",
+    "LimitError": "errors",
+    "ProviderError": "errors",
+    "Reasoning": "events",
     "Renderer": "renderer",
+    "Result": "result",
     "Running": "display.running",
     "StreamDisplay": "display",
     "StreamWidget": "views.widget",
     "StreamingXMLRepair": "formats.xml",
+    "Text": "events",
+    "ToolCall": "events",
+    "ToolResult": "events",
     "compare": "display.compare",
     "display_stream": "display",
     "find_safe_flush_point": "formats.markdown.flush",
@@ -70,8 +77,6 @@ _HOMES = {
     "replay": "recording",
     "scrub": "scrubber",
 }
-
-Result._presenter = lambda: import_module("ipystream.views.static")
 
 if not TYPE_CHECKING:  # or a type checker would accept any name
 

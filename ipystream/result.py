@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from ipystream.events import ToolCall
 from ipystream.frame import Frame, Status
@@ -68,21 +68,11 @@ class Contents(Protocol):
     def frame(self) -> Frame: ...
 
 
-class Presenter(Protocol):
-    """How a `Result` shows itself in IPython."""
-
-    def bundle(self, result: Result) -> dict[str, str]: ...
-    def is_on_screen(self, result: Result) -> bool: ...
-
-
 class Result:
     """A stream's answer, reasoning, tool calls and ending.
 
     While the stream runs, each attribute gives the state so far.
     """
-
-    # Views import this module, so the package hands them in from above.
-    _presenter: ClassVar[Callable[[], Presenter]]
 
     def __init__(self, contents: Contents, lock: AbstractContextManager[Any] | None = None) -> None:
         self._contents = contents
@@ -171,8 +161,12 @@ class Result:
         return f"<Result {self.status}: {text[:60] + '…' * (len(text) > 60)!r}>"
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
-        return Result._presenter().bundle(self)
+        from ipystream.views.static import bundle
+
+        return bundle(self)
 
     def _ipython_display_(self) -> None:
-        if not Result._presenter().is_on_screen(self):
+        from ipystream.views.static import is_on_screen
+
+        if not is_on_screen(self):
             raise NotImplementedError  # IPython then turns to the bundle.

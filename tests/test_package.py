@@ -17,7 +17,15 @@ def test_an_unknown_name_is_an_attribute_error():
     assert not hasattr(ipystream, "display_streams")
 
 
-def test_heavy_imports_wait_for_first_use():
-    code = "import sys; from ipystream import display_stream; print(*sys.modules)"
+def modules_after(statement):
+    code = f"import sys; {statement}; print(*sys.modules)"
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
-    assert HEAVY & set(run.stdout.split()) == set()
+    return set(run.stdout.split())
+
+
+def test_importing_the_package_loads_none_of_its_modules():
+    assert not [name for name in modules_after("import ipystream") if "ipystream." in name]
+
+
+def test_heavy_imports_wait_for_first_use():
+    assert HEAVY & modules_after("from ipystream import display_stream") == set()
