@@ -18,10 +18,14 @@ def style_sheet() -> str:
 
 
 @cache
-def copy_handler() -> str:
-    """Return the copy buttons' script on one line, for an `onclick` attribute."""
-    lines = (line.strip() for line in read("copy.js").splitlines())
-    return "".join(line for line in lines if not line.startswith("//"))
+def script(name: str) -> str:
+    """Return a script, made small.
+
+    It must have its semicolons, comments only on lines of their own, and no template or regex.
+    """
+    lines = (line.strip() for line in read(name).splitlines())
+    code = "".join(line for line in lines if not line.startswith("//"))
+    return re.sub(r"""("[^"]*"|'[^']*')| ?([^\w\s"']) ?""", r"\1\2", code)
 
 
 def read(name: str) -> str:

@@ -11,7 +11,7 @@ from ipystream.filters.controls import printable
 from ipystream.frame import Note, Status
 from ipystream.markup import escape
 from ipystream.result import Metrics
-from ipystream.views.assets import copy_handler, style_sheet
+from ipystream.views.assets import script, style_sheet
 
 # The two "ignore" classes keep the host's MathJax from reading "$5 and $10" as a formula.
 ROOT_CLASSES = "ips mathjax_ignore tex2jax_ignore"
@@ -21,6 +21,7 @@ ROOT_CLASSES = "ips mathjax_ignore tex2jax_ignore"
 _SHOWN_BY_SHEET = 'style="display:none"'
 # In sanitised HTML this can only be the tag: text has no "<", and an attribute no quote.
 _CODE_BLOCK = '<pre class="ips-code"'
+_AS_THE_FIRST_BUTTON = "this.closest('.ips').querySelector('button').onclick.call(this)"
 _ANNOUNCEMENTS = {
     "complete": "Answer complete",
     "truncated": "Answer cut short",
@@ -41,10 +42,16 @@ def label(text: str) -> str:
 
 
 def with_copy_buttons(html: str) -> str:
-    """Put a copy button at the start of each code block."""
+    """Put a copy button at the start of each code block. Only the first button keeps the script."""
     first, *others = html.split(_CODE_BLOCK)
-    button = _copy_button("Copy code") if others else ""
-    return _CODE_BLOCK.join([first, *(rest.replace(">", ">" + button, 1) for rest in others)])
+    button = ">" + copy_code_button()
+    html = _CODE_BLOCK.join([first, *(rest.replace(">", button, 1) for rest in others)])
+    before, own, after = html.partition(_button_end(script("copy.js")))
+    return before + own + (after and after.replace(own, _button_end(_AS_THE_FIRST_BUTTON)))
+
+
+def copy_code_button() -> str:
+    return _copy_button("Copy code")
 
 
 def copy_answer_button(text: str) -> str:
@@ -52,10 +59,12 @@ def copy_answer_button(text: str) -> str:
 
 
 def _copy_button(name: str, attributes: str = "") -> str:
-    return (
-        f'<button type="button" class="ips-copy" {_SHOWN_BY_SHEET} aria-label="{name}"'
-        f'{attributes} onclick="{copy_handler()}">Copy</button>'
-    )
+    start = f'<button type="button" class="ips-copy" {_SHOWN_BY_SHEET} aria-label="{name}"'
+    return start + attributes + _button_end(script("copy.js"))
+
+
+def _button_end(handler: str) -> str:
+    return f' onclick="{handler}">Copy</button>'
 
 
 def notes(items: Iterable[Note]) -> str:

@@ -1,5 +1,5 @@
 // The body of a copy button's click handler. It is inline because an output has no script of
-// its own, and short because each button repeats it.
+// its own, and short because each output repeats it.
 const text = this.dataset.text ?? this.nextSibling.textContent;
 // Unlike navigator.clipboard, the copy command also works on plain http and in frames.
 const fill = (event) => {

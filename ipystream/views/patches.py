@@ -2,29 +2,37 @@
 
     node   "html"                        a leaf
            ["<start>", [node, ...]]      an element
+           [from, to, "html"]            a leaf that starts with a quotation
     patch  [index, count, [node, ...]]   replace `count` children from `index` on
            [index, "<start>", [patch]]   go into one child; the start tag is null if unchanged
 
-A block's key is its index in its parent. Patches apply in order.
+A block's key is its index in its parent. Patches apply in order. A quotation is a slice, in code
+points, of the leaves that its patch replaces, joined. So a growing leaf is not sent again.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import compress, count
+from operator import ne
 from typing import Any
 
 from ipystream.blocks import Block, common_prefix, to_html
-from ipystream.views.chrome import with_copy_buttons
 
 # Below this, a block travels as a leaf: JSON encoders recurse.
 _DEEPEST = 100
+_SHORTEST_QUOTATION = 16
+# A leaf goes on near where the one before it ended. Looking further could be quadratic.
+_REACH = 200
 
 
-def to_nodes(blocks: Sequence[Block], depth: int = 0) -> list[Any]:
+def to_nodes(
+    blocks: Sequence[Block], depth: int = 0, encode: Callable[[str], object] = str
+) -> list[Any]:
     return [
-        with_copy_buttons(to_html([block]))
-        if block.is_leaf or depth >= _DEEPEST
-        else [with_copy_buttons(block.start), to_nodes(block.children, depth + 1)]
+        encode(to_html([block]))
+        if _travels_whole(block, depth)
+        else [block.start, to_nodes(block.children, depth + 1, encode)]
         for block in blocks
     ]
 
@@ -40,8 +48,10 @@ def diff(old: Sequence[Block], new: Sequence[Block], depth: int = 0) -> list[Any
     def end_run(old_end: int, new_end: int) -> None:
         nonlocal run_start
         if run_start is not None:
-            nodes = to_nodes(new[run_start:new_end], depth)
-            patches.append([run_start, old_end - run_start, nodes])
+            replaced = old[run_start:old_end]
+            quoter = _Quoter(to_html(b for b in replaced if _travels_whole(b, depth)))
+            nodes = to_nodes(new[run_start:new_end], depth, quoter.encode)
+            patches.append([run_start, len(replaced), nodes])
         run_start = None
 
     shared = min(len(old), len(new))
@@ -49,7 +59,7 @@ def diff(old: Sequence[Block], new: Sequence[Block], depth: int = 0) -> list[Any
         before, after = old[index], new[index]
         if before is after or (after.is_leaf and before.is_leaf and before.start == after.start):
             end_run(index, index)
-        elif not after.is_leaf and before.end == after.end and depth < _DEEPEST:
+        elif before.end == after.end and not _travels_whole(after, depth):
             end_run(index, index)
             start = None if before.start == after.start else after.start
             inner = diff(before.children, after.children, depth + 1)
@@ -61,3 +71,25 @@ def diff(old: Sequence[Block], new: Sequence[Block], depth: int = 0) -> list[Any
         run_start = shared
     end_run(len(old), len(new))
     return patches
+
+
+def _travels_whole(block: Block, depth: int) -> bool:
+    return block.is_leaf or depth >= _DEEPEST
+
+
+class _Quoter:
+    """Encodes leaves, in reading order, against HTML that the browser already has."""
+
+    def __init__(self, known: str) -> None:
+        self._known = known
+        self._position = 0
+
+    def encode(self, html: str) -> object:
+        known, opening = self._known, html[:_SHORTEST_QUOTATION]
+        start = known.find(opening, self._position, self._position + _REACH)
+        if start < 0 or len(opening) < _SHORTEST_QUOTATION:
+            return html
+        candidate = known[start : start + len(html)]
+        length = next(compress(count(), map(ne, candidate, html)), len(candidate))
+        self._position = start + length
+        return [start, self._position, html[length:]]

@@ -1,22 +1,38 @@
-// The front end of StreamWidget. Nodes and patches are described in patches.py.
+// The front end of StreamWidget. A message is [serial, patches], and then the state if that has
+// changed. Nodes and patches are described in patches.py.
 //
 // The model keeps the page as a tree of strings, so that a view shown late is complete.
 // A view changes its DOM in place, so that selection, folds and scroll position survive.
 
-function patchTree(nodes, patches) {
-  for (const [index, what, inner] of patches) {
-    if (typeof what === "number") {
-      nodes.splice(index, what, ...structuredClone(inner));
-    } else {
-      nodes[index][0] = what ?? nodes[index][0];
-      patchTree(nodes[index][1], inner);
-    }
-  }
+const isLeaf = (node) => typeof node === "string";
+
+function spellOut(node, known) {
+  if (isLeaf(node)) return node;
+  if (node.length === 3) return known.slice(node[0], node[1]).join("") + node[2];
+  return [node[0], node[1].map((child) => spellOut(child, known))];
 }
 
+// Returns the same patches, with their quotations spelled out.
+function patchTree(nodes, patches) {
+  return patches.map(([index, what, inner]) => {
+    if (typeof what !== "number") {
+      nodes[index][0] = what ?? nodes[index][0];
+      return [index, what, patchTree(nodes[index][1], inner)];
+    }
+    const known = [...nodes.slice(index, index + what).filter(isLeaf).join("")];
+    const added = inner.map((node) => spellOut(node, known));
+    nodes.splice(index, what, ...added);
+    return [index, what, added];
+  });
+}
+
+// COPY_BUTTON is defined by widget.py.
 function parse(html) {
   const template = document.createElement("template");
   template.innerHTML = html;
+  for (const code of template.content.querySelectorAll("pre.ips-code")) {
+    code.insertAdjacentHTML("afterbegin", COPY_BUTTON);
+  }
   return [...template.content.childNodes];
 }
 
@@ -77,7 +93,7 @@ class Morph {
   }
 
   placeBlock(block) {
-    if (typeof block === "string") return parse(block).map((wanted) => this.place(wanted));
+    if (isLeaf(block)) return parse(block).map((wanted) => this.place(wanted));
     return [this.place(parse(block[0])[0], block[1])];
   }
 
@@ -118,7 +134,7 @@ function followKernel(page, model) {
     Object.assign(page, { serial, nodes, state, isLost: false });
     for (const view of page.views) view.reset();
   };
-  const receive = ({ serial, patches, state }) => {
+  const receive = ([serial, patches, state]) => {
     if (serial <= page.serial || page.isLost) return;
     if (serial > page.serial + 1) {
       page.isLost = true;
@@ -126,8 +142,8 @@ function followKernel(page, model) {
       return;
     }
     Object.assign(page, { serial, state: state ?? page.state });
-    patchTree(page.nodes, patches);
-    for (const view of page.views) view.apply(patches);
+    const spelledOut = patchTree(page.nodes, patches);
+    for (const view of page.views) view.apply(spelledOut);
   };
   load();
   model.on("change:_page", load);
@@ -135,9 +151,10 @@ function followKernel(page, model) {
 }
 
 function addView(page, model, el) {
-  el.innerHTML = `<div class="ips ips-widget mathjax_ignore tex2jax_ignore"><div></div
-    ><button type="button" class="ips-stop" hidden>Stop</button
-    ><span class="ips-spoken" role="status"></span></div>`;
+  el.innerHTML =
+    '<div class="ips ips-widget mathjax_ignore tex2jax_ignore"><div></div>' +
+    '<button type="button" class="ips-stop" hidden>Stop</button>' +
+    '<span class="ips-spoken" role="status"></span></div>';
   const [content, stop, spoken] = el.firstChild.children;
   stop.addEventListener("click", () => model.send("stop"));
 

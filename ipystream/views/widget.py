@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Sequence
 from threading import RLock
 from typing import Any
@@ -28,7 +29,9 @@ class StreamWidget(anywidget.AnyWidget):
     Each new stream replaces the one before. Keyword arguments, such as `layout`, go to ipywidgets.
     """
 
-    _esm = assets.read("widget.js")
+    _esm = (
+        f"const COPY_BUTTON = {json.dumps(chrome.copy_code_button())};{assets.script('widget.js')}"
+    )
     _css = assets.style_sheet()
     # Frames travel as messages. A front end that joins late reads this, made on demand.
     _page = traitlets.Any().tag(sync=True, to_json=lambda _, widget: widget._snapshot())
@@ -52,9 +55,10 @@ class StreamWidget(anywidget.AnyWidget):
     def _bind(self, view: WidgetView) -> None:
         with self._guard:
             earlier, self._bound = self._bound, view
-            self._blocks, self._state = (), {}
-            self._serial += 1
-            self.send_state("_page")
+            if self._blocks:
+                self._blocks, self._state = (), {}
+                self._serial += 1
+                self.send_state("_page")
         if earlier and earlier.stop:
             earlier.stop()
 
@@ -62,15 +66,14 @@ class StreamWidget(anywidget.AnyWidget):
         with self._guard:
             if view is not self._bound:
                 return 0
-            message: dict[str, Any] = {"patches": diff(self._blocks, blocks)}
-            if state != self._state:
-                message["state"] = state
-            elif not message["patches"]:
+            patches = diff(self._blocks, blocks)
+            if not patches and state == self._state:
                 return 0
-            self._blocks, self._state = blocks, state
             self._serial += 1
+            message = [self._serial, patches, *([state] if state != self._state else [])]
+            self._blocks, self._state = blocks, state
             if view.is_live:
-                self.send({"serial": self._serial, **message})
+                self.send(message)
             else:
                 self.send_state("_page")
             return len(str(message))

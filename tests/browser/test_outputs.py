@@ -124,13 +124,33 @@ def test_data_is_a_tree_mid_stream_and_folds(lab, first, rest, so_far):
     expect(output).not_to_contain_text("Oslo", use_inner_text=True)
 
 
-def test_buttons_copy_by_mouse_and_keyboard(lab):
-    answer = 'Run "this":\n\n```sh\necho <a> && ls\n```\n'
-    notebook = lab.new(f"{IMPORTS}display_stream({answer!r})")
+def test_the_end_of_a_long_tree_is_laid_out_only_when_it_is_scrolled_to(lab):
+    notebook = lab.new(f"{IMPORTS}display_stream({SHAPES['json'](20_000)!r})")
+    notebook.run(0)
+    last = notebook.output(0).locator(".ips-tree summary").last
+    is_laid_out = "line => line.checkVisibility({contentVisibilityAuto: true})"
+    assert not last.evaluate(is_laid_out)
+    last.evaluate("line => line.scrollIntoView()")
+    notebook.page.wait_for_function(is_laid_out, arg=last.element_handle())
+    expect(last).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("view", ["'output'", "'final'", "w"])
+def test_buttons_copy_by_mouse_and_keyboard(lab, view):
+    codes = ["echo <a> && ls\n", "pwd\n" * 400]
+    answer = "".join(f'Run "this":\n\n```sh\n{code}```\n' for code in codes)
+    notebook = lab.new(
+        f"{IMPORTS}w = StreamWidget()\ndisplay(w)\n"
+        f"display_stream(typed({answer!r}, size=40), view={view})"
+    )
     notebook.run(0)
     output, page = notebook.output(0), notebook.page
-    output.get_by_role("button", name="Copy code").click()
-    assert page.evaluate("navigator.clipboard.readText()") == "echo <a> && ls\n"
+    expect(output.get_by_role("button", name="Copy answer")).to_be_visible()
+    for button, code in zip(
+        output.get_by_role("button", name="Copy code").all(), codes, strict=True
+    ):
+        button.click()
+        assert page.evaluate("navigator.clipboard.readText()") == code
     output.get_by_role("button", name="Copy answer").press("Enter")
     assert page.evaluate("navigator.clipboard.readText()") == answer
 

@@ -78,7 +78,8 @@ def test_folds_and_scrolling_survive_in_growing_json(lab):
 
 
 def test_every_view_ends_as_the_one_shot_rendering_also_after_a_reload(lab):
-    text = "<think>Hmm.\n\nSo.</think>" + "\n\n".join(
+    text = "<think>Hmm.\n\nSo.</think>" + "Python and JavaScript count 🙂 differently. " * 30
+    text += "\n\n" + "\n\n".join(
         SHAPES[shape](2500) for shape in ("answer", "list", "table", "fence", "paragraph")
     )
     notebook = lab.new(
@@ -88,8 +89,10 @@ def test_every_view_ends_as_the_one_shot_rendering_also_after_a_reload(lab):
         size=(1100, 900),  # a page of its own, to reload
     )
     notebook.run_all()
-    # JupyterLab's table of contents puts a span into the headings of an output.
-    shape = """root => root.innerHTML.replaceAll('<span class="numbering-entry"></span>', '')"""
+    # JupyterLab's table of contents puts a span into headings, and an output shares one handler.
+    shape = """root => root.innerHTML
+        .replaceAll('<span class="numbering-entry"></span>', '')
+        .replaceAll(/ onclick="[^"]*"/g, '')"""
     expected = notebook.output(2).locator(".ips").evaluate(shape)
 
     def check(index):

@@ -4,7 +4,7 @@ import lxml.html
 import pytest
 
 from ipystream import Finish, Reasoning, ToolCall
-from ipystream.views import static
+from ipystream.views import assets, chrome, static
 from ipystream.views.output import OutputView
 from tests.support.chunks import in_pieces
 from tests.support.fakes import FakeClock, play, start_stream
@@ -22,9 +22,13 @@ def run(chunks, seconds, *, end=True, **options):
 
 
 def joined(cell):
-    """Return the outputs' HTML without the wrapper that each one has."""
+    """Return the outputs' HTML as `static.body` would: with no wrappers, and one copy script."""
     wrapper = re.compile(r'(?:<style>.*</style>)?<div class="ips [^>]*>(.*)</div>', re.DOTALL)
-    return "".join(wrapper.fullmatch(output["text/html"])[1] for output in cell.outputs)
+    bodies = [wrapper.fullmatch(output["text/html"])[1] for output in cell.outputs]
+    first_handlers = {found[1] for body in bodies if (found := re.search('onclick="(.*?)"', body))}
+    assert first_handlers == {assets.script("copy.js")}
+    before, script, after = "".join(bodies).partition(*first_handlers)
+    return before + script + after.replace(script, chrome._AS_THE_FIRST_BUTTON)
 
 
 @pytest.mark.parametrize("shape", SHAPES)

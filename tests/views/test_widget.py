@@ -13,10 +13,20 @@ from tests.support.fakes import FakeClock, play, start_stream
 from tests.support.shapes import SHAPES
 
 
+def spelled_out(node, known):
+    match node:
+        case [start, end, rest]:
+            return known[start:end] + rest
+        case [tag, children]:
+            return [tag, [spelled_out(child, known) for child in children]]
+    return node
+
+
 def apply(nodes, patches):
     for index, what, inner in patches:
         if isinstance(what, int):
-            nodes[index : index + what] = inner
+            known = "".join(node for node in nodes[index : index + what] if isinstance(node, str))
+            nodes[index : index + what] = [spelled_out(node, known) for node in inner]
         else:
             nodes[index][0] = what or nodes[index][0]
             apply(nodes[index][1], inner)
@@ -39,7 +49,8 @@ def mutated(blocks, rng, depth=0):
             start = rng.choice([block.start, '<div class="b">'])
             blocks[index] = Block(start, mutated(block.children, rng, depth + 1), block.end)
     for _ in range(rng.randrange(3)):
-        new = Block("<div>", [], "</div>") if rng.random() < 0.4 else Block(rng.choice("abc"))
+        leaf = Block(rng.choice("ab") * rng.randrange(1, 40) + rng.choice("xyz"))
+        new = rng.choice([leaf, leaf, Block("<div>", [], "</div>"), Block("<p>", [leaf], "</p>")])
         blocks.insert(rng.randint(0, len(blocks)), new)
     return blocks
 
@@ -55,16 +66,16 @@ def test_patches_turn_any_page_into_any_other():
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_patches_add_up_to_the_page_within_the_budget(shape):
+def test_patches_add_up_to_the_page_and_send_little_of_it_twice(shape):
     (widget, messages), clock = listening(), FakeClock()
     stream = start_stream(lambda options: WidgetView(widget, options), clock)
     play(stream, clock, in_pieces(SHAPES[shape](20_000), 40), seconds=5)
     stream.end()
     nodes = []
     for message in messages:
-        apply(nodes, json.loads(message)["patches"])
+        apply(nodes, json.loads(message)[1])
     assert nodes == page_of(widget)["nodes"]
-    assert sum(map(len, messages)) < 800_000
+    assert sum(map(len, messages)) < 1.5 * len(json.dumps(nodes))
 
 
 def test_a_new_stream_replaces_the_old_one_which_can_no_longer_draw():
