@@ -5,14 +5,13 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from ipystream.formats.base import Format
 from ipystream.formats.detect import AutoFormat
-from ipystream.formats.document import capped
 from ipystream.formats.embedded import Document, Excerpt, Finder, Language
 from ipystream.formats.json import JsonFormat
+from ipystream.formats.repairs import by_position, capped
 from ipystream.formats.xml import XmlFormat
 from ipystream.frame import Note
 from ipystream.options import Options
@@ -47,8 +46,7 @@ class Data:
         if isinstance(own, JsonFormat | XmlFormat):
             return own.repairs()
         excerpts = [self._excerpt(language, text, finished) for language in _FORMATS]
-        repairs = [repair for excerpt in excerpts for repair in excerpt.repairs()]
-        return sorted(repairs, key=attrgetter("position"))
+        return by_position(repair for excerpt in excerpts for repair in excerpt.repairs())
 
     def parsed(self, text: Text, finished: bool) -> Any:
         if self._options.schema is None:

@@ -7,44 +7,16 @@ If it had to, the finished text is read once more, whole, and that reading stand
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from operator import attrgetter
-from typing import Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
+from ipystream.blocks import Block
+from ipystream.errors import LimitError
+from ipystream.formats.repairs import RepairLog, by_position, capped
 from ipystream.frame import Note
+from ipystream.options import Options
 from ipystream.result import Repair
-
-_MOST_DETAILS = 20
-_LONGEST_QUOTE = 40
-_position = attrgetter("position")
-
-
-class RepairLog:
-    """The repairs of one reading. `cuts` are those that the end of the text made necessary."""
-
-    def __init__(self) -> None:
-        self.faults: list[Repair] = []
-        self.cuts: list[Repair] = []
-        self.guessed = False
-
-    def guess(self, position: int, message: str) -> None:
-        """Record a repair that hindsight might make differently."""
-        self.guessed = True
-        self.fix(position, message)
-
-    def fix(self, position: int, message: str) -> None:
-        self.faults.append(Repair(position, message))
-
-    def cut(self, position: int, message: str) -> None:
-        self.cuts.append(Repair(position, f"cut short: {message}"))
-
-    def in_order(self) -> list[Repair]:
-        return sorted(self.faults + self.cuts, key=_position)
-
-
-def quoted(text: str) -> str:
-    """Return model text as a repair's message cites it."""
-    return repr(text[:_LONGEST_QUOTE] + "…" * (len(text) > _LONGEST_QUOTE))
 
 
 class Parser(Protocol):
@@ -54,8 +26,14 @@ class Parser(Protocol):
     def found(self) -> bool: ...
     @property
     def is_open(self) -> bool: ...
+    @property
+    def too_deep(self) -> bool: ...
     def feed(self, text: str) -> None: ...
     def close(self) -> None: ...
+
+
+class Drawer(Protocol):
+    def blocks(self) -> Sequence[Block]: ...
 
 
 P = TypeVar("P", bound=Parser)
@@ -117,21 +95,74 @@ class Reading(Generic[P, L]):
         self._parser.close()
 
 
-def notes_on(name: str, parser: Parser, *, closed: bool) -> list[Note]:
-    """Say how a reading stands. `name` is "JSON" or "XML"."""
-    if not parser.found:
-        return []
-    log = parser.log
-    notes = [Note(f"{name} incomplete")] if parser.is_open and not closed else []
-    if log.faults:
-        faults = sorted(log.faults, key=_position) if closed else log.faults
-        notes.append(Note(f"{name} repaired", capped(faults), "warning"))
-    if log.cuts:
-        notes.append(Note(f"{name} cut short", capped(log.cuts), "warning"))
-    return notes
+class DocumentFormat(ABC, Generic[P, L]):
+    """`wary` is for a document amid Markdown: only a clear one counts, and prose is no fault."""
 
+    name: ClassVar[str]
 
-def capped(details: Sequence[object]) -> list[str]:
-    """Return as many details as a note should list."""
-    rest = len(details) - _MOST_DETAILS
-    return [*map(str, details[:_MOST_DETAILS]), *[f"and {rest:,} more"] * (rest > 0)]
+    def __init__(self, options: Options, *, wary: bool = False) -> None:
+        self._max_depth = options.max_depth
+        self._wary = wary
+        self._source = Source()
+        self._building = Reading(self._source, self._builder, self._parser)
+        self._drawing = Reading(self._source, self._drawer, self._parser)
+        self._values: list[Any] | None = None
+        self._blocks: Sequence[Block] | None = None
+
+    def feed(self, text: str) -> None:
+        self._source.pieces.append(text)
+        self._values = self._blocks = None
+
+    def close(self, *, cut: bool) -> None:
+        self._source.closed = True
+        self._values = self._blocks = None
+
+    def blocks(self) -> Sequence[Block]:
+        if self._blocks is None:
+            self._blocks = self._drawing.listener().blocks()
+        return self._blocks
+
+    def notes(self) -> Sequence[Note]:
+        parser, closed = self._drawing.parser(), self._source.closed
+        if not parser.found:
+            return []
+        log = parser.log
+        notes = [Note(f"{self.name} incomplete")] if parser.is_open and not closed else []
+        if log.faults:
+            faults = by_position(log.faults) if closed else log.faults
+            notes.append(Note(f"{self.name} repaired", capped(faults), "warning"))
+        if log.cuts:
+            notes.append(Note(f"{self.name} cut short", capped(log.cuts), "warning"))
+        return notes
+
+    @property
+    def found(self) -> bool:
+        return self._building.parser().found
+
+    def value(self) -> Any:
+        """Return the value so far, or a list if there are several."""
+        if self._building.parser().too_deep:
+            raise LimitError(f"the {self.name}'s nesting", "max_depth", self._max_depth)
+        if self._values is None:
+            self._values = self._snapshot()
+        if not self._values:
+            raise ValueError(
+                f"the answer holds no {self.name}" + " yet" * (not self._source.closed)
+            )
+        return self._values if len(self._values) > 1 else self._values[0]
+
+    def repairs(self) -> list[Repair]:
+        return self._building.parser().log.in_order() if self.found else []
+
+    @abstractmethod
+    def _parser(self, listener: Any, hindsight: tuple[P, str] | None) -> P: ...
+
+    @abstractmethod
+    def _builder(self) -> L: ...
+
+    @abstractmethod
+    def _drawer(self) -> Drawer: ...
+
+    @abstractmethod
+    def _snapshot(self) -> list[Any]:
+        """Return the values that the builder has so far."""

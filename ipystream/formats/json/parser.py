@@ -11,12 +11,12 @@ from __future__ import annotations
 import re
 
 from ipystream.formats.backlog import Backlog
-from ipystream.formats.document import RepairLog, quoted
 from ipystream.formats.json import brackets, escapes, strings, words
 from ipystream.formats.json.listener import Listener
 from ipystream.formats.json.prose import Prose, Rank, starts_member
 from ipystream.formats.json.strings import CLOSING_QUOTES, KEY, WINDOW, OpenString
 from ipystream.formats.json.structure import Structure
+from ipystream.formats.repairs import RepairLog, quoted
 
 _SPACE = r"[\s\ufeff\u200b]*"
 _PLAIN = r'"([^"\\\x00-\x1f]*)"'

@@ -14,8 +14,8 @@ import re
 from enum import Enum, auto
 from typing import NamedTuple
 
-from ipystream.formats.document import RepairLog
 from ipystream.formats.json import escapes
+from ipystream.formats.repairs import RepairLog
 
 WINDOW = 80
 CLOSING_QUOTES = {'"': '"', "'": "'", "“": '”“"', "”": '”"', "‘": "’'"}

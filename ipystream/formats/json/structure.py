@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from enum import Enum, auto
 
-from ipystream.formats.document import RepairLog, quoted
 from ipystream.formats.json.listener import Listener
+from ipystream.formats.repairs import RepairLog, quoted
 
 CLOSERS = {"{": "}", "[": "]", "(": ")"}
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import cache
 
-from ipystream.formats.document import RepairLog, quoted
+from ipystream.formats.repairs import RepairLog, quoted
 
 ILLEGAL = r"\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff"
 OWN_ENTITY = "&(?:amp|lt|gt|quot|apos);"

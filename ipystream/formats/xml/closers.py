@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ipystream.formats.document import RepairLog, quoted
+from ipystream.formats.repairs import RepairLog, quoted
 from ipystream.formats.xml.characters import LONGEST_NAME
 from ipystream.formats.xml.namespaces import element_name
 from ipystream.formats.xml.nesting import Nesting

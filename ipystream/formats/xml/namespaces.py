@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 
-from ipystream.formats.document import RepairLog, quoted
+from ipystream.formats.repairs import RepairLog, quoted
 from ipystream.formats.xml.characters import legal_name, legal_part, mend_value, resolve
 from ipystream.formats.xml.tags import Attribute
 

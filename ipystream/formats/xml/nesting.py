@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import lru_cache
 
-from ipystream.formats.document import RepairLog, quoted
+from ipystream.formats.repairs import RepairLog, quoted
 from ipystream.formats.xml.listener import Listener
 from ipystream.formats.xml.namespaces import Scope
 

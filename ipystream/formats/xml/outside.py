@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ipystream.formats.document import RepairLog
+from ipystream.formats.repairs import RepairLog
 from ipystream.formats.xml.listener import Listener
 from ipystream.formats.xml.tags import Incomplete
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 
-from ipystream.formats.document import RepairLog
+from ipystream.formats.repairs import RepairLog
 from ipystream.formats.xml.characters import mend_section
 from ipystream.formats.xml.listener import SECTIONS, Listener
 from ipystream.formats.xml.nesting import Element
