@@ -104,7 +104,7 @@ class DocumentFormat(ABC, Generic[P, L]):
         self._max_depth = options.max_depth
         self._wary = wary
         self._source = Source()
-        self._building = Reading(self._source, self._builder, self._parser)
+        self._building: Reading[P, L] = Reading(self._source, self._builder, self._parser)
         self._drawing = Reading(self._source, self._drawer, self._parser)
         self._values: list[Any] | None = None
         self._blocks: Sequence[Block] | None = None
