@@ -83,6 +83,6 @@ def to_html(blocks: Iterable[Block]) -> str:
     return "".join(pieces)
 
 
-def common_prefix(old: Sequence[Block], new: Sequence[Block]) -> int:
-    """Return how many leading blocks are the same objects."""
+def common_prefix(old: Sequence[object], new: Sequence[object]) -> int:
+    """Return how many leading items are the same objects."""
     return next(compress(count(), map(is_not, old, new)), min(len(old), len(new)))

@@ -13,9 +13,10 @@ from ipystream.markup import escape
 from ipystream.options import Options
 from ipystream.renderer.ending import Stopped, error_note, error_status, is_cut_short, reason_note
 from ipystream.renderer.intake import Intake
-from ipystream.renderer.omission import sections_within
+from ipystream.renderer.joining import Joiner, PrefixCache
 from ipystream.renderer.part import Part
 from ipystream.renderer.parts import Parts
+from ipystream.renderer.sections import Sections
 from ipystream.result import Metrics, Repair
 
 
@@ -33,6 +34,9 @@ class Transcript:
         self.metrics = Metrics(model=options.model)
         self.parts = Parts(options)
         self._intake = Intake(options, self.parts, self.metrics)
+        self._sections = Sections(options.max_display_chars)
+        self._content = PrefixCache(_content)
+        self._joiner = Joiner()
         self._cause: Note | None = None
 
     def add(self, chunk: object) -> None:
@@ -75,7 +79,8 @@ class Transcript:
         return self._intake.raw.read()
 
     def html(self) -> str:
-        return to_html(block for section in self._sections() for block in _content(section))
+        blocks = self._content.pieces(self._sections.of(self.parts.all))
+        return self._joiner.html(blocks) if self.status == "streaming" else to_html(blocks)
 
     def json(self) -> Any:
         return self._answer().json()
@@ -103,11 +108,7 @@ class Transcript:
         return [ToolCall(call.tool_id, call.tool_name, _arguments(call)) for call in calls]
 
     def frame(self) -> Frame:
-        return Frame(self._sections(), list(self._notes()), self.status)
-
-    def _sections(self) -> list[Section]:
-        shown = [part for part in self.parts.all if not part.is_blank or "tool" in part.kind]
-        return sections_within(shown, self.options.max_display_chars)
+        return Frame(self._sections.of(self.parts.all), list(self._notes()), self.status)
 
     def _answer(self) -> Part:
         """Return the part that holds the data: in an agent loop, the last words."""
@@ -135,6 +136,7 @@ class Transcript:
 
     def _conclude(self, error: BaseException | None) -> None:
         self._measure()
+        self._joiner = Joiner()  # lets go of its copy of the HTML
         if error is None:
             cut = self._intake.finishes and is_cut_short(self.finish_reason)
             self.status = "truncated" if cut else "complete"
