@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from markdown_it.common.normalize_url import normalizeLink
@@ -12,6 +13,8 @@ from ipystream.options import Options
 
 _WEB = re.compile(r"https?://[^/\s]|mailto:\S", re.IGNORECASE | re.ASCII)
 _NOT_RELATIVE = re.compile(r"\s*(?:[a-z][a-z0-9+.\-\s]*:|/\s*/)", re.IGNORECASE)
+# An open paragraph's links are written again in each frame.
+_normalized = lru_cache(maxsize=64)(normalizeLink)
 
 
 def is_web_address(address: str) -> bool:
@@ -25,14 +28,14 @@ def can_link(address: str, options: Options) -> bool:
 
 
 def link_tag(address: str, title: str = "", attributes: str = "") -> str:
-    return f'<a{attributes} href="{escape(normalizeLink(address))}"{_title(title)}>'
+    return f'<a{attributes} href="{escape(_normalized(address))}"{_title(title)}>'
 
 
 def image(address: str, alt: str, title: str, options: Options, *, in_link: bool) -> str:
     """Return the image if it may load, or else a link to it: to load it is to leak its address."""
     if not can_link(address, options):
         return escape(alt + as_text(address, title))
-    source = normalizeLink(address)
+    source = _normalized(address)
     if _may_load(source, options.images):
         return f'<img src="{escape(source)}" alt="{escape(alt)}"{_title(title)}>'
     label = escape(alt or address)

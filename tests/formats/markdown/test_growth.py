@@ -4,6 +4,7 @@ import gc
 from itertools import count
 
 import pytest
+from markdown_it.parser_inline import ParserInline
 
 from ipystream import blocks
 from ipystream.formats.markdown import MarkdownFormat
@@ -11,6 +12,7 @@ from ipystream.formats.markdown.block.nodes import Node
 from ipystream.formats.markdown.drawing import highlight
 from ipystream.options import Options
 from tests.support.chunks import in_pieces
+from tests.support.markdown import finished
 
 SHAPES = {
     "list": ("", "- item **N** and more words\n"),
@@ -103,3 +105,12 @@ def test_a_finished_format_keeps_no_tree():
     markdown.close(cut=False)
     assert markdown.blocks()
     assert count_nodes() == of_other_streams
+
+
+@pytest.mark.parametrize("unit", ["[[a]", "![[a]", "[a][", "[[a]$ ", "[*[a]"])
+def test_brackets_that_never_close_are_not_walked_again_and_again(monkeypatch, unit):
+    steps, skip = count(), ParserInline.skipToken
+    monkeypatch.setattr(ParserInline, "skipToken", lambda *both: (next(steps), skip(*both)))
+    text = "So " + unit * (2_000 // len(unit))
+    finished(text)
+    assert 0 < next(steps) < 10 * len(text)

@@ -86,3 +86,18 @@ threading.Thread(target=run).start()
 """
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
     assert run.stdout == "done\n", run.stderr
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"[a]: https://example.org/{'a' * 3_000}\n\n{'[a] ' * 300}",
+        f"[a]: https://example.org '{'a' * 3_000}'\n\n{'[a] ' * 300}",
+        "|a" * 300 + "|\n" + "|-" * 300 + "|\n" + "|\n" * 100,
+    ],
+    ids=["address", "title", "short rows"],
+)
+def test_a_short_text_cannot_make_huge_html(text):
+    html = finished(text)
+    assert len(html) < 20 * len(text)
+    assert text_in(html).count("a") == text.count("a")

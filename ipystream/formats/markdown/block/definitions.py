@@ -12,6 +12,8 @@ from ipystream.formats.markdown.block.nodes import Ending, Heading, Leaf, Paragr
 
 Target = dict[str, str]  # "href" and "title", as markdown-it wants them
 
+# Each use repeats the target, so a huge one could make 50 KB of text into 150 MB of HTML.
+_LONGEST_TARGET = 2_048
 _LABEL = re.compile(r"\[((?:[^\\\[\]]|\\[\s\S]){1,999})\]:[ \t]*\n?")
 _CITATION = re.compile(r"\[([^\[\]]{1,999})\](?![:(])")
 _GAP = re.compile(r"[ \t]*\n?")
@@ -44,6 +46,8 @@ class Definitions:
         self.work += len(text)
         while found := _definition(text, position):
             label, target, end = found
+            if len(target["href"]) + len(target["title"]) > _LONGEST_TARGET:
+                break
             if self._chat and not is_web_address(target["href"]):
                 break  # "[Note]: important"
             if not leaf.tentative:

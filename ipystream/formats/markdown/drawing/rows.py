@@ -11,6 +11,9 @@ from ipystream.formats.markdown.drawing.prose import Inline, Prose
 from ipystream.formats.markdown.drawing.runs import Run
 from ipystream.markup import escape
 
+# Or each lone "|" under a wide header would become kilobytes of empty cells.
+_MOST_PADDING = 20
+
 
 class Rows:
     """The header, the body, and the lines that are past the limit on cells."""
@@ -65,11 +68,14 @@ class Rows:
     def _row(self, tag: str, cells: list[str], ending: Ending, *, settled: bool) -> Block:
         html = []
         padded = zip(chain(cells, repeat("")), chain(self._aligns, repeat("")), strict=False)
-        for index, (cell, align) in zip(range(self._columns), padded, strict=False):
+        columns = min(self._columns, len(cells) + _MOST_PADDING)
+        for index, (cell, align) in zip(range(columns), padded, strict=False):
             cell_ending = ending if index == len(cells) - 1 else Ending.EXACT
             text = cell.strip(" \t") if cell_ending is Ending.EXACT else cell.lstrip(" \t")
             text = text.replace("\\|", "|")
-            content = Prose(self._inline, in_cell=True).rest(text, cell_ending, draft=not settled)
+            content = text and Prose(self._inline, in_cell=True).rest(
+                text, cell_ending, draft=not settled
+            )
             html.append(f'<{tag} align="{align}">' if align else f"<{tag}>")
             html.append(f"{content}</{tag}>")
         images = bool(self._inline.options.images)

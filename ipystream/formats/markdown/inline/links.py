@@ -6,7 +6,6 @@ import re
 
 from markdown_it import rules_inline
 from markdown_it.common.utils import normalizeReference
-from markdown_it.helpers import parseLinkLabel
 from markdown_it.rules_inline import StateInline
 
 from ipystream.formats.markdown.addresses import is_web_address, link_tag
@@ -24,6 +23,7 @@ _HALF_TARGET = re.compile(
 _PLAIN_LABEL = re.compile(r"\[[^\[\]\\`<$]*\]")
 _HALF_LABEL = re.compile(r"\[[^\[\]\n]{0,80}\Z")
 _SECOND_LABEL = re.compile(r"\[([^\[\]\n]{0,80})\]")
+_REFERENCE = re.compile(r"\[(?:[^\\\[\]]|\\[\s\S])*\]")
 _FOOTNOTE = re.compile(r"\[\^([^\s\[\]]{1,100})\](?!\()")
 _CHARACTER_CLASS = re.compile(r"\[\^(?:\w-|[\w-]*[^\w\]-]|[\w-]+\](?:[+{]|\*(?!\*)))")  # "[^a-z]"
 _CITATION = re.compile(r"\[(\d{1,3})\](?!\(|\[\D)")
@@ -72,17 +72,42 @@ def bare_address(state: StateInline, silent: bool) -> bool:
 
 
 def _label_end(state: StateInline, start: int) -> int:
+    """Return where the bracket at `start` closes, or -1."""
     if plain := _PLAIN_LABEL.match(state.src, start, state.posMax):
         return plain.end() - 1
-    return parseLinkLabel(state, start) if state.src.find("]", start, state.posMax) >= 0 else -1
+    if state.src.find("]", start, state.posMax) < 0:
+        return -1
+    position = state.pos
+    end = _walk_label(state, start)
+    state.pos = position
+    return end
+
+
+def _walk_label(state: StateInline, start: int) -> int:
+    """Unlike markdown-it's walk, give up at a bracket that is known never to close."""
+    unclosed = scan_of(state).unclosed_brackets.setdefault((state.src, state.posMax), set())
+    state.pos, depth = start + 1, 1
+    while (at := state.pos) < state.posMax:
+        depth -= state.src[at] == "]"
+        if not depth:
+            return at
+        state.md.inline.skipToken(state)
+        if state.src[at] == "[" and state.pos == at + 1:
+            if at in unclosed:
+                break
+            depth += 1
+    unclosed.add(start)
+    return -1
 
 
 def _may_have_target(state: StateInline, start: int, label_end: int) -> bool:
     """A quick test that spares most brackets the search for an address."""
-    after = state.src[label_end + 1 : label_end + 2]
-    if after == "[" or (after == "(" and state.src.find(")", label_end, state.posMax) >= 0):
+    source, after = state.src, label_end + 1
+    if _REFERENCE.match(source, after, state.posMax):
         return True
-    label = normalizeReference(state.src[start + 1 : label_end])
+    if source.startswith("(", after) and source.find(")", after, state.posMax) >= 0:
+        return True
+    label = normalizeReference(source[start + 1 : label_end])
     return scan_of(state).references.get(label) is not None
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from markdown_it.rules_inline import StateInline
 
@@ -42,6 +42,8 @@ class Scan:
     in_cell: bool = False
     open_from: int | None = None  # more text could change the meaning of what follows this
     formula_from: int | None = None  # where a formula starts that has not ended
+    # Their positions, by the text being read and where the reading must stop.
+    unclosed_brackets: dict[tuple[str, int], set[int]] = field(default_factory=dict)
 
     def leave_open(self, position: int) -> None:
         self.open_from = position if self.open_from is None else min(position, self.open_from)
