@@ -223,3 +223,8 @@ def test_past_the_nesting_limit():
 def test_unclosed_siblings_do_not_count_as_nesting():
     result = finished("<list>" + "<item>x" * 300 + "</list>")
     assert result.xml == "<list>" + "<item>x</item>" * 300 + "</list>"
+
+
+def test_max_depth_can_be_raised_past_what_lxml_reads():
+    text = "<n>" * 2_100 + "x" + "</n>" * 2_100
+    assert finished(text, format="xml", max_depth=3_000).xml == text
