@@ -42,6 +42,7 @@ class OptionArguments(TypedDict, total=False):
     max_chars: int
     max_display_chars: int
     max_parts: int
+    max_empty_chunks: int
     max_depth: int
     max_formula_chars: int
     max_highlight_chars: int
@@ -66,6 +67,7 @@ class Options:
     max_chars: int = 10_000_000
     max_display_chars: int = 1_000_000
     max_parts: int = 10_000
+    max_empty_chunks: int = 1_000_000
     max_depth: int = 100
     max_formula_chars: int = 5_000
     max_highlight_chars: int = 250_000

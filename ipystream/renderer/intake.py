@@ -31,16 +31,23 @@ class Intake:
         self._metrics = metrics
         self._decoder = Decoder()
         self._queue: list[str] = []
+        self._empty_chunks = 0
         self._controls = self._new_controls()
         self._splitter: ReasoningSplitter | None = None
 
     def add(self, chunk: object) -> None:
+        metrics = self._metrics
+        before = metrics.characters
         if isinstance(chunk, str) and not self._decoder.is_reading_bytes:
             self._add_text(chunk)
         else:
             for event in self._decode(chunk):
                 self._add_event(event)
-        self._metrics.chunks += 1
+        metrics.chunks += 1
+        if metrics.characters > before:
+            self._empty_chunks = 0
+        else:
+            self._count_empty_chunk()
 
     def catch_up(self) -> None:
         if self._queue:
@@ -57,6 +64,13 @@ class Intake:
         finally:
             self._end_response(cut=cut)
             self.raw.read()
+
+    def _count_empty_chunk(self) -> None:
+        """End a source that would never reach `max_chars`, such as one of only keep-alives."""
+        self._empty_chunks += 1
+        limit = self._options.max_empty_chunks
+        if self._empty_chunks > limit:
+            raise LimitError("a run of chunks with no text", "max_empty_chunks", limit)
 
     def _decode(self, chunk: object) -> Iterator[Event]:
         try:

@@ -137,6 +137,8 @@ def as_text(value: Any) -> str:
         return json.dumps(value, ensure_ascii=False, default=_plain)
     except (TypeError, ValueError):  # odd keys, or a cycle
         return json.dumps(repr(value), ensure_ascii=False)
+    except RecursionError:
+        raise ValueError("a tool's value is nested too deeply to be written as JSON") from None
 
 
 def _plain(value: Any) -> Any:

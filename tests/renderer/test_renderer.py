@@ -198,3 +198,34 @@ def test_a_type_error_in_a_filter_ends_the_stream():
 
 def test_an_image_tag_that_cannot_be_linked_shows_as_typed():
     assert text_of(render("A <img src=x onerror=f()> tag").html) == "A <img src=x onerror=f()> tag"
+
+
+@pytest.mark.parametrize(
+    "chunk",
+    ["", b"", b": keep-alive\n\n", {"choices": [{"delta": {}}]}, ToolCall("a", "f"), Finish()],
+    ids=repr,
+)
+def test_endless_chunks_with_no_text_end_at_their_limit(chunk):
+    renderer = Renderer(max_empty_chunks=50)
+    renderer.feed("Kept. ")
+    list(map(renderer.feed, [chunk] * 50))
+    with pytest.raises(LimitError, match="max_empty_chunks=50"):
+        renderer.feed(chunk)
+    assert renderer.result.status == "truncated"
+    assert renderer.result.text.startswith("Kept.")
+
+
+def test_any_text_starts_the_count_of_empty_chunks_again():
+    assert stream(["", "", "a"] * 5, max_empty_chunks=2)[1].text == "aaaaa"
+
+
+@pytest.mark.parametrize("event", [lambda v: ToolCall("a", "f", v), lambda v: ToolResult("a", v)])
+def test_a_tools_value_that_python_cannot_write_names_the_cause(event):
+    value = []
+    for _ in range(100_000):
+        value = [value]
+    renderer = Renderer()
+    renderer.feed("Kept.")
+    with pytest.raises(ValueError, match="nested too deeply"):
+        renderer.feed(event(value))
+    assert renderer.result.text == "Kept."
