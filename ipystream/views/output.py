@@ -28,7 +28,10 @@ from ipystream.views.publish import Cell
 from ipystream.views.static import html_of, plain_text
 from ipystream.views.window import window
 
-_WINDOW_SIZE = 20_000
+# A real answer's block is seldom larger than this.
+_LARGEST_WHOLE = 20_000
+# About a screen, since the browser lays all of it out again in each frame.
+_WINDOW_SIZE = 8_000
 _FIRST_ALLOWANCE = 2_000
 _FEW_OUTPUTS = 10
 _MOST_OUTPUTS = 40
@@ -65,7 +68,7 @@ class OutputView(View):
         self._frames += 1
         blocks = self._past_frozen(self._page.running(frame))
         settled = list(takewhile(lambda block: block.settled, blocks))
-        rest = window(blocks[len(settled) :], _WINDOW_SIZE)
+        rest = window(blocks[len(settled) :], _WINDOW_SIZE, _LARGEST_WHOLE)
         self._resent += sum(block.size for block in settled)
         if self._should_freeze(settled):
             self._freeze(settled)

@@ -16,11 +16,11 @@ _ITEM_TAG = re.compile(r"<(/?)li\b")
 _DEEPEST = 200
 
 
-def window(blocks: Sequence[Block], size: int) -> list[Block]:
-    """Return the blocks, each one that is larger than `size` cropped to about that."""
+def window(blocks: Sequence[Block], size: int, largest_whole: int = 0) -> list[Block]:
+    """Return the blocks, each one that is larger than both sizes cropped to about `size`."""
     shown = []
     for block in blocks:
-        if block.size <= size or block.is_leaf:
+        if block.size <= max(size, largest_whole) or block.is_leaf:
             shown.append(block)
         elif block.start.startswith(_SCROLLERS):
             shown.append(_crop(block, size, _DEEPEST))
