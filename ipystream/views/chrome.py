@@ -33,8 +33,11 @@ _ANNOUNCEMENTS = {
 def root(html: str, *, busy: bool = False, styled: bool = False) -> str:
     """Wrap the HTML of one output."""
     style = f"<style>{style_sheet()}</style>" if styled else ""
-    state = ' aria-busy="true"' if busy else ""
-    return f'{style}<div class="{ROOT_CLASSES}"{state}>{html}</div>'
+    # Styles go by the class: a rule on the attribute would restyle all of a widget as it ends.
+    attributes = (
+        f'class="{ROOT_CLASSES} ips-live" aria-busy="true"' if busy else f'class="{ROOT_CLASSES}"'
+    )
+    return f"{style}<div {attributes}>{html}</div>"
 
 
 def label(text: str) -> str:
