@@ -75,3 +75,10 @@ def test_a_table_may_be_padded_to_any_width():
     drawn = frames(in_pieces(text, 100))
     assert drawn[-1] == finished("| a | b |\n|-|-|\n| 1 | 2 |\n")
     assert not any("|" in html for html in drawn)
+
+
+@pytest.mark.parametrize(
+    ("language", "code"), [("python", "a.b"), ("php", "a->b"), ("cpp", "a::b")]
+)
+def test_an_accessor_has_no_colour_but_an_operator_has(language, code):
+    assert f'{code} <span class="ips-o">+</span>' in finished(f"```{language}\n{code} + c\n```")

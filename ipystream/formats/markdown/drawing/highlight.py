@@ -37,6 +37,8 @@ _CLASSES = {
     "Generic.Prompt": "ips-c",
 }
 _ALIASES = {"jsonc": "json", "yml": "yaml", "svg": "xml", "h": "c", "svelte": "html"}
+# Some lexers call these operators, and others punctuation, which has no colour.
+_ACCESSORS = (".", "->", "::")
 _KEYED_LANGUAGES = ("JSON", "YAML")
 # Some lexers take quadratic time or worse on a long run of white space, or on one long word.
 _LONG_RUN = re.compile(r"\s{100}|\w{200}")
@@ -75,7 +77,10 @@ def _flag_plain(rows: Sequence[str]) -> Iterator[tuple[str, bool]]:
 
 def _lex(lexer: Lexer, code: str) -> list[Painted] | None:
     try:
-        tokens = [(_class(kind), text) for _, kind, text in lexer.get_tokens_unprocessed(code)]
+        tokens = [
+            ("" if text in _ACCESSORS and kind[:1] == ("Operator",) else _class(kind), text)
+            for _, kind, text in lexer.get_tokens_unprocessed(code)
+        ]
     except Exception:  # of some 600 lexers, a few fail on odd input
         return None
     if "".join(text for _, text in tokens) != code:
