@@ -77,8 +77,7 @@ def test_a_table_may_be_padded_to_any_width():
     assert not any("|" in html for html in drawn)
 
 
-@pytest.mark.parametrize(
-    ("language", "code"), [("python", "a.b"), ("php", "a->b"), ("cpp", "a::b")]
-)
-def test_an_accessor_has_no_colour_but_an_operator_has(language, code):
-    assert f'{code} <span class="ips-o">+</span>' in finished(f"```{language}\n{code} + c\n```")
+@pytest.mark.parametrize(("language", "accessor"), [("python", "."), ("js", "."), ("php", "->")])
+def test_an_accessor_has_no_colour_but_an_operator_has(language, accessor):
+    html = finished(f"```{language}\na{accessor}b + c\n```")
+    assert html.count('class="ips-o"') == html.count('<span class="ips-o">+</span>') == 1

@@ -38,7 +38,7 @@ _CLASSES = {
 }
 _ALIASES = {"jsonc": "json", "yml": "yaml", "svg": "xml", "h": "c", "svelte": "html"}
 # Some lexers call these operators, and others punctuation, which has no colour.
-_ACCESSORS = (".", "->", "::")
+_ACCESSORS = (".", "->")
 _KEYED_LANGUAGES = ("JSON", "YAML")
 # Some lexers take quadratic time or worse on a long run of white space, or on one long word.
 _LONG_RUN = re.compile(r"\s{100}|\w{200}")
