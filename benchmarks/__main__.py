@@ -1,13 +1,13 @@
 """Measure everything in docs/performance.md, and rewrite its figures.
 
-`python -m benchmarks growth wire` runs only those parts.
+`python -m benchmarks growth websocket` runs only those parts.
 """
 
+import math
 import os
 import platform
 import sys
 from importlib.metadata import version
-from typing import Any
 
 from benchmarks import cpu, wire
 from benchmarks.inputs import LARGE, SHAPES, SMALL, real_answers
@@ -54,68 +54,72 @@ def audit() -> None:
     write("audit", "\n".join(verdicts) or "Not measured, as the real answers were absent.")
 
 
-def _wait(figures: dict[str, Any], goal: float) -> str:
-    wait = figures["wait_ms"]
-    return "never finished" if wait is None else against(wait, goal, "{:,.0f}")
-
-
 def websocket() -> None:
-    rows = []
+    sent, waits = [], []
     with wire.lab() as lab:
         for shape, make in SHAPES.items():
             for way, answer_goal in (("output", 400), ("widget", 200)):
-                small = wire.measure(lab, way, make(SMALL), 5)
-                large = wire.measure(lab, way, make(LARGE), 10)
-                goal = answer_goal if shape == "answer" else 1000
-                sizes = against(small["kb"], goal, "{:,.0f}"), against(large["kb"], 5000, "{:,.0f}")
-                outputs = against(large["outputs"], 49, "{}")
-                rows.append((f"{shape}, {way}", sizes[0], _wait(small, 100), sizes[1], outputs))
-    header = ["Shape, view", "20 KB: KB sent", "ms to finish", "200 KB: KB sent", "outputs"]
-    write("websocket", table(header, rows))
+                name, goal = f"{shape}, {way}", answer_goal if shape == "answer" else 1000
+                small = wire.measure(lab, way, make(SMALL), 5, times=5)
+                (large,) = wire.measure(lab, way, make(LARGE), 10)
+                most_kb = max(run.kb for run in small)
+                sizes = against(most_kb, goal), against(large.kb, 5000, "{:,.0f}")
+                sent.append((name, *sizes, against(large.outputs, 49, "{}")))
+                waits.append((name, *_waits(small)))
+            waits.append(
+                (f"{shape}, placed", *_waits(wire.measure(lab, "placed", make(SMALL), 5, 3)))
+            )
+    write("websocket", table(["Shape, view", "20 KB: KB sent", "200 KB: KB sent", "outputs"], sent))
+    header = ["Shape, view", "ms to finish", "Range", "Kernel and server", "Browser"]
+    write("finish", table(header, waits))
 
 
-def profile() -> None:
-    rows = []
-    with wire.lab() as lab:
-        for shape, way in (("answer", "placed"), ("table", "output"), ("json", "output")):
-            figures = wire.measure(lab, way, SHAPES[shape](SMALL), 5)
-            times = figures["kernel_ms"], figures["wait_ms"] - figures["kernel_ms"]
-            rows.append((f"{shape}, {way}", *(f"{n:,.0f}" for n in (figures["kb"], *times))))
-    header = ["20 KB: shape, view", "KB sent", "ms in the kernel", "ms in the server and browser"]
-    write("profile", table(header, rows))
+def _waits(runs: list[wire.Run]) -> tuple[str, ...]:
+    median = runs[len(runs) // 2]
+    return (
+        against(median.wait_ms, 100, "{:.0f}"),
+        f"{runs[0].wait_ms:.0f} to {runs[-1].wait_ms:.0f}",
+        f"{median.delivery_ms:.0f}",
+        f"{median.wait_ms - median.delivery_ms:.0f}",
+    )
 
 
 def idioms() -> None:
     names = {"update": "`update(Markdown(text))`", "clear_output": "`clear_output` and `display`"}
     rows = []
-    with wire.lab() as lab:
-        for way, name in names.items():
-            figures = wire.measure(lab, way, SHAPES["answer"](SMALL), 5)
-            tripped = "yes" if figures["tripped"] else "no"
-            rows.append((name, f"{figures['kb']:,.0f}", _wait(figures, float("inf")), tripped))
-    write("idioms", table(["For each chunk", "KB sent", "ms to finish", "IOPub limit hit"], rows))
+    for way, name in names.items():
+        with wire.lab() as lab:
+            (run,) = wire.measure(lab, way, SHAPES["answer"](SMALL), 5)
+        wait = f"{run.wait_ms / 1000:.1f}"
+        if math.isinf(run.wait_ms):
+            wait = f"not within {wire.PATIENCE_MS // 1000}"
+        rows.append((name, f"{run.kb:,.0f}", wait, "yes" if run.tripped else "no"))
+    write(
+        "idioms", table(["For each chunk", "KB received", "s to finish", "IOPub limit hit"], rows)
+    )
 
 
 def kernel() -> None:
+    statements = (
+        "import ipystream",
+        "from ipystream import display_stream",
+        "from ipystream import render; render('**a**').html",
+    )
     with wire.lab() as lab:
-        flood = wire.measure(lab, "output", SHAPES["answer"](2_000_000), 5)
-        imports = wire.import_ms(lab)
-    limit = "trip" if flood["tripped"] else "do not trip"
-    ending = "never arrives" if flood["wait_ms"] is None else "arrives"
-    lines = [
-        f"- 100,000 chunks a second {limit} the IOPub limit, and the final frame {ending}.",
-        *(
-            f"- `{code}` takes {against(ms, 30, '{:.0f}')} ms (goal: 30)."
-            for code, ms in imports.items()
-        ),
-    ]
-    write("kernel", "\n".join(lines))
+        (flood,) = wire.measure(lab, "output", SHAPES["answer"](2_000_000), 5)
+        package, entry_point, first = (wire.first_use_ms(lab, each) for each in statements)
+    limit = "trip" if flood.tripped else "do not trip"
+    ending = "never arrives" if math.isinf(flood.wait_ms) else "arrives"
+    write(
+        "kernel",
+        f"- 100,000 chunks a second {limit} the IOPub limit, and the final frame {ending}.\n"
+        f"- `import ipystream` takes {against(package, 30)} ms (goal: 30), as the rest waits for"
+        f" first use. Importing `display_stream` takes {entry_point:.0f} ms, or {first:.0f} ms with"
+        " all that a first Markdown answer loads.",
+    )
 
 
-PARTS = {
-    part.__name__: part
-    for part in (machine, growth, peers, audit, websocket, profile, idioms, kernel)
-}
+PARTS = {part.__name__: part for part in (machine, growth, peers, audit, websocket, idioms, kernel)}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or PARTS:

@@ -3,10 +3,12 @@
 import asyncio
 import gc
 import io
+import statistics
 import sys
 import time
 import tracemalloc
 from collections.abc import AsyncIterator, Callable, Sequence
+from functools import partial
 from typing import Any
 
 import jiter
@@ -27,16 +29,21 @@ CHUNKS_PER_FRAME = 50
 BARE = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
 
-def seconds(*works: Callable[[], object], rounds: int = 5) -> list[float]:
-    """Return each work's least CPU time. They take turns, so that noise hits all alike."""
-    best = [float("inf")] * len(works)
-    for _ in range(rounds):
-        for index, work in enumerate(works):
-            gc.collect()
-            start = time.process_time()
-            work()
-            best[index] = min(best[index], time.process_time() - start)
-    return best
+def seconds(work: Callable[[], object]) -> float:
+    gc.collect()
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
+def ratio(work: Callable[[], object], base: Callable[[], object], rounds: int = 9) -> float:
+    """Return the median ratio of neighbouring timings, as a machine's speed drifts."""
+    return statistics.median(seconds(work) / seconds(base) for _ in range(rounds))
+
+
+def mean_ratio(work: Callable[[], object], base: Callable[[], object]) -> float:
+    """Return the cost of a work that is too slow to repeat."""
+    return seconds(work) / statistics.mean(seconds(base) for _ in range(20))
 
 
 def memory(work: Callable[[], object]) -> tuple[int, int]:
@@ -71,17 +78,29 @@ def blocks(renderer: Renderer) -> object:
     return renderer.result._frame()
 
 
+def cpu_growth(
+    small: Sequence[str], large: Sequence[str], frame: Callable[[Renderer], object]
+) -> float:
+    """The small text runs ten times, or its short timing would slip between slow spells."""
+    repeats = LARGE // SMALL
+
+    def repeat_small() -> None:
+        for _ in range(repeats):
+            stream(small, frame)
+
+    return repeats * ratio(lambda: stream(large, frame), repeat_small)
+
+
 def growth(shape: str) -> dict[str, float]:
     small, large = (in_pieces(SHAPES[shape](size), 4) for size in (SMALL, LARGE))
     works = (lambda: stream(small), lambda: stream(large))
     works[0]()
-    times = seconds(*works, lambda: stream(small, blocks), lambda: stream(large, blocks))
     peaks = [memory(work)[1] for work in works]
     huge = in_pieces(SHAPES[shape](980_000), 4)
     held = memory(lambda: stream(huge, every=5000))[0]
     return {
-        "html": times[1] / times[0],
-        "blocks": times[3] / times[2],
+        "html": cpu_growth(small, large, Renderer.html),
+        "blocks": cpu_growth(small, large, blocks),
         "peak": peaks[1] / peaks[0],
         "held_mb": held / 1e6,
     }
@@ -104,14 +123,14 @@ def markdown_peers() -> dict[str, float]:
     """Return each way's cost for 20 KB of answers, in bare renders."""
     text = SHAPES["answer"](SMALL)
     chunks, frame = in_pieces(text, 4), 4 * CHUNKS_PER_FRAME
-    bare, ours = seconds(lambda: BARE.render(text), lambda: stream(chunks), rounds=15)
+    bare = partial(BARE.render, text)
     slow = {
         "markdown-it-py again for each frame": lambda: on_prefixes(BARE.render, text, frame),
         "markdown-it-py again for each chunk": lambda: on_prefixes(BARE.render, text, 4),
         "rich's `Live`, refreshed for each frame": lambda: rich_live(text, frame),
     }
-    times = {"ipystream": ours} | dict(zip(slow, seconds(*slow.values(), rounds=1), strict=True))
-    return {name: cost / bare for name, cost in times.items()}
+    ours = ratio(lambda: stream(chunks), bare, rounds=31)
+    return {"ipystream": ours} | {name: mean_ratio(work, bare) for name, work in slow.items()}
 
 
 def river(chunks: Sequence[str]) -> None:
@@ -135,24 +154,19 @@ def json_peers() -> dict[str, float]:
     large, text = in_pieces(SHAPES["json"](LARGE), 8), SHAPES["json"](SMALL)
     small = in_pieces(text, 8)
 
-    def partial(so_far: str) -> object:
+    def by_jiter(so_far: str) -> object:
         return jiter.from_json(so_far.encode(), partial_mode="trailing-strings")
 
-    base, *ours = seconds(
-        lambda: river(large),
-        lambda: stream(large, value),
-        lambda: stream(large),
-        lambda: stream(large, value, every=1),
-    )
-    small_base, by_jiter = seconds(lambda: river(small), lambda: on_prefixes(partial, text, 8))
-    (by_repair,) = seconds(lambda: on_prefixes(json_repair.loads, text, 8), rounds=1)
-    return {
-        "ipystream, `result.json` for each frame, 200 KB": ours[0] / base,
-        "ipystream, `html()` for each frame, 200 KB": ours[1] / base,
-        "ipystream, `result.json` for each chunk, 200 KB": ours[2] / base,
-        "jiter again for each chunk, 20 KB": by_jiter / small_base,
-        "json-repair again for each chunk, 20 KB": by_repair / small_base,
+    ours = {
+        "`result.json` for each frame": lambda: stream(large, value),
+        "`html()` for each frame": lambda: stream(large),
+        "`result.json` for each chunk": lambda: stream(large, value, every=1),
     }
+    costs = {f"ipystream, {way}, 200 KB": ratio(ours[way], lambda: river(large)) for way in ours}
+    for name, parse in {"jiter": by_jiter, "json-repair": json_repair.loads}.items():
+        again = partial(on_prefixes, parse, text, 8)
+        costs[f"{name} again for each chunk, 20 KB"] = mean_ratio(again, lambda: river(small))
+    return costs
 
 
 def xml_peer() -> float:
@@ -164,27 +178,26 @@ def xml_peer() -> float:
             list(repairer.feed(chunk))
         list(repairer.finalize())
 
-    ours, theirs = seconds(
+    return ratio(
         lambda: repair(StreamingXMLRepair()),
         lambda: repair(xenon.StreamingXMLRepair(trust=xenon.TrustLevel.TRUSTED)),
+        rounds=31,
     )
-    return ours / theirs
 
 
 def cost_by_size() -> dict[str, list[tuple[int, float]]]:
     """Return the plot's curves: CPU by size, in bare renders of 20 KB."""
-    unit = seconds(lambda: BARE.render(SHAPES["answer"](SMALL)))[0]
-    curves: dict[str, list[tuple[int, float]]] = {
-        "ipystream": [],
-        "rendering again for each frame": [],
+    unit = partial(BARE.render, SHAPES["answer"](SMALL))
+    texts = {size: SHAPES["answer"](size) for size in (20_000, 40_000, 100_000, 200_000)}
+    return {
+        "ipystream": [
+            (size, ratio(partial(stream, in_pieces(text, 4)), unit)) for size, text in texts.items()
+        ],
+        "rendering again for each frame": [
+            (size, mean_ratio(partial(on_prefixes, BARE.render, text, 200), unit))
+            for size, text in texts.items()
+        ],
     }
-    for size in (20_000, 40_000, 100_000, 200_000):
-        text = SHAPES["answer"](size)
-        ours = seconds(lambda text=text: stream(in_pieces(text, 4)), rounds=3)
-        naive = seconds(lambda text=text: on_prefixes(BARE.render, text, 200), rounds=1)
-        for curve, (cost,) in zip(curves.values(), (ours, naive), strict=True):
-            curve.append((size, cost / unit))
-    return curves
 
 
 def frame_audit() -> dict[str, str]:

@@ -1,14 +1,15 @@
 """What reaches real JupyterLab: bytes on the websocket, outputs, and the wait at the end."""
 
+import math
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from playwright.sync_api import TimeoutError as PageTimeoutError
 
-from tests.support.browser import Jupyter, chromium, jupyter
+from tests.support.browser import Jupyter, Notebook, chromium, jupyter
 
 SETUP = """
 import pathlib, time
@@ -25,8 +26,19 @@ def source(seconds):
         yield text[at : at + 4]
     pathlib.Path("last-chunk.txt").write_text(str(time.time()))
 """
-NOTE_THE_END = "\npathlib.Path('sent.txt').write_text(str(time.time()));"
-STAMPS = ("last-chunk.txt", "sent.txt")
+# Counted in the page, since copying each message out of it would slow what is being timed.
+COUNT_MESSAGES = """
+window.received = [];
+window.WebSocket = class extends WebSocket {
+  constructor(...parameters) {
+    super(...parameters);
+    if (!this.url.includes("/api/kernels/")) return;
+    this.addEventListener("message", ({ data }) => {
+      received.push([data.byteLength ?? data.length, Date.now()]);
+    });
+  }
+};
+"""
 LAST_WORD = "Finis"
 OURS_IS_DONE = "document.querySelector('.jp-RenderedHTML .ips-spoken')"
 IDIOM_IS_DONE = (
@@ -52,62 +64,73 @@ WAYS = {
         IDIOM_IS_DONE,
     ),
 }
-PATIENCE_MS = 120_000
+PATIENCE_MS = 180_000
+
+
+class Run(NamedTuple):
+    """Times are from the last chunk, and infinite if the page never finished."""
+
+    wait_ms: float  # until the finished output is laid out
+    delivery_ms: float  # until its message reaches the page
+    kb: float
+    outputs: int
+    tripped: bool
 
 
 @contextmanager
 def lab() -> Iterator[Jupyter]:
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:  # noqa: SIM117
         with jupyter(Path(folder), browser) as server:
+            server.context.add_init_script(COUNT_MESSAGES)
             yield server
 
 
-def measure(server: Jupyter, way: str, text: str, seconds: float) -> dict[str, Any]:
-    """Stream `text` in 4-character chunks over that many seconds."""
+def measure(server: Jupyter, way: str, text: str, seconds: float, times: int = 1) -> list[Run]:
+    """Stream `text` in 4-character chunks over that many seconds. The quickest run comes first."""
     code, is_done = WAYS[way]
     if is_done is IDIOM_IS_DONE:
         text += f"\n\n{LAST_WORD}"
     (server.folder / "text.txt").write_text(text, encoding="utf-8")
-    sizes: list[int] = []
-
-    def listen(socket: Any) -> None:
-        socket.on("framereceived", lambda payload: sizes.append(len(payload)))
-
-    notebook = server.new(
-        SETUP,
-        code.format(seconds=seconds) + NOTE_THE_END,
-        before=lambda page: page.on("websocket", listen),
-    )
+    notebook = server.new(SETUP, code.format(seconds=seconds))
     notebook.run(0)
-    sizes.clear()
+    runs = sorted(_run(notebook, is_done) for _ in range(times))
+    server.close_all()
+    return runs
+
+
+def _run(notebook: Notebook, is_done: str) -> Run:
+    page = notebook.page
+    page.evaluate("jupyterapp.commands.execute('notebook:clear-all-cell-outputs')")
+    page.evaluate("received.length = 0")
     notebook.start(1)
     try:
-        done = notebook.page.wait_for_function(f"{is_done} && Date.now()", timeout=PATIENCE_MS)
+        laid_out = f"{is_done} && document.body.getBoundingClientRect() && Date.now()"
+        done = page.wait_for_function(laid_out, timeout=PATIENCE_MS).json_value()
         notebook.wait_for_cell(1)
-        last, sent = (1000 * float((server.folder / name).read_text()) for name in STAMPS)
-        wait_ms, kernel_ms = done.json_value() - last, sent - last
     except PageTimeoutError:
-        wait_ms = kernel_ms = None
-    figures = {
-        "kb": sum(sizes) / 1000,
-        "outputs": notebook.output(1).locator(".jp-OutputArea-child").count(),
-        "wait_ms": wait_ms,
-        "kernel_ms": kernel_ms,
-        "tripped": "IOPub" in (notebook.output(1).text_content() or ""),
-    }
-    server.close_all()
-    return figures
+        done = math.inf
+    last_chunk = 1000 * float((notebook.path.parent / "last-chunk.txt").read_text())
+    received = page.evaluate("received")
+    _, delivered = max((each for each in received if each[1] >= last_chunk), default=(0, done))
+    output = notebook.output(1)
+    return Run(
+        wait_ms=done - last_chunk,
+        delivery_ms=delivered - last_chunk,
+        kb=sum(size for size, _ in received) / 1000,
+        outputs=output.locator(".jp-OutputArea-child").count(),
+        tripped="IOPub" in (output.text_content() or ""),
+    )
 
 
-def import_ms(server: Jupyter) -> dict[str, float]:
-    """Return the least time that each import takes in a fresh kernel."""
-    times: dict[str, list[float]] = {}
-    for statement in ["import ipystream", "from ipystream import display_stream"] * 3:
+def first_use_ms(server: Jupyter, statement: str) -> float:
+    """Return the median time that a statement takes in three fresh kernels."""
+    times = []
+    for _ in range(3):
         notebook = server.new(
             f"from time import perf_counter as now\nt = now()\n{statement}\n1000 * (now() - t)"
         )
+        notebook.page.wait_for_timeout(2000)  # the page is still busy with opening the notebook
         notebook.run(0)
-        shown = notebook.output(0).locator(".jp-OutputArea-output").inner_text()
-        times.setdefault(statement, []).append(float(shown))
+        times.append(float(notebook.output(0).locator(".jp-OutputArea-output").inner_text()))
         server.close_all()
-    return {statement: min(each) for statement, each in times.items()}
+    return sorted(times)[1]
