@@ -12,7 +12,7 @@ The rules that keep a stream's cost linear:
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from itertools import compress, count
 from operator import attrgetter, is_not
@@ -83,6 +83,8 @@ def to_html(blocks: Iterable[Block]) -> str:
     return "".join(pieces)
 
 
-def common_prefix(old: Sequence[object], new: Sequence[object]) -> int:
-    """Return how many leading items are the same objects."""
-    return next(compress(count(), map(is_not, old, new)), min(len(old), len(new)))
+def common_prefix(
+    old: Sequence[object], new: Sequence[object], differ: Callable[[object, object], bool] = is_not
+) -> int:
+    """Return how many leading items are alike, which by default is to be the same objects."""
+    return next(compress(count(), map(differ, old, new)), min(len(old), len(new)))

@@ -13,7 +13,6 @@ points, of the leaves that its patch replaces, joined. So a growing leaf is not 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from itertools import compress, count
 from operator import ne
 from typing import Any
 
@@ -89,7 +88,6 @@ class _Quoter:
         start = known.find(opening, self._position, self._position + _REACH)
         if start < 0 or len(opening) < _SHORTEST_QUOTATION:
             return html
-        candidate = known[start : start + len(html)]
-        length = next(compress(count(), map(ne, candidate, html)), len(candidate))
+        length = common_prefix(known[start : start + len(html)], html, ne)
         self._position = start + length
         return [start, self._position, html[length:]]
