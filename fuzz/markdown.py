@@ -1,11 +1,11 @@
 """Markdown: no crash, no breach in any frame, and an end that frames do not change."""
 
 from fuzz.support import pieces_of, text_of
-from ipystream.blocks import to_html
-from ipystream.filters.controls import printable
 from ipystream.formats.markdown import MarkdownFormat
 from ipystream.formats.markdown.flush import find_safe_flush_point
-from ipystream.options import Options
+from ipystream.model.blocks import to_html
+from ipystream.model.options import Options
+from ipystream.pipeline.controls import printable
 from tests.support.policy import breaches
 
 SEEDS = [

@@ -4,7 +4,7 @@ import re
 
 from fuzz.support import pieces_of, text_of
 from ipystream import render
-from ipystream.filters import families
+from ipystream.pipeline import families
 from tests.support.policy import breaches
 from tests.support.splitting import split
 

@@ -6,9 +6,9 @@ from itertools import groupby
 
 from fuzz.support import pieces_of
 from ipystream import Text
-from ipystream.errors import ProviderError
-from ipystream.sources import Decoder
-from ipystream.sources.body import Raw
+from ipystream.model.errors import ProviderError
+from ipystream.pipeline.decoder import Decoder
+from ipystream.transport.body import Raw
 from tests.support import wire
 
 # A control byte stands for a whole event or a keyword, which no mutation would find in time.

@@ -14,16 +14,16 @@ if TYPE_CHECKING:
     from ipystream.display import StreamDisplay, display_stream, last_result, render
     from ipystream.display.compare import compare
     from ipystream.display.running import Running
-    from ipystream.errors import LimitError, ProviderError
-    from ipystream.events import Finish, Reasoning, Text, ToolCall, ToolResult
-    from ipystream.filters.redact import redact
+    from ipystream.display.scrubber import scrub
     from ipystream.formats.json import format_json_safely
     from ipystream.formats.markdown.flush import find_safe_flush_point
     from ipystream.formats.xml import StreamingXMLRepair
+    from ipystream.model.errors import LimitError, ProviderError
+    from ipystream.model.events import Finish, Reasoning, Text, ToolCall, ToolResult
+    from ipystream.pipeline.redact import redact
     from ipystream.recording import record, replay
-    from ipystream.renderer import Renderer
-    from ipystream.result import Result
-    from ipystream.scrubber import scrub
+    from ipystream.transcript import Renderer
+    from ipystream.transcript.result import Result
     from ipystream.views.widget import StreamWidget
 
 __all__ = [
@@ -53,29 +53,29 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Finish": "events",
-    "LimitError": "errors",
-    "ProviderError": "errors",
-    "Reasoning": "events",
-    "Renderer": "renderer",
-    "Result": "result",
+    "Finish": "model.events",
+    "LimitError": "model.errors",
+    "ProviderError": "model.errors",
+    "Reasoning": "model.events",
+    "Renderer": "transcript",
+    "Result": "transcript.result",
     "Running": "display.running",
     "StreamDisplay": "display",
     "StreamWidget": "views.widget",
     "StreamingXMLRepair": "formats.xml",
-    "Text": "events",
-    "ToolCall": "events",
-    "ToolResult": "events",
+    "Text": "model.events",
+    "ToolCall": "model.events",
+    "ToolResult": "model.events",
     "compare": "display.compare",
     "display_stream": "display",
     "find_safe_flush_point": "formats.markdown.flush",
     "format_json_safely": "formats.json",
     "last_result": "display",
     "record": "recording",
-    "redact": "filters.redact",
+    "redact": "pipeline.redact",
     "render": "display",
     "replay": "recording",
-    "scrub": "scrubber",
+    "scrub": "display.scrubber",
 }
 
 if not TYPE_CHECKING:  # or a type checker would accept any name

@@ -19,8 +19,8 @@ from ipystream.display import StreamDisplay
 from ipystream.display.capture import capturing_stdout
 from ipystream.display.interrupts import interruptible, loop_kept_awake
 from ipystream.display.running import aread_into, read_into, running_loop
-from ipystream.frontend import in_notebook, is_called_from
-from ipystream.reading import is_async
+from ipystream.hosts.jupyter import in_notebook, is_called_from
+from ipystream.transport import is_async
 
 _CALL = "get_ipython().run_cell_magic('stream', "
 _AWAITED_CALL = "await get_ipython().magics_manager.registry['StreamMagics'].awaited("

@@ -10,7 +10,7 @@ import sys
 from threading import Thread
 
 from ipystream import Finish, Reasoning, ToolCall, ToolResult, record
-from ipystream.options import Options
+from ipystream.model.options import Options
 from ipystream.recording.file_format import header_line
 from ipystream.recording.player import SHIPPED, token_like
 from ipystream.recording.recorder import Tape

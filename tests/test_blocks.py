@@ -1,6 +1,6 @@
 import pytest
 
-from ipystream.blocks import common_prefix, element, leaf, to_html
+from ipystream.model.blocks import common_prefix, element, leaf, to_html
 
 
 def test_blocks_are_sanitised_as_they_are_made():

@@ -38,7 +38,7 @@ def test_links_lead_somewhere(page):
 
 def test_every_public_name_and_option_is_documented():
     import ipystream
-    from ipystream.options import OptionArguments
+    from ipystream.model.options import OptionArguments
 
     manual = text_of(ROOT / "docs/api.md") + text_of(ROOT / "docs/safety.md")
     names = [*ipystream.__all__, *OptionArguments.__annotations__]

@@ -1,6 +1,6 @@
 import pytest
 
-from ipystream.markup import escape, sanitize
+from ipystream.model.markup import escape, sanitize
 
 
 def test_escape_fits_content_and_attributes():

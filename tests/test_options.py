@@ -3,7 +3,7 @@ from dataclasses import fields
 import pytest
 
 from ipystream import Renderer, StreamDisplay
-from ipystream.options import OptionArguments, Options
+from ipystream.model.options import OptionArguments, Options
 
 
 def test_the_keywords_are_the_options():

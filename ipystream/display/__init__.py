@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 
 from ipystream.display.live import LiveStream
 from ipystream.display.running import Running, TaskRunning, ThreadRunning, read_into, running_loop
-from ipystream.options import OptionArguments, Options
-from ipystream.reading import check_source, is_async
-from ipystream.renderer import Renderer
-from ipystream.renderer.transcript import Transcript
-from ipystream.result import Result
+from ipystream.model.options import OptionArguments, Options
+from ipystream.transcript import Renderer
+from ipystream.transcript.result import Result
+from ipystream.transcript.transcript import Transcript
+from ipystream.transport import check_source, is_async
 from ipystream.views import ViewName, create_view
 
 if TYPE_CHECKING:

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from ipystream.display.live import LiveStream
 from ipystream.display.running import Running, TaskRunning, ThreadRunning, halt, running_loop
-from ipystream.options import OptionArguments, Options
-from ipystream.reading import check_source, is_async
-from ipystream.renderer.transcript import Transcript
-from ipystream.result import Result
+from ipystream.model.options import OptionArguments, Options
+from ipystream.transcript.result import Result
+from ipystream.transcript.transcript import Transcript
+from ipystream.transport import check_source, is_async
 from ipystream.views import ViewName, resolve_view, static
 from ipystream.views.columns import Columns, bundle, create_columns
 

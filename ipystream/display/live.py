@@ -17,10 +17,10 @@ from typing import TYPE_CHECKING
 from ipystream.display.clock import Clock
 from ipystream.display.interrupts import interrupts_deferred
 from ipystream.display.milestones import Milestones
-from ipystream.filters.families import family_for
-from ipystream.frame import Frame
-from ipystream.renderer.transcript import Transcript
-from ipystream.result import Result
+from ipystream.model.frame import Frame
+from ipystream.pipeline.families import family_for
+from ipystream.transcript.result import Result
+from ipystream.transcript.transcript import Transcript
 from ipystream.views.base import View
 from ipystream.views.static import mark_on_screen
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 
-from ipystream.result import Metrics
+from ipystream.model.metrics import Metrics
 
 logger = logging.getLogger("ipystream")
 

@@ -13,9 +13,9 @@ from typing import Any
 
 from ipystream.display.interrupts import cancellable, loop_kept_awake
 from ipystream.display.live import FRAME_SECONDS, LiveStream
-from ipystream.reading import achunks, aclose_unread, chunks
-from ipystream.renderer.ending import Stopped
-from ipystream.result import Result
+from ipystream.transcript.ending import Stopped
+from ipystream.transcript.result import Result
+from ipystream.transport import achunks, aclose_unread, chunks
 from ipystream.views.static import is_on_screen
 
 # Nothing can wake a thread that is blocked in a read, so `stop` waits only this long for it.

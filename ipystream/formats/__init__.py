@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ipystream.formats.base import Format
-from ipystream.options import FormatName, Options
+from ipystream.model.options import FormatName, Options
 
 
 def create_format(name: FormatName, options: Options) -> Format:

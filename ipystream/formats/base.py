@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Protocol
 
-from ipystream.blocks import Block
-from ipystream.frame import Note
+from ipystream.model.blocks import Block
+from ipystream.model.frame import Note
 
 
 class Format(Protocol):

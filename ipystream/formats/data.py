@@ -13,9 +13,9 @@ from ipystream.formats.embedded import Document, Excerpt, Finder, Language
 from ipystream.formats.json import JsonFormat
 from ipystream.formats.repairs import by_position, capped
 from ipystream.formats.xml import XmlFormat
-from ipystream.frame import Note
-from ipystream.options import Options
-from ipystream.result import Repair
+from ipystream.model.frame import Note
+from ipystream.model.options import Options
+from ipystream.model.repair import Repair
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
@@ -99,7 +99,7 @@ class Data:
         if language not in self._finders:
             create = _FORMATS[language]
             self._finders[language] = Finder(
-                language, lambda wary: create(self._options, wary=wary)
+                language, lambda embedded: create(self._options, embedded=embedded)
             )
         return self._finders[language].excerpt(text, finished=finished)
 

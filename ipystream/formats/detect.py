@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from ipystream.blocks import Block
 from ipystream.formats.base import Format
-from ipystream.frame import Note
-from ipystream.options import FormatName
+from ipystream.model.blocks import Block
+from ipystream.model.frame import Note
+from ipystream.model.options import FormatName
 
 
 def detect(head: str, *, ended: bool) -> FormatName | None:

@@ -11,12 +11,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
-from ipystream.blocks import Block
-from ipystream.errors import LimitError
 from ipystream.formats.repairs import RepairLog, by_position, capped
-from ipystream.frame import Note
-from ipystream.options import Options
-from ipystream.result import Repair
+from ipystream.model.blocks import Block
+from ipystream.model.errors import LimitError
+from ipystream.model.frame import Note
+from ipystream.model.options import Options
+from ipystream.model.repair import Repair
 
 
 class Parser(Protocol):
@@ -96,13 +96,13 @@ class Reading(Generic[P, L]):
 
 
 class DocumentFormat(ABC, Generic[P, L]):
-    """`wary` is for a document amid Markdown: only a clear one counts, and prose is no fault."""
+    """`embedded` is for a document amid Markdown: only a clear one counts, and prose is fine."""
 
     name: ClassVar[str]
 
-    def __init__(self, options: Options, *, wary: bool = False) -> None:
+    def __init__(self, options: Options, *, embedded: bool = False) -> None:
         self._max_depth = options.max_depth
-        self._wary = wary
+        self._embedded = embedded
         self._source = Source()
         self._building: Reading[P, L] = Reading(self._source, self._builder, self._parser)
         self._drawing = Reading(self._source, self._drawer, self._parser)

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import Any, Literal, Protocol
 
 from ipystream.formats.opening import is_html
-from ipystream.result import Repair
+from ipystream.model.repair import Repair
 
 Language = Literal["json", "xml"]
 
@@ -68,7 +68,7 @@ class Excerpt:
 
 
 class Finder:
-    """Reads each line once. `create(wary)` makes a document of the language."""
+    """Reads each line once. `create(embedded)` makes a document of the language."""
 
     def __init__(self, language: Language, create: Callable[[bool], Document]) -> None:
         self._language = language

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
 
-from ipystream.result import Repair
+from ipystream.model.repair import Repair
 
 _MOST_DETAILS = 20
 _LONGEST_QUOTE = 40

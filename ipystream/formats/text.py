@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ipystream.blocks import Block, element, leaf
-from ipystream.frame import Note
-from ipystream.markup import escape
+from ipystream.model.blocks import Block, element, leaf
+from ipystream.model.frame import Note
+from ipystream.model.markup import escape
 
 _LEAF_CHARS = 1_000
 

@@ -10,9 +10,9 @@ from __future__ import annotations
 
 from functools import cache
 
-from ipystream.blocks import Block, element, leaf
 from ipystream.formats.indenter import indentation
-from ipystream.markup import escape
+from ipystream.model.blocks import Block, element, leaf
+from ipystream.model.markup import escape
 
 PENDING = '<span class="ips-pending"></span>'
 

@@ -8,7 +8,7 @@ from dataclasses import MISSING, dataclass, fields
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
-from ipystream.events import Event, Finish, Info, Reasoning, Text, ToolCall, ToolResult
+from ipystream.model.events import Event, Finish, Info, Reasoning, Text, ToolCall, ToolResult
 
 FORMAT = "ipystream-recording"
 VERSION = 1

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from ipystream.events import Event, Finish, Reasoning, Text, ToolCall, ToolResult
-from ipystream.filters.chain import FilterChain, apply_filters
-from ipystream.filters.controls import Controls
-from ipystream.options import Filter
-from ipystream.renderer.ending import is_cut_short
-from ipystream.renderer.parts import as_text
+from ipystream.model.events import Event, Finish, Reasoning, Text, ToolCall, ToolResult
+from ipystream.model.options import Filter
+from ipystream.pipeline.chain import FilterChain, apply_filters
+from ipystream.pipeline.controls import Controls
+from ipystream.transcript.ending import is_cut_short
+from ipystream.transcript.parts import as_text
 
 
 class EventFilter:

@@ -9,12 +9,12 @@ import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from pathlib import Path
 
-from ipystream import frontend
-from ipystream.errors import ProviderError
-from ipystream.events import Event, Finish, Info, Text
+from ipystream.hosts import jupyter
+from ipystream.model.errors import ProviderError
+from ipystream.model.events import Event, Finish, Info, Text
 from ipystream.recording.file_format import End, Entry, read_bytes, read_entries
 
-SHIPPED = Path(__file__).parent.parent / "recordings"
+SHIPPED = Path(__file__).parent / "shipped"
 
 _TEXT_SUFFIXES = (".txt", ".md")
 _TOKEN = r" ?\w{1,6}| ?[^\w\s]{1,2}|\s{1,4}"
@@ -86,7 +86,7 @@ class Replay:
 
     def _schedule(self) -> Iterator[tuple[float, Event | End]]:
         """Waits are measured from the start, so the time that a frame takes is not added."""
-        speed = math.inf if frontend.is_unattended() else self._speed
+        speed = math.inf if jupyter.is_unattended() else self._speed
         start = time.monotonic()
         for seconds, event in self.entries:
             yield start + seconds / speed - time.monotonic(), event

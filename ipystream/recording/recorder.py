@@ -9,16 +9,16 @@ from contextlib import aclosing, closing, contextmanager
 from pathlib import Path
 from typing import IO, Any, get_args
 
-from ipystream import reading
-from ipystream.errors import ProviderError
-from ipystream.events import Event, Info
-from ipystream.filters.chain import apply_filters
-from ipystream.filters.redact import redact
-from ipystream.options import Filter, Options, one_of
+from ipystream import transport
+from ipystream.model.errors import ProviderError
+from ipystream.model.events import Event, Info
+from ipystream.model.options import Filter, Options, one_of
+from ipystream.pipeline.chain import apply_filters
+from ipystream.pipeline.decoder import Decoder
+from ipystream.pipeline.redact import redact
 from ipystream.recording.file_format import End, Entry, Origin, entry_line, header_line
 from ipystream.recording.filtering import EventFilter
-from ipystream.sources import Decoder
-from ipystream.sources.body import Raw
+from ipystream.transport.body import Raw
 
 _URL = r"\bhttps?://\S+"
 
@@ -37,7 +37,7 @@ def record(
     `filters` apply to what is written, not to what passes through. `origin` ("real" or
     "scripted") and `model` go in the file's header. An async source gives an async one.
     """
-    reading.check_source(source)
+    transport.check_source(source)
     options = Options.parse({"filters": filters, "model": model})
     header = header_line(one_of("origin", origin, get_args(Origin)), model)
     file = Path(path).expanduser().absolute()
@@ -47,7 +47,7 @@ def record(
     except FileExistsError:
         raise FileExistsError(f"{path} exists; pass overwrite=True to replace it") from None
     tape = Tape(file, options)
-    return _AsyncRecorder(source, tape) if reading.is_async(source) else _Recorder(source, tape)
+    return _AsyncRecorder(source, tape) if transport.is_async(source) else _Recorder(source, tape)
 
 
 class Tape:
@@ -134,7 +134,7 @@ class _Recorder:
 
     def _run(self, source: object, tape: Tape) -> Generator[object, None, None]:
         self._unread = None
-        with tape.running(), closing(reading.chunks(source)) as chunks:
+        with tape.running(), closing(transport.chunks(source)) as chunks:
             for chunk in chunks:
                 yield from tape.passed(chunk)
 
@@ -146,7 +146,7 @@ class _Recorder:
 
     def close(self) -> None:
         self._chunks.close()
-        reading.close_unread(self._unread)
+        transport.close_unread(self._unread)
 
 
 class _AsyncRecorder:
@@ -159,7 +159,7 @@ class _AsyncRecorder:
     async def _run(self, source: object, tape: Tape) -> AsyncGenerator[object, None]:
         self._unread = None
         with tape.running():
-            async with aclosing(reading.achunks(source)) as chunks:
+            async with aclosing(transport.achunks(source)) as chunks:
                 async for chunk in chunks:
                     for passed in tape.passed(chunk):
                         yield passed
@@ -172,4 +172,4 @@ class _AsyncRecorder:
 
     async def aclose(self) -> None:
         await self._chunks.aclose()
-        await reading.aclose_unread(self._unread)
+        await transport.aclose_unread(self._unread)

@@ -6,8 +6,8 @@ import os
 import sys
 from typing import TYPE_CHECKING, Literal, get_args
 
-from ipystream.frontend import current_shell, in_notebook, is_unattended
-from ipystream.options import Options, one_of
+from ipystream.hosts.jupyter import current_shell, in_notebook, is_unattended
+from ipystream.model.options import Options, one_of
 from ipystream.views.base import View
 
 if TYPE_CHECKING:

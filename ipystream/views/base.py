@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ipystream.frame import Frame
-from ipystream.result import Result
+from ipystream.model.frame import Frame
+from ipystream.transcript.result import Result
 
 
 class View:

@@ -7,10 +7,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ipystream.filters.controls import printable
-from ipystream.frame import Note, Status
-from ipystream.markup import escape
-from ipystream.result import Metrics
+from ipystream.model.frame import Note, Status
+from ipystream.model.markup import escape
+from ipystream.model.metrics import Metrics
+from ipystream.pipeline.controls import printable
 from ipystream.views.assets import script, style_sheet
 
 # The two "ignore" classes keep the host's MathJax from reading "$5 and $10" as a formula.

@@ -6,9 +6,9 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ipystream.filters.controls import printable
-from ipystream.options import Options
-from ipystream.result import Result
+from ipystream.model.options import Options
+from ipystream.pipeline.controls import printable
+from ipystream.transcript.result import Result
 from ipystream.views import assets, chrome, static, terminal_view
 from ipystream.views.base import View
 from ipystream.views.publish import Cell

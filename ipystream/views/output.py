@@ -16,11 +16,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from ipystream.blocks import Block, common_prefix
-from ipystream.frame import Frame
-from ipystream.frontend import request_id
-from ipystream.options import Options
-from ipystream.result import Result
+from ipystream.hosts.jupyter import request_id
+from ipystream.model.blocks import Block, common_prefix
+from ipystream.model.frame import Frame
+from ipystream.model.options import Options
+from ipystream.transcript.result import Result
 from ipystream.views import chrome
 from ipystream.views.base import View
 from ipystream.views.page import Page

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ipystream.blocks import Block
-from ipystream.frame import Frame, Section
-from ipystream.options import Options
-from ipystream.result import Result
+from ipystream.model.blocks import Block
+from ipystream.model.frame import Frame, PartFrame
+from ipystream.model.options import Options
+from ipystream.transcript.result import Result
 from ipystream.views import chrome
 
 _DOTS = '<span class="ips-dots" aria-hidden="true">•••</span>'
@@ -22,7 +22,7 @@ class Page:
 
     def __init__(self, options: Options) -> None:
         self._options = options
-        self._laid_out: dict[int, tuple[Section, Sequence[Block]]] = {}
+        self._laid_out: dict[int, tuple[PartFrame, Sequence[Block]]] = {}
 
     def running(self, frame: Frame) -> list[Block]:
         """Return the page while the stream runs. Its last block is never settled."""
@@ -51,7 +51,7 @@ class Page:
         }
         return [block for _, blocks in self._laid_out.values() for block in blocks]
 
-    def _lay_out(self, section: Section) -> Sequence[Block]:
+    def _lay_out(self, section: PartFrame) -> Sequence[Block]:
         notes = [Block(chrome.notes(section.notes), settled=section.finished)]
         body = [*section.blocks, *notes] if section.notes else section.blocks
         if section.kind == "text":
@@ -66,7 +66,7 @@ class Page:
         start = '<details class="ips-card" open>'
         return [Block(start, [summary, *body], "</details>", settled=section.finished)]
 
-    def _thoughts(self, section: Section, body: Sequence[Block]) -> Sequence[Block]:
+    def _thoughts(self, section: PartFrame, body: Sequence[Block]) -> Sequence[Block]:
         mode, finished = self._options.reasoning, section.finished
         if mode == "hide":
             line = Block('<div class="ips-thinking">Thinking</div>', settled=False)

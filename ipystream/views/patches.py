@@ -16,7 +16,7 @@ from collections.abc import Callable, Sequence
 from operator import ne
 from typing import Any
 
-from ipystream.blocks import Block, common_prefix, to_html
+from ipystream.model.blocks import Block, common_prefix, to_html
 
 # Below this, a block travels as a leaf: JSON encoders recurse.
 _DEEPEST = 100

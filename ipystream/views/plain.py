@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import TextIO
 from weakref import WeakValueDictionary
 
-from ipystream.filters.controls import printable
-from ipystream.frame import Frame
-from ipystream.result import Result
+from ipystream.model.frame import Frame
+from ipystream.pipeline.controls import printable
+from ipystream.transcript.result import Result
 from ipystream.views.base import View
 
 # The view that is writing to each file, by the file's id.

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 from uuid import uuid4
 
-from ipystream.frontend import current_shell
+from ipystream.hosts.jupyter import current_shell
 
 
 class Cell:

@@ -13,7 +13,7 @@ from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
 
-from ipystream.filters.controls import printable
+from ipystream.pipeline.controls import printable
 
 _STYLES = {
     **dict.fromkeys(["strong", "b", "th", "h1", "h2", "h3", "h4", "h5", "h6"], "bold"),

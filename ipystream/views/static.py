@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from weakref import WeakKeyDictionary
 
-from ipystream.blocks import Block, to_html
-from ipystream.filters.controls import printable
-from ipystream.frame import Frame
-from ipystream.frontend import is_called_from, request_id
-from ipystream.result import Result
+from ipystream.hosts.jupyter import is_called_from, request_id
+from ipystream.model.blocks import Block, to_html
+from ipystream.model.frame import Frame
+from ipystream.pipeline.controls import printable
+from ipystream.transcript.result import Result
 from ipystream.views import chrome
 from ipystream.views.base import View
 from ipystream.views.page import Page

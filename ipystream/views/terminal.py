@@ -11,10 +11,10 @@ from rich.console import Console, ConsoleOptions, Group
 from rich.live import Live
 from rich.segment import Segment
 
-from ipystream.blocks import Block, common_prefix, to_html
-from ipystream.frame import Frame
-from ipystream.options import Options
-from ipystream.result import Result
+from ipystream.model.blocks import Block, common_prefix, to_html
+from ipystream.model.frame import Frame
+from ipystream.model.options import Options
+from ipystream.transcript.result import Result
 from ipystream.views.base import View
 from ipystream.views.page import Page
 from ipystream.views.renderables import to_renderable

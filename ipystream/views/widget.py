@@ -11,11 +11,11 @@ import anywidget
 import traitlets
 from ipywidgets import Widget
 
-from ipystream.blocks import Block
-from ipystream.frame import Frame
-from ipystream.frontend import is_unattended
-from ipystream.options import Options
-from ipystream.result import Result
+from ipystream.hosts.jupyter import is_unattended
+from ipystream.model.blocks import Block
+from ipystream.model.frame import Frame
+from ipystream.model.options import Options
+from ipystream.transcript.result import Result
 from ipystream.views import assets, chrome, static
 from ipystream.views.base import View
 from ipystream.views.page import Page

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from ipystream.blocks import Block
+from ipystream.model.blocks import Block
 
 _NOTICE = Block('<p class="ips-limit">The start of this block returns when it is complete.</p>')
 _HEADS = ("<summary", "<thead")

@@ -7,7 +7,7 @@ import pytest
 from ipystream import LimitError, Renderer
 from ipystream.formats.data import Data, check_schema
 from ipystream.formats.text import TextFormat
-from ipystream.options import Options
+from ipystream.model.options import Options
 from tests.support.documents import attempt, finished, outcome
 from tests.support.shared import shared_rows
 

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from ipystream import blocks
 from ipystream.formats import create_format
 from ipystream.formats.backlog import Backlog
-from ipystream.options import Options
+from ipystream.model import blocks
+from ipystream.model.options import Options
 from tests.support.chunks import in_pieces
 from tests.support.documents import attempt, finished
 

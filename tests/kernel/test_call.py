@@ -115,7 +115,7 @@ def test_compare_leaves_one_static_output(kernel):
 def test_a_thousand_streams_leave_nothing_behind(kernel):
     kernel.run("""
         import comm, gc, signal
-        from ipystream.renderer.transcript import Transcript
+        from ipystream.transcript.transcript import Transcript
 
         def census():
             gc.collect()

@@ -16,9 +16,9 @@ from ipystream import (
     redact,
     replay,
 )
-from ipystream.errors import ProviderError
-from ipystream.events import Info
-from ipystream.options import Options
+from ipystream.model.errors import ProviderError
+from ipystream.model.events import Info
+from ipystream.model.options import Options
 from ipystream.recording.recorder import Tape
 from tests.support import wire
 

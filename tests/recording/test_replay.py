@@ -6,8 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from ipystream import Finish, Reasoning, ToolCall, ToolResult, display_stream, frontend, replay
-from ipystream.events import Info
+from ipystream import Finish, Reasoning, ToolCall, ToolResult, display_stream, replay
+from ipystream.hosts import jupyter
+from ipystream.model.events import Info
 from ipystream.recording import player, without_pauses
 from scripts import make_recordings
 
@@ -78,7 +79,7 @@ def test_a_text_plays_at_its_rate_in_token_like_chunks(clock):
 
 def test_nothing_waits_when_nobody_watches(clock, monkeypatch):
     assert list(without_pauses(replay(VERSION_1, asynchronous=True))) == CHUNKS
-    monkeypatch.setattr(frontend, "is_unattended", lambda: True)
+    monkeypatch.setattr(jupyter, "is_unattended", lambda: True)
 
     assert list(replay(VERSION_1)) == CHUNKS
     assert clock.now == 0

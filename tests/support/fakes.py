@@ -1,10 +1,10 @@
 """Stand-ins for time and for a front end, so that a stream can be driven step by step."""
 
-from ipystream.blocks import to_html
 from ipystream.display.clock import Clock
 from ipystream.display.live import LiveStream
-from ipystream.options import Options
-from ipystream.renderer.transcript import Transcript
+from ipystream.model.blocks import to_html
+from ipystream.model.options import Options
+from ipystream.transcript.transcript import Transcript
 from ipystream.views.base import View
 from tests.support.visible import text_of
 

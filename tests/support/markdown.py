@@ -1,8 +1,8 @@
 """Runs the Markdown format by itself, with no renderer around it."""
 
-from ipystream.blocks import to_html
 from ipystream.formats.markdown import MarkdownFormat
-from ipystream.options import Options
+from ipystream.model.blocks import to_html
+from ipystream.model.options import Options
 
 
 def frames(chunks, *, cut=False, **options):

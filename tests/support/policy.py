@@ -13,7 +13,7 @@ HARMFUL_STYLE = re.compile(r"url\s*\(|position|z-index|@import|\\", re.IGNORECAS
 SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):")
 
 
-class Judge(HTMLParser):
+class QuotedMarkerDetector(HTMLParser):
     def __init__(self, images):
         super().__init__()
         self.images, self.found, self.open = images, [], []
@@ -50,7 +50,7 @@ def is_harmful(name, value):
 
 def breaches(html, *, images=False):
     """Return each way in which `html` breaks the policy."""
-    judge = Judge(images)
+    judge = QuotedMarkerDetector(images)
     judge.feed(html)
     judge.close()
     return judge.found + [f"unclosed <{tag}>" for tag in judge.open]

@@ -1,7 +1,7 @@
 """Runs the reasoning splitter alone."""
 
 from ipystream import Text
-from ipystream.filters.reasoning import ReasoningSplitter, Relabel
+from ipystream.pipeline.reasoning import ReasoningSplitter, Relabel
 
 
 def runs_of(pieces):

@@ -5,7 +5,7 @@ import lxml.html
 import pytest
 
 from ipystream import StreamWidget, display_stream
-from ipystream.blocks import Block
+from ipystream.model.blocks import Block
 from ipystream.views.patches import diff, to_nodes
 from ipystream.views.widget import WidgetView
 from tests.support.chunks import in_pieces

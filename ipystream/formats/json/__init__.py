@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from ipystream.formats.document import DocumentFormat
-from ipystream.formats.json.brackets import Survey
+from ipystream.formats.json.brackets import BracketIndex
 from ipystream.formats.json.drawer import JsonDrawer
 from ipystream.formats.json.indent import Indenter
 from ipystream.formats.json.listener import Listener
 from ipystream.formats.json.parser import JsonParser
 from ipystream.formats.json.value import ValueBuilder
-from ipystream.options import Options
+from ipystream.model.options import Options
 
 __all__ = ["JsonFormat", "format_json_safely"]
 
@@ -24,8 +24,8 @@ class JsonFormat(DocumentFormat[JsonParser, ValueBuilder]):
         return self._building.parser().spans
 
     def _parser(self, listener: Listener, hindsight: tuple[JsonParser, str] | None) -> JsonParser:
-        survey = Survey(hindsight[1]) if hindsight else None
-        return JsonParser(listener, self._max_depth, wary=self._wary, survey=survey)
+        index = BracketIndex(hindsight[1]) if hindsight else None
+        return JsonParser(listener, self._max_depth, embedded=self._embedded, index=index)
 
     def _builder(self) -> ValueBuilder:
         return ValueBuilder()

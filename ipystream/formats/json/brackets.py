@@ -17,7 +17,7 @@ _FOLLOWING = re.compile(rf"""\s*,?\s*(?:(?P<key>{KEY})|(?P<value>["'“\[{{])|(?
 _STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?', re.DOTALL)
 
 
-class Survey:
+class BracketIndex:
     """What only the whole text can tell."""
 
     def __init__(self, text: str) -> None:

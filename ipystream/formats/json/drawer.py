@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from ipystream.blocks import Block
 from ipystream.formats.json.listener import Listener
 from ipystream.formats.json.structure import CLOSERS
 from ipystream.formats.tree import PENDING, Tree
-from ipystream.markup import escape
+from ipystream.model.blocks import Block
+from ipystream.model.markup import escape
 
 _UNSHOWABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _SHORT_ESCAPES = {"\b": "\\b", "\f": "\\f", "\r": "\\r"}

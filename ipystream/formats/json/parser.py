@@ -3,7 +3,7 @@
 - Valid input takes one regular expression per token, and nothing reported of it is taken back.
 - Anything else is repaired where it stands, and logged with its position.
 - Each step returns where to go on. Returning its own start means that it needs more text.
-- Given a `Survey`, the parser has the whole text at once, and may look as far ahead as it likes.
+- Given a `BracketIndex`, the parser has the whole text at once, and may look any way ahead.
 """
 
 from __future__ import annotations
@@ -38,32 +38,32 @@ _ELLIPSES = ("...", "…")
 
 
 class JsonParser:
-    """`spans` are the places of the top-level values. `wary` is for JSON amid Markdown."""
+    """`spans` are the places of the top-level values. `embedded` is for JSON amid Markdown."""
 
     def __init__(
         self,
         listener: Listener,
         max_depth: int,
         *,
-        wary: bool = False,
-        survey: brackets.Survey | None = None,
+        embedded: bool = False,
+        index: brackets.BracketIndex | None = None,
     ) -> None:
         self.log = RepairLog()
         self.too_deep = False
         self.spans: list[list[int]] = []
         self._listener = listener
         self._max_depth = max_depth
-        self._survey = survey
+        self._index = index
         self._backlog = Backlog()
         self._structure = Structure(listener, self.log)
-        self._prose = Prose(wary=wary, whole=survey is not None)
-        self._wary = wary
+        self._prose = Prose(embedded=embedded, whole=index is not None)
+        self._wary = embedded
         self._in_chatter = False
         self._string: OpenString | None = None
         self._string_at = 0
         self._key_pieces: list[str] = []
         self._doubled: set[int] = set()  # the depths of objects that opened with {{
-        self._unescaped = survey is not None and survey.unescaped
+        self._unescaped = index is not None and index.unescaped
         self._ended = False
 
     @property
@@ -75,7 +75,7 @@ class JsonParser:
         return bool(self._structure.awaited or self._string) and not self.too_deep
 
     def feed(self, text: str) -> None:
-        if self._backlog.add(text) and self._survey is None:
+        if self._backlog.add(text) and self._index is None:
             self._read()
 
     def close(self) -> None:
@@ -137,7 +137,7 @@ class JsonParser:
         if text[start] in "[{":
             self._structure.open(text[start], self._at(start))
             return start + 1
-        if self._survey and starts_member(text, start):  # as after a prefilled brace
+        if self._index and starts_member(text, start):  # as after a prefilled brace
             return self._add_object(start)
         return self._open_string(text, start) if text[start] == '"' else self._word(text, start)
 
@@ -160,7 +160,7 @@ class JsonParser:
                 structure.start_value(offset + start - 1)
                 listener.string(written, done=True)
             elif not structure.wants_key and kind == _SCALAR:
-                if self._survey and structure.in_object and words.THOUSANDS.match(text, start):
+                if self._index and structure.in_object and words.THOUSANDS.match(text, start):
                     return self._word(text, start)
                 structure.start_value(offset + start)
                 is_literal = written in words.LITERALS
@@ -189,7 +189,7 @@ class JsonParser:
             return self._closer(text, start)
         if char in ":=：;，":
             return self._punctuation(text, start)
-        if self._survey and (escaped := escapes.OUTSIDE_STRING.match(text, start)):
+        if self._index and (escaped := escapes.OUTSIDE_STRING.match(text, start)):
             return self._escaped(escaped)
         if len(text) - start < len("```") and char in "/`#" and not self._ended:
             return start
@@ -205,7 +205,7 @@ class JsonParser:
         structure = self._structure
         if structure.wants_key and structure.is_empty:
             self.log.guess(self._at(start), f"removed a stray {bracket}")
-            if self._survey and bracket == "{" and self._survey.unclosed <= 0:
+            if self._index and bracket == "{" and self._index.unclosed <= 0:
                 self._doubled.add(len(structure.awaited))
             return start + 1
         if structure.wants_key:
@@ -220,13 +220,13 @@ class JsonParser:
         return start + 1
 
     def _closer(self, text: str, start: int) -> int:
-        structure, survey = self._structure, self._survey
+        structure, index = self._structure, self._index
         if text.startswith("}}", start) and len(structure.awaited) in self._doubled:
             self._doubled.remove(len(structure.awaited))
             self.log.guess(self._at(start), "removed a stray }")
             return start + 1
         if text[start] == structure.awaited[-1]:
-            is_early = survey and survey.unclosed < 0 and structure.awaited == ["}"]
+            is_early = index and index.unclosed < 0 and structure.awaited == ["}"]
             if is_early and _MEMBER_AHEAD.match(text, start + 1):
                 self.log.guess(self._at(start), "removed a stray }")
             else:
@@ -234,27 +234,27 @@ class JsonParser:
             return start + 1
         if len(text) - start < WINDOW and not self._ended:
             return start
-        unclosed = survey.unclosed if survey else 0
+        unclosed = index.unclosed if index else 0
         closed, written, end = brackets.resolve(structure.awaited, text, start, unclosed)
         meant = "".join(structure.awaited[: -closed - 1 : -1])
         change = f"read {quoted(text[start:end])} as {quoted(meant)}"
         self.log.guess(self._at(start), change if closed else f"removed a stray {text[start]}")
         for _ in range(closed):
             structure.close()
-        if survey:
-            survey.unclosed -= closed - written
+        if index:
+            index.unclosed -= closed - written
         return end
 
     def _quote(self, text: str, start: int) -> int:
         """Hindsight sees whether a key stands where a value should."""
         structure = self._structure
-        if not (self._survey and not structure.wants_key and _KEY_AHEAD.match(text, start)):
+        if not (self._index and not structure.wants_key and _KEY_AHEAD.match(text, start)):
             return self._open_string(text, start)
         if structure.in_object:
             if starts_member(text, start):
                 structure.drop_key()
             return self._open_string(text, start)
-        if structure.is_empty or structure.awaited[-2:-1] != ["}"] or self._survey.unclosed < 0:
+        if structure.is_empty or structure.awaited[-2:-1] != ["}"] or self._index.unclosed < 0:
             return self._add_object(start)
         structure.close_before_next(self._at(start))
         return start
@@ -278,8 +278,8 @@ class JsonParser:
         else:
             self.log.guess(self._at(start), "added a missing {")
             self._structure.open("{", self._at(start))
-            if self._survey:
-                self._survey.unclosed += 1
+            if self._index:
+                self._index.unclosed += 1
         return start
 
     def _punctuation(self, text: str, start: int) -> int:

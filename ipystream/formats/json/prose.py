@@ -44,14 +44,14 @@ class Rank(IntEnum):
 
 
 class Prose:
-    """`wary` is for Markdown, where only a clear value counts. `whole` says that all text is in."""
+    """`embedded` is for Markdown, where only a clear value counts. `whole`: all text is in."""
 
-    def __init__(self, *, wary: bool, whole: bool) -> None:
+    def __init__(self, *, embedded: bool, whole: bool) -> None:
         self.best: Rank | None = None
-        self._wary = wary
+        self._embedded = embedded
         self._whole = whole
         # The rank that a value gets here, if nothing but white space has come since it was set.
-        self._ready: Rank | None = None if wary else Rank.STANDING
+        self._ready: Rank | None = None if embedded else Rank.STANDING
         self._fence: str | None = None
         self._in_thought = False
         self._line = ""
@@ -111,7 +111,7 @@ class Prose:
             is_doubtful = self.best is not None or _LIKE_PROSE.match(text, start, start + 200)
             verdict = judge_json(text, start, ended=ended) if is_doubtful else Verdict.CLEAR
             return None if verdict is None else verdict is Verdict.CLEAR
-        if self._wary or self.on_line_of_value:
+        if self._embedded or self.on_line_of_value:
             return False
         if first == '"':
             is_string = not self._whole or _STRING_LINE.match(text, start)
@@ -127,7 +127,7 @@ class Prose:
             ("]", ")", "\\", "_", "^", "$", "{", "[")
         )
         # In Markdown, code that is not strict JSON is some other language's.
-        is_code = self._wary and (self._fence is not None or line.endswith("`"))
+        is_code = self._embedded and (self._fence is not None or line.endswith("`"))
         if (
             verdict is Verdict.NO
             or is_attached
@@ -142,7 +142,7 @@ class Prose:
             rank = Rank.INLINE
         else:
             rank = Rank.WEAK
-        is_weak = rank is Rank.WEAK and (self._wary or self.best is not None)
+        is_weak = rank is Rank.WEAK and (self._embedded or self.best is not None)
         return None if is_weak or (self.best is not None and rank < self.best) else rank
 
     def _note(self, mark: re.Match[str]) -> None:
@@ -152,7 +152,7 @@ class Prose:
             self._line = ""
         elif mark["fence"] and not self._in_thought:
             self._fence = mark[0].lstrip("`~").lower() if self._fence is None else None
-            if self._fence in _JSON_FENCES and not self._wary:
+            if self._fence in _JSON_FENCES and not self._embedded:
                 self._ready, self._line = Rank.FENCED, ""
 
     def _pass(self, text: str) -> None:

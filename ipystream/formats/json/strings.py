@@ -111,7 +111,7 @@ class OpenString:
                 if ended:
                     return self._end_unclosed(text, start, stop)
                 return self._decode(text, start, stop), stop
-            quote = self._judge(text, stop, ended)
+            quote = self._quotes(text, stop, ended)
             if quote is None:
                 return self._decode(text, start, stop), stop
             if quote is _Quote.CLOSES:
@@ -142,7 +142,7 @@ class OpenString:
         self._brackets += body.count("{") + body.count("[") - body.count("}") - body.count("]")
         return position + len(body)
 
-    def _judge(self, text: str, quote: int, ended: bool) -> _Quote | None:
+    def _quotes(self, text: str, quote: int, ended: bool) -> _Quote | None:
         place, after = self.place, text[quote + 1 : quote + 1 + WINDOW]
         in_brackets = self._has_inner_quotes and self._brackets > 0
         if not (self._in_quotation or in_brackets) and place.sure.match(after):

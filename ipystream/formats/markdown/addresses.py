@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 
 from markdown_it.common.normalize_url import normalizeLink
 
-from ipystream.markup import escape
-from ipystream.options import Options
+from ipystream.model.markup import escape
+from ipystream.model.options import Options
 
 _WEB = re.compile(r"https?://[^/\s]|mailto:\S", re.IGNORECASE | re.ASCII)
 _NOT_RELATIVE = re.compile(r"\s*(?:[a-z][a-z0-9+.\-\s]*:|/\s*/)", re.IGNORECASE)

@@ -7,7 +7,7 @@ import re
 from ipystream.formats.markdown.block.nodes import Fence, IndentedCode, Paragraph, Table
 from ipystream.formats.markdown.block.parser import Parser
 from ipystream.formats.markdown.block.starts import STARTS
-from ipystream.options import Options
+from ipystream.model.options import Options
 
 MAX_HELD = 10_000
 

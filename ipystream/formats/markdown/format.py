@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ipystream.blocks import Block
 from ipystream.formats.markdown.block.nodes import Ending
 from ipystream.formats.markdown.block.reader import Reader
 from ipystream.formats.markdown.drawing.page import Page
 from ipystream.formats.markdown.flush import Gate
-from ipystream.frame import Note
-from ipystream.options import Options
+from ipystream.model.blocks import Block
+from ipystream.model.frame import Note
+from ipystream.model.options import Options
 
 # A few odd shapes, such as one endless table row, must be read whole for each frame. So frames
 # have a budget of characters, and while it is overdrawn the last frame stands.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ipystream.options import Options
+from ipystream.model.options import Options
 
 _REASONS = {
     "max_depth": "Nested too deep",

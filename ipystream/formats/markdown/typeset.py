@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from ipystream.formats.markdown import tex as tex_rules
 from ipystream.formats.markdown.limits import remark
-from ipystream.markup import escape
-from ipystream.options import Options
+from ipystream.model.markup import escape
+from ipystream.model.options import Options
 
 if TYPE_CHECKING:
     from math_core import LatexToMathML

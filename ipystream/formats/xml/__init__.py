@@ -19,7 +19,7 @@ class XmlFormat(DocumentFormat[XmlParser, Writer]):
 
     def _parser(self, listener: Listener, hindsight: tuple[XmlParser, str] | None) -> XmlParser:
         first = hindsight[0] if hindsight else None
-        return XmlParser(listener, self._max_depth, wary=self._wary, first_reading=first)
+        return XmlParser(listener, self._max_depth, embedded=self._embedded, first_reading=first)
 
     def _builder(self) -> Writer:
         return Writer()

@@ -9,11 +9,11 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from ipystream.blocks import Block
 from ipystream.formats.tree import PENDING, Tree
 from ipystream.formats.xml.characters import resolve
 from ipystream.formats.xml.listener import SECTIONS, Listener
-from ipystream.markup import escape
+from ipystream.model.blocks import Block
+from ipystream.model.markup import escape
 
 _LONGEST_INLINE_TEXT = 80
 _ATTRIBUTE = re.compile(r"""\s+([^\s=]+)\s*=\s*("[^"]*"|'[^']*')""")

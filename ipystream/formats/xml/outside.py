@@ -26,13 +26,13 @@ def fence_end(text: str, left_open: set[int]) -> int:
 
 
 class Outside:
-    """With `wary`, chatter is the answer itself, and setting it aside is no repair."""
+    """With `embedded`, chatter is the answer itself, and setting it aside is no repair."""
 
-    def __init__(self, log: RepairLog, *, wary: bool) -> None:
+    def __init__(self, log: RepairLog, *, embedded: bool) -> None:
         self.has_chatter = False
         self.in_fence = False
         self._log = log
-        self._wary = wary
+        self._embedded = embedded
         self._after_markup = False
         self._in_chatter = False
         self._tail = ""
@@ -44,7 +44,7 @@ class Outside:
         rest = text[space.end() :] if space else text
         self._after_markup &= not rest
         if chatter := _CHATTER.search(text):
-            if not (self._in_chatter or self._wary):
+            if not (self._in_chatter or self._embedded):
                 self._log.fix(position + chatter.start(), "set aside text that is not in the XML")
             self.has_chatter = self._in_chatter = True
         self.in_fence |= "```" in self._tail + text

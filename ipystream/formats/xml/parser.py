@@ -44,7 +44,7 @@ _THEN_TAG = re.compile(r"\s*<")
 
 
 class XmlParser:
-    """With `one_root`, a second root and all after it are set aside. `wary` is as in `Outside`."""
+    """With `one_root`, a second root and all after it are set aside. `embedded`: see `Outside`."""
 
     def __init__(
         self,
@@ -52,7 +52,7 @@ class XmlParser:
         max_depth: int = sys.maxsize,
         *,
         one_root: bool = False,
-        wary: bool = False,
+        embedded: bool = False,
         first_reading: XmlParser | None = None,
     ) -> None:
         self.log = RepairLog()
@@ -64,7 +64,7 @@ class XmlParser:
         self._backlog = Backlog()
         known = first_reading._nesting.learnt if first_reading else None
         self._nesting: Nesting = Nesting(listener, self.log, known)
-        self._outside = Outside(self.log, wary=wary)
+        self._outside = Outside(self.log, embedded=embedded)
         self._section: OpenSection | None = None
         self._find_last: Callable[[str], int] | None = None  # in the whole text, with hindsight
         self._has_markup = False

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from fuzz.json import check
 from ipystream import LimitError, Renderer, format_json_safely
 from ipystream.formats.json import JsonFormat
-from ipystream.options import Options
+from ipystream.model.options import Options
 from tests.support.chunks import at_random, stream
 from tests.support.documents import finished, glyphs, outcome, repair_cases, shown, started
 from tests.support.shared import shared_rows

@@ -6,11 +6,11 @@ from itertools import count
 import pytest
 from markdown_it.parser_inline import ParserInline
 
-from ipystream import blocks
 from ipystream.formats.markdown import MarkdownFormat
 from ipystream.formats.markdown.block.nodes import Node
 from ipystream.formats.markdown.drawing import highlight
-from ipystream.options import Options
+from ipystream.model import blocks
+from ipystream.model.options import Options
 from tests.support.chunks import in_pieces
 from tests.support.markdown import finished
 

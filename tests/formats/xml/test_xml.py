@@ -9,7 +9,7 @@ from lxml import etree
 from fuzz.xml import check
 from ipystream import LimitError, Renderer, StreamingXMLRepair
 from ipystream.formats.xml import XmlFormat
-from ipystream.options import Options
+from ipystream.model.options import Options
 from tests.support.chunks import at_random, chunkings
 from tests.support.documents import (
     canonical,

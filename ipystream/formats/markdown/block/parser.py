@@ -30,7 +30,7 @@ from ipystream.formats.markdown.block.nodes import (
     Quote,
     Tag,
 )
-from ipystream.options import Options
+from ipystream.model.options import Options
 
 LIST_MARKER = re.compile(r"(?:[-+*]|([0-9]{1,9})[.)])(?=[ \t]|$)")
 _LETTER = re.compile(r"[^\W\d_]")

@@ -20,7 +20,7 @@ from ipystream.formats.markdown.block.nodes import (
 from ipystream.formats.markdown.block.parser import Parser
 from ipystream.formats.markdown.block.starts import STARTS
 from ipystream.formats.markdown.block.tables import guess_table
-from ipystream.options import Options
+from ipystream.model.options import Options
 
 _HEAD_CHARS = 1_000
 # A line of these alone may be a rule, an underline, a delimiter row or a closing fence.

@@ -13,9 +13,9 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
-from ipystream.blocks import Block, leaf
 from ipystream.formats.markdown.drawing.highlight import Painted, find_lexer, paint
 from ipystream.formats.markdown.drawing.runs import LEAF_CHARS
+from ipystream.model.blocks import Block, leaf
 
 _ROW = re.compile(r"[^\n]{0,499}\n|[^\n]{500}")
 _WINDOW_CHARS = 8_000

@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
-from ipystream.markup import escape
+from ipystream.model.markup import escape
 
 if TYPE_CHECKING:
     from pygments.lexer import Lexer

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from ipystream.blocks import Block, to_html
 from ipystream.formats.markdown.block.definitions import Definitions
 from ipystream.formats.markdown.block.nodes import Container, Node
-from ipystream.formats.markdown.drawing.pen import Pen
 from ipystream.formats.markdown.drawing.prose import Inline
+from ipystream.formats.markdown.drawing.renderer import NodeRenderer
 from ipystream.formats.markdown.inline.scan import References
-from ipystream.options import Options
+from ipystream.model.blocks import Block, to_html
+from ipystream.model.options import Options
 
 
 class _Waiting(NamedTuple):
@@ -26,7 +26,7 @@ class Page:
         self._definitions = definitions
         self._references = References(definitions.targets)
         self._inline = Inline(options, self._references)
-        self._pen = Pen(self._inline)
+        self._renderer = NodeRenderer(self._inline)
         self._closed: list[Block] = []
         self._waiting_for: dict[str, set[_Waiting]] = {}
         self._assuming: set[_Waiting] = set()
@@ -38,27 +38,29 @@ class Page:
 
     def draw(self, document: Container, *, last: bool) -> list[Block]:
         """Return every block. The document's closed nodes are taken out of it."""
-        self._pen.last_frame = self._references.complete = last
+        self._renderer.last_frame = self._references.complete = last
         stale = self._take_stale(last)
         for node in document.items:
             self._add(node)
         document.items.clear()
         if stale:
             self._redraw(stale)
-        return self._closed + [block for node in document.extra for block in self._pen.draw(node)]
+        return self._closed + [
+            block for node in document.extra for block in self._renderer.draw(node)
+        ]
 
     def _take_stale(self, last: bool) -> set[_Waiting]:
         labels, references = self._definitions.new, self._references
         stale = {waiting for label in labels for waiting in self._waiting_for.pop(label, ())}
         if not labels.isdisjoint(references.missed) or (last and references.assumed):
-            self._pen.forget()  # the node that was open is among them
+            self._renderer.forget()  # the node that was open is among them
         labels.clear()
         return stale.union(self._assuming) if last else stale
 
     def _add(self, node: Node[Any]) -> None:
         start = len(self._closed)
-        self._closed += self._pen.draw(node)
-        self._pen.forget()
+        self._closed += self._renderer.draw(node)
+        self._renderer.forget()
         self._note_misses(_Waiting(node, start, len(self._closed)))
 
     def _redraw(self, stale: set[_Waiting]) -> None:
@@ -66,7 +68,7 @@ class Page:
         of_open_node = references.missed, references.assumed
         references.missed, references.assumed = set(), False
         for waiting in stale:
-            blocks = self._pen.draw(waiting.node)
+            blocks = self._renderer.draw(waiting.node)
             if to_html(blocks) != to_html(self._closed[waiting.start : waiting.end]):
                 self._closed[waiting.start : waiting.end] = blocks
             self._note_misses(waiting)

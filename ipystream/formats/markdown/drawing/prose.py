@@ -15,7 +15,7 @@ from ipystream.formats.markdown.block.nodes import Ending
 from ipystream.formats.markdown.inline.rules import SPECIAL
 from ipystream.formats.markdown.inline.scan import References, Scan
 from ipystream.formats.markdown.inline.writer import inline_html
-from ipystream.options import Options
+from ipystream.model.options import Options
 
 _SEGMENT_CHARS = 700
 _LONGEST_SPAN = 4_000

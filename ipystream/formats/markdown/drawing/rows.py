@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from itertools import chain, repeat
 
-from ipystream.blocks import Block, leaf
 from ipystream.formats.markdown.block.nodes import Ending, Table
 from ipystream.formats.markdown.block.tables import split_row
 from ipystream.formats.markdown.drawing.prose import Inline, Prose
 from ipystream.formats.markdown.drawing.runs import Run
-from ipystream.markup import escape
+from ipystream.model.blocks import Block, leaf
+from ipystream.model.markup import escape
 
 # Or each lone "|" under a wide header would become kilobytes of empty cells.
 _MOST_PADDING = 20

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from ipystream.blocks import Block, element, to_html
+from ipystream.model.blocks import Block, element, to_html
 
 LEAF_CHARS = 1_000
 

@@ -8,7 +8,7 @@ from markdown_it.rules_inline import StateInline
 
 from ipystream.formats.markdown.block.definitions import Target
 from ipystream.formats.markdown.block.nodes import Ending
-from ipystream.options import Options
+from ipystream.model.options import Options
 
 
 class References:

@@ -13,7 +13,7 @@ from ipystream.formats.markdown.inline.scan import Scan
 from ipystream.formats.markdown.limits import remark
 from ipystream.formats.markdown.raw_html import RawTag
 from ipystream.formats.markdown.typeset import typeset
-from ipystream.markup import escape
+from ipystream.model.markup import escape
 
 _STYLES = {"em": "em", "strong": "strong", "s": "del"}
 _VOID_TAGS = ("br", "img")

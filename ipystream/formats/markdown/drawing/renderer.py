@@ -1,0 +1,184 @@
+"""Draws nodes as blocks.
+
+What was drawn from an open node's `items` is kept under the node's key, so the next frame goes on
+from there. What comes from `extra` is drawn afresh. HTML is sanitised once, as it becomes a leaf.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+from ipystream.formats.markdown.block import nodes
+from ipystream.formats.markdown.drawing.fence import FenceRenderer
+from ipystream.formats.markdown.drawing.prose import Inline, Prose
+from ipystream.formats.markdown.drawing.rows import Rows
+from ipystream.formats.markdown.drawing.runs import Run, wrap
+from ipystream.formats.markdown.limits import remark
+from ipystream.model.blocks import Block, leaf
+from ipystream.model.markup import escape
+
+T = TypeVar("T")
+
+
+class Place(NamedTuple):
+    """What a node's surroundings mean for its HTML."""
+
+    tight: bool = False
+    direction: str = "ltr"
+    lead: str = ""  # HTML that goes before its text
+
+
+# Asks for a child to be drawn, is sent the blocks, and returns its own.
+Steps = Generator[tuple[nodes.Node[Any], Place], list[Block], list[Block]]
+
+
+@dataclass
+class _Segments:
+    prose: Prose
+    count: int = 0
+    blocks: list[Block] = field(default_factory=list)
+
+
+class NodeRenderer:
+    def __init__(self, inline: Inline) -> None:
+        self._inline = inline
+        self._options = inline.options
+        self._kept: dict[tuple[object, bool], Any] = {}
+        self.last_frame = False  # tentative nodes are then as good as closed
+
+    def forget(self) -> None:
+        self._kept.clear()
+
+    def draw(self, node: nodes.Node[Any]) -> list[Block]:
+        # A stack of generators, since nodes may nest deeper than Python can recurse.
+        stack = [self._steps(node, Place())]
+        blocks: Any = None
+        while stack:
+            try:
+                stack.append(self._steps(*stack[-1].send(blocks)))
+                blocks = None
+            except StopIteration as done:
+                stack.pop()
+                blocks = done.value
+        return list(blocks)
+
+    def _steps(self, node: nodes.Node[Any], place: Place) -> Steps:
+        match node:
+            case nodes.Container():
+                return (yield from self._container(node, place))
+            case nodes.Paragraph():
+                return self._paragraph(node, place)
+            case nodes.Heading():
+                return [self._wrap(node, place, f"h{node.level}", self._text(node, ""))]
+            case nodes.Fence() | nodes.IndentedCode():
+                return self._code(node, place)
+            case nodes.Table():
+                return self._table(node, place)
+        return [leaf("<hr>", settled=self._is_settled(node))]
+
+    def _container(self, node: nodes.Container, place: Place) -> Steps:
+        tight = not node.loose if isinstance(node, nodes.List) else place.tight
+        tight = tight and isinstance(node, nodes.List | nodes.Item)
+        inside = Place(tight, node.direction or place.direction)
+        first, blocks = inside, []
+        if isinstance(node, nodes.Footnote):
+            mark = f"<sup>[{escape(node.label)}]</sup> "
+            starts_with_text = node.count and isinstance(_first(node), nodes.Paragraph)
+            first = inside._replace(lead=mark)
+            blocks = [] if starts_with_text else [leaf(mark)]
+        elif isinstance(node, nodes.Quote) and node.alert:
+            blocks = [leaf(f'<p class="ips-alert-title">{node.alert.title()}</p>')]
+        run = self._state(node, Run, tight)
+        for child in node.items[run.count :]:
+            run.add((yield child, inside if run.count else first))
+        blocks += run.blocks(settled=self._is_settled(node))
+        for index, child in enumerate(node.extra, run.count):
+            blocks += yield child, inside if index else first
+        return [self._wrap(node, place, _start_tag(node), blocks)]
+
+    def _paragraph(self, node: nodes.Paragraph, place: Place) -> list[Block]:
+        blocks = self._text(node, place.lead + _checkbox(node.checked))
+        if node.too_deep:
+            blocks.append(leaf(remark("max_depth", self._options), settled=self._is_settled(node)))
+        is_bare = (place.tight or node.bare) and not _direction(node, place)
+        return blocks if is_bare or not blocks else [self._wrap(node, place, "p", blocks)]
+
+    def _text(self, node: nodes.Leaf, lead: str) -> list[Block]:
+        images, settled = bool(self._options.images), self._is_settled(node)
+        segments = self._state(
+            node, lambda: _Segments(Prose(self._inline), blocks=[leaf(lead)] if lead else [])
+        )
+        finished = segments.prose.extend("".join(node.items[segments.count :]))
+        segments.blocks += [leaf(html, images=images) for html in finished]
+        segments.count = len(node.items)
+        rest = segments.prose.rest("".join(node.extra), node.ending, draft=not settled)
+        return segments.blocks + ([leaf(rest, settled=settled, images=images)] if rest else [])
+
+    def _code(self, node: nodes.Fence | nodes.IndentedCode, place: Place) -> list[Block]:
+        settled = self._is_settled(node)
+        fence = self._state(node, lambda: FenceRenderer(self._options))
+        if settled:
+            self._kept.pop((node.key, False), None)  # a finished one cannot go on
+        return fence.draw(node, _direction(node, place), settled=settled)
+
+    def _table(self, node: nodes.Table, place: Place) -> list[Block]:
+        settled = self._is_settled(node)
+        rows = self._state(node, lambda: Rows(node, self._inline, draft=not settled))
+        body, overflow = rows.draw(node, settled=settled)
+        blocks = []
+        if rows.header:
+            parts = [wrap("<thead>", [rows.header], settled=rows.header.settled)]
+            parts += [wrap("<tbody>", body, settled=settled)] if body else []
+            blocks.append(self._wrap(node, place, 'table tabindex="0"', parts))
+        if overflow:
+            blocks.append(leaf(remark("max_table_cells", self._options, "p"), settled=settled))
+            blocks.append(wrap('<pre class="ips-text">', overflow, settled=settled))
+        return blocks
+
+    def _state(self, node: nodes.Node[Any], create: Callable[[], T], variant: bool = False) -> T:
+        """Return what has been drawn of a node so far."""
+        state: T = self._kept.get((node.key, variant)) or create()
+        if node.tentative and node.items:
+            self._kept[node.key, variant] = state
+        return state
+
+    def _wrap(self, node: nodes.Node[Any], place: Place, tag: str, blocks: list[Block]) -> Block:
+        return wrap(f"<{tag}{_direction(node, place)}>", blocks, settled=self._is_settled(node))
+
+    def _is_settled(self, node: nodes.Node[Any]) -> bool:
+        return self.last_frame or not node.tentative
+
+
+def _start_tag(node: nodes.Container) -> str:
+    """Return a container's name and attributes."""
+    match node:
+        case nodes.Quote(alert=alert):
+            return f'blockquote class="ips-alert ips-{alert}"' if alert else "blockquote"
+        case nodes.List(start=start):
+            return "ul" if start is None else "ol" if start == 1 else f'ol start="{start}"'
+        case nodes.Item(task=task):
+            return 'li class="ips-task"' if task else "li"
+        case nodes.Tag(name="details", unclosed=True):
+            return "details open"  # or it would fold away the rest of the answer
+        case nodes.Tag(name="table"):
+            return 'table tabindex="0"'
+        case nodes.Tag(name=name, attributes=attributes):
+            return name + attributes
+    return 'div class="ips-footnote"'
+
+
+def _first(node: nodes.Container) -> nodes.Node[Any]:
+    return (node.items or node.extra)[0]
+
+
+def _direction(node: nodes.Node[Any], place: Place) -> str:
+    return f' dir="{node.direction}"' if node.direction not in ("", place.direction) else ""
+
+
+def _checkbox(checked: bool | None) -> str:
+    if checked is None:
+        return ""
+    state = 'checked aria-label="Done"' if checked else 'aria-label="To do"'
+    return f'<input type="checkbox" disabled {state}> '

@@ -1,0 +1,1 @@
+"""The places where code runs, and what each can show."""

@@ -1,0 +1,90 @@
+"""Blocks: the sanitised, balanced HTML that formats make and views show.
+
+The rules that keep a stream's cost linear:
+
+- A block never changes. A format returns the *same object* for what has not changed since the
+  last frame, so a view finds the changes by identity. A block's key is its path of indexes.
+- A leaf is a run of complete sibling nodes, and is sent whole when it changes. Keep one that is
+  still growing to about a kilobyte, and a finished one to a few.
+- Whatever can grow without bound is an element whose children are blocks.
+- How content is divided into blocks may depend on when frames were drawn. Its HTML may not.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from itertools import compress, count
+from operator import attrgetter, is_not
+
+from ipystream.model.markup import sanitize
+
+_size = attrgetter("size")
+
+
+class Block:
+    """A leaf, whose HTML is all in `start`, or one element around its children.
+
+    Formats make blocks with `leaf` and `element`, which sanitise. `settled` says that the block
+    is not expected to change, so a view may freeze it; a format can still replace it later.
+    """
+
+    __slots__ = ("children", "end", "settled", "size", "start")
+
+    def __init__(
+        self, start: str, children: Iterable[Block] = (), end: str = "", *, settled: bool = True
+    ) -> None:
+        self.start = start
+        self.children = tuple(children)
+        self.end = end
+        self.settled = settled
+        self.size: int = len(start) + len(end) + sum(map(_size, self.children))
+
+    @property
+    def is_leaf(self) -> bool:
+        return not self.end
+
+    def __repr__(self) -> str:
+        return f"Block({to_html([self])!r}, settled={self.settled})"
+
+
+def leaf(html: str, *, settled: bool = True, images: bool = False) -> Block:
+    """Return a block of balanced HTML."""
+    return Block(sanitize(html, images=images), settled=settled)
+
+
+def element(start_tag: str, children: Iterable[Block], *, settled: bool = True) -> Block:
+    """Return the element that `start_tag` opens, around `children`."""
+    start, end = _tags(start_tag)
+    return Block(start, children, end, settled=settled)
+
+
+@lru_cache(maxsize=256)
+def _tags(start_tag: str) -> tuple[str, str]:
+    start, bracket, end = sanitize(start_tag).rpartition("</")
+    if not start or "</" in start:
+        raise ValueError(f"not one start tag that the policy allows: {start_tag!r}")
+    return start, bracket + end
+
+
+def to_html(blocks: Iterable[Block]) -> str:
+    """Return the blocks as one string."""
+    pieces: list[str] = []
+    # A stack, since blocks may nest deeper than Python can recurse.
+    stack = [(iter(blocks), "")]
+    while stack:
+        for block in stack[-1][0]:
+            pieces.append(block.start)
+            if block.end:
+                stack.append((iter(block.children), block.end))
+                break
+        else:
+            pieces.append(stack.pop()[1])
+    return "".join(pieces)
+
+
+def common_prefix(
+    old: Sequence[object], new: Sequence[object], differ: Callable[[object, object], bool] = is_not
+) -> int:
+    """Return how many leading items are alike, which by default is to be the same objects."""
+    return next(compress(count(), map(differ, old, new)), min(len(old), len(new)))

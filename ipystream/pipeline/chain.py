@@ -1,0 +1,75 @@
+"""Runs filters one after another."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from copy import deepcopy
+from typing import Any
+
+from ipystream.model.options import Filter, StatefulFilter
+
+
+class FilterChain:
+    """Filters one run of text, with its own copy of each stateful filter."""
+
+    def __init__(self, filters: Iterable[Filter]) -> None:
+        self._stages = [_Stage(item) for item in filters]
+        self.held = 0
+
+    def feed(self, text: str) -> str:
+        """Return what the last filter releases."""
+        self.held += len(text)
+        for stage in self._stages:
+            text = stage.feed(text)
+        # A filter may also rewrite its text, so this is a bound on what is held.
+        self.held = max(0, self.held - len(text))
+        return text
+
+    def flush(self, *, cut: bool = False) -> str:
+        """Return all that is still held. What one filter lets go still passes the later ones.
+
+        `cut` says that the text stopped early, so what `redact` holds may be half a secret.
+        """
+        text = ""
+        for stage in self._stages:
+            text = stage.feed(text) + stage.flush(cut=cut)
+        self.held = 0
+        return text
+
+
+def apply_filters(filters: Iterable[Filter], text: str) -> str:
+    """Filter a whole text."""
+    chain = FilterChain(filters)
+    return chain.feed(text) + chain.flush()
+
+
+class _Stage:
+    """Gives plain functions and stateful filters one shape, and checks what they return."""
+
+    def __init__(self, item: Any) -> None:
+        self._name = getattr(item, "__name__", type(item).__name__)
+        self._feed: Callable[[str], object] = item
+        self._flush: Callable[[], object] = str
+        self._flush_cut: Callable[[], object] = str
+        if hasattr(item, "feed") and hasattr(item, "flush"):
+            own = self._own_copy(item)
+            self._feed, self._flush = own.feed, own.flush
+            self._flush_cut = getattr(own, "_flush_cut", own.flush)
+
+    def feed(self, text: str) -> str:
+        return self._checked(self._feed(text)) if text else ""
+
+    def flush(self, *, cut: bool) -> str:
+        return self._checked(self._flush_cut() if cut else self._flush())
+
+    def _own_copy(self, item: Any) -> StatefulFilter:
+        try:
+            own: StatefulFilter = item() if isinstance(item, type) else deepcopy(item)
+        except TypeError as error:
+            raise TypeError(f"cannot make a fresh filter from {self._name}: {error}") from error
+        return own
+
+    def _checked(self, text: object) -> str:
+        if not isinstance(text, str):
+            raise TypeError(f"the filter {self._name} returned {type(text).__name__}, not str")
+        return text

@@ -1,0 +1,205 @@
+"""Splits a model's text into reasoning and answer, by the markers in it.
+
+There are four modes:
+
+    unmarked   answer so far, but a bare closer would turn it into reasoning
+    presumed   reasoning so far, because this model's prompt holds the opener
+    thought    reasoning, after an opener; only that opener's closers end it
+    answer     answer for certain; a closer is text here
+
+and these rules:
+
+- An opener starts a thought anywhere outside one, unless it is quoted (see `quoting`). Openers
+  that are ordinary words count only at the very start.
+- A presumed thought that is never closed was the answer, unless the stream was cut off. An
+  explicit one stays reasoning.
+- Text is held only while it could be a marker, or while a marker's meaning waits on what follows.
+  Every decision looks at a fixed stretch of text, so chunking cannot change it.
+- White space is dropped after a marker and at the end of a thought. An answer's is never held
+  back, so what precedes a marker in it stays.
+"""
+
+from __future__ import annotations
+
+import re
+
+from ipystream.model.events import Reasoning, Text
+from ipystream.pipeline import families
+from ipystream.pipeline.markers import Lexicon, Marker
+from ipystream.pipeline.quoting import Mode, QuotedMarkerDetector
+from ipystream.pipeline.runs import Piece, Relabel, Runs
+
+__all__ = ["ReasoningSplitter", "Relabel"]
+
+_LONGEST_HEADER = 200
+_NOT_SPACE = re.compile(r"\S")
+
+
+class ReasoningSplitter:
+    """Splits the text of one response."""
+
+    def __init__(self, model: str | None = None, markers: tuple[str, str] | None = None) -> None:
+        self.saw_marker = False
+        self._family = families.family_for(model)
+        self._pair = markers
+        self._out = Runs()
+        self._pending = ""
+        self._has_field = False
+        self._mode: Mode
+        self._enter("presumed" if self._family.omits_opener else "unmarked")
+
+    @property
+    def held(self) -> int:
+        return len(self._pending) + self._out.held
+
+    def feed(self, text: str) -> list[Piece]:
+        self._pending += text
+        self._scan(final=False)
+        return self._out.take()
+
+    def flush(self) -> list[Piece]:
+        """Release everything, because a tool call or the reasoning field comes next."""
+        return self.close(cut=False)
+
+    def saw_field(self) -> list[Piece]:
+        """Note that the provider splits off the reasoning itself, so none is left unmarked."""
+        if not self._has_field:
+            self._has_field = True
+            self._stop_presuming()
+            if self._mode == "unmarked":
+                self._mode = "answer"
+        return self._out.take()
+
+    def close(self, *, cut: bool) -> list[Piece]:
+        self._scan(final=True)
+        if not cut:
+            self._stop_presuming()
+        self._out.end_run(keep_space=not self._closers)
+        return self._out.take()
+
+    def _stop_presuming(self) -> None:
+        if self._mode == "presumed":
+            self._mode = "unmarked"
+            self._out.relabel(Text)
+
+    def _enter(self, mode: Mode, closers: tuple[str, ...] = ()) -> None:
+        self._mode, self._closers = mode, closers
+        self._lexicon = (
+            families.thought_markers(self._family, closers)
+            if mode == "thought"
+            else families.answer_markers(self._family, self._pair, closers)
+        )
+        self._quotes = QuotedMarkerDetector()
+        self._is_fresh = True  # nothing but white space has come in this mode
+        self._out.start_section(
+            Reasoning if mode in ("presumed", "thought") else Text,
+            trim=self.saw_marker,
+            hold_space=bool(closers) or mode == "presumed",
+        )
+
+    def _scan(self, *, final: bool) -> None:
+        text, at = self._pending, 0
+        while at < len(text):
+            step = self._step_fresh if self._is_fresh else self._step
+            at, must_wait = step(text, at, final)
+            if must_wait:
+                break
+        self._pending = text[at:]
+        self._quotes.forget(at)
+
+    def _step_fresh(self, text: str, at: int, final: bool) -> tuple[int, bool]:
+        """Take white space, and then look for the markers that count only at a start."""
+        first = _NOT_SPACE.search(text, at)
+        start = first.start() if first else len(text)
+        self._write(text[at:start])
+        if start == len(text):
+            return start, True
+        leading = self._leading_markers()
+        if not final and leading.may_grow(text, start):
+            return start, True
+        match = leading.pattern.match(text, start)
+        if match and match[0].isalpha():  # "analysisThey" is a marker, "analysis of" is not
+            following = text[match.end() : match.end() + 1]
+            if not (following or final):
+                return start, True
+            if following.islower() or following.isspace() or following in ".,:":
+                match = None
+        if match is None:
+            self._is_fresh = False
+            return start, False
+        marker = leading.marker(match)
+        self.saw_marker = True
+        self._enter("answer" if marker.role == "wrap" else "thought", marker.closers)
+        return match.end(), False
+
+    def _leading_markers(self) -> Lexicon:
+        if self._closers:
+            return families.repeated_openers(self._pair, self._closers)
+        is_first = not (self.saw_marker or self._has_field)
+        return families.leading_markers(self._family, with_openers=is_first)
+
+    def _step(self, text: str, at: int, final: bool) -> tuple[int, bool]:
+        """Take text up to the next marker, and act on that. Return how far, and whether to wait."""
+        match = self._lexicon.pattern.search(text, max(at, self._quotes.quoted_until))
+        unfinished = len(text) if final else self._lexicon.unfinished(text, at)
+        if match is None or match.start() >= unfinished:
+            self._write(text[at:unfinished])
+            return unfinished, True
+        self._write(text[at : match.start()])
+        end = self._act(self._lexicon.marker(match), text, match, final)
+        if end is None:
+            return match.start(), True
+        if end == match.start():
+            self._write(match[0])
+            return match.end(), False
+        return end, False
+
+    def _write(self, text: str) -> None:
+        if text:
+            self._out.write(text)
+            self._quotes.add(text)
+
+    def _act(self, marker: Marker, text: str, match: re.Match[str], final: bool) -> int | None:
+        """Return where the marker ends, or its start if it is text, or `None` if too soon."""
+        if marker.role in ("drop", "last"):
+            is_last = self._lexicon.only_tokens_follow(text, match.end(), final=final)
+            if is_last is not False:
+                return len(text) if is_last else None
+        is_text = marker.role == "last" or self._quotes.is_quoted(
+            marker, match, self._mode, final=final
+        )
+        if is_text is not False:
+            return match.start() if is_text else None
+        if marker.role == "header":
+            return self._take_header(text, match, final)
+        if marker.role == "close":
+            return self._take_closer(match)
+        if marker.role == "open":
+            self.saw_marker = True
+            self._enter("thought", marker.closers)
+        return match.end()
+
+    def _take_closer(self, match: re.Match[str]) -> int:
+        if self._mode == "answer" and self._out.has_written:
+            return match.start()
+        if self._mode == "unmarked":
+            self._out.relabel(Reasoning)
+        self.saw_marker = True
+        self._enter("answer")
+        return match.end()
+
+    def _take_header(self, text: str, match: re.Match[str], final: bool) -> int | None:
+        window = text[match.start() : match.start() + _LONGEST_HEADER]
+        header, found, _ = window.partition(families.HARMONY_BODY)
+        if "\n" in header or not found:
+            is_over = final or "\n" in header or len(window) == _LONGEST_HEADER
+            return match.start() if is_over else None
+        self.saw_marker = True
+        tool = re.search(r"to=([\w.-]+)", header)
+        if tool or "analysis" in header:
+            self._enter("thought", families.HARMONY_CLOSERS)
+        else:
+            self._enter("answer")
+        if tool:  # a call written as text is shown, but is no part of the answer
+            self._out.write(f"{tool[1]}: ")
+        return match.start() + len(header) + len(found)

@@ -1,7 +1,0 @@
-"""Reads the chunks of any source, promptly, and always closes it."""
-
-from ipystream.reading.closing import aclose_unread, close_unread
-from ipystream.reading.kinds import check_source, is_async
-from ipystream.reading.walk import achunks, chunks
-
-__all__ = ["achunks", "aclose_unread", "check_source", "chunks", "close_unread", "is_async"]

@@ -1,0 +1,102 @@
+"""Draws one part's text with its format, and guards the reader from that format's failures."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Sequence
+
+from ipystream.formats import create_format
+from ipystream.formats.base import Format
+from ipystream.formats.text import TextFormat
+from ipystream.model.blocks import Block, leaf
+from ipystream.model.frame import Note
+from ipystream.model.options import FormatName, Options
+from ipystream.transcript.buffer import TextBuffer
+
+# Past the display limit, these shares of it are shown from the start and from the end.
+_HEAD_SHARE = 10
+_TAIL_SHARE = 100
+
+
+class Drawing:
+    """Feeds a format only when a frame or a value is asked for."""
+
+    def __init__(self, name: FormatName, options: Options, whole_text: Callable[[], str]) -> None:
+        self._name = name
+        self._options = options
+        self._whole_text = whole_text
+        self._format = create_format(name, options)
+        self._unfed = TextBuffer()
+        self._size = 0
+        self._cut: bool | None = None  # None until the text has ended
+        self._format_closed = False
+        self._head: Sequence[Block] | None = None
+        self._failure: Note | None = None
+
+    def append(self, text: str) -> None:
+        self._unfed.append(text)
+        self._size += len(text)
+
+    def end(self, *, cut: bool) -> None:
+        self._cut = cut
+
+    def format(self) -> Format:
+        """Return the format, fed with all of the text."""
+        text = self._unfed.take()
+        try:
+            if text:
+                self._format.feed(text)
+            if self._cut is not None and not self._format_closed:
+                self._format_closed = True
+                self._format.close(cut=self._cut)
+        except Exception as error:
+            self._fall_back(error)
+        return self._format
+
+    def draw(self) -> tuple[Sequence[Block], Sequence[Note]]:
+        """Return the blocks and notes for a frame."""
+        try:
+            blocks, notes = self._draw()
+        except Exception as error:
+            if self._failure:
+                raise
+            self._fall_back(error)
+            blocks, notes = self._draw()
+        return blocks, [*notes, self._failure] if self._failure else notes
+
+    def _draw(self) -> tuple[Sequence[Block], Sequence[Note]]:
+        if self._size > self._options.max_display_chars:
+            return self._both_ends(), ()
+        format_ = self.format()
+        return format_.blocks(), format_.notes()
+
+    def _both_ends(self) -> Sequence[Block]:
+        limit = self._options.max_display_chars
+        head_size, tail_size = limit // _HEAD_SHARE, limit // _TAIL_SHARE + 1
+        text = self._whole_text()
+        if self._head is None:
+            self._head = _blocks_of(create_format(self._name, self._options), text[:head_size])
+        remark = (
+            f'<p class="ips-limit">{len(text) - head_size - tail_size:,} characters are left out'
+            f" here (max_display_chars={limit:,}). The result has them all.</p>"
+        )
+        tail = _blocks_of(TextFormat(), text[-tail_size:], ended=self._cut is not None)
+        return [*self._head, leaf(remark, settled=self._cut is not None), *tail]
+
+    def _fall_back(self, error: Exception) -> None:
+        cause = f"the {self._name} format failed with {type(error).__name__}"
+        self._failure = Note("Shown as plain text", [cause], "warning")
+        self._name, self._format, self._head = "text", TextFormat(), None
+        self._unfed.take()
+        self._format.feed(self._whole_text())
+        if self._cut is not None:
+            self._format.close(cut=self._cut)
+        message = f"ipystream: {cause}, so the text is shown plain. Please report this bug."
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
+
+
+def _blocks_of(format_: Format, text: str, *, ended: bool = True) -> Sequence[Block]:
+    format_.feed(text)
+    if ended:
+        format_.close(cut=True)
+    return format_.blocks()

@@ -1,0 +1,43 @@
+"""How a stream ended: its status, and the words that tell the reader."""
+
+from __future__ import annotations
+
+from ipystream.model.errors import LimitError
+from ipystream.model.frame import Note, Status
+
+_LONGEST_CAUSE = 500
+_REASONS = {
+    "length": "Cut off by the token limit",
+    "content_filter": "Stopped by the provider's content filter",
+    "refusal": "The model refused",
+    None: "Ended with no finish event, and may be incomplete",
+}
+
+
+class Stopped(BaseException):
+    """The reader asked for the stream to stop. It marks an ending, and is never raised."""
+
+
+def is_cut_short(reason: str | None) -> bool:
+    return reason not in ("stop", "tool_calls")
+
+
+def reason_note(reason: str | None) -> Note:
+    return Note(_REASONS.get(reason, f"Stopped by the provider: {reason}"), level="warning")
+
+
+def error_status(error: BaseException) -> Status:
+    if isinstance(error, LimitError):
+        return "truncated"
+    return "failed" if isinstance(error, Exception) else "interrupted"
+
+
+def error_note(error: BaseException, message: str) -> Note:
+    """Name the cause. `message` is the error's own, after the filters."""
+    name = type(error).__name__
+    if not isinstance(error, Exception):
+        label = {"Stopped": "Stopped", "CancelledError": "Cancelled"}.get(name, "Interrupted")
+        return Note(label, level="warning")
+    if len(message) > _LONGEST_CAUSE:
+        message = message[:_LONGEST_CAUSE] + "…"
+    return Note(f"{name}: {message}" if message else name, level="error")

@@ -1,0 +1,107 @@
+"""Reads the responses of httpx, requests, aiohttp and urllib, and the SDKs' wrappers of them."""
+
+from __future__ import annotations
+
+import codecs
+from collections.abc import AsyncGenerator, Generator, Iterable
+from functools import partial
+from typing import Any
+
+from ipystream.adapters.failures import http_error
+from ipystream.transport.body import Raw
+from ipystream.transport.files import BLOCK_SIZE
+from ipystream.transport.sniffing import Media
+
+_EVENT_TYPES = ("event-stream", "ndjson", "jsonl", "stream+json")
+_READERS = ("iter_bytes", "iter_content", "read1", "release")  # the last is aiohttp's
+_LONGEST_ERROR = 65_536
+
+
+def is_response(source: object) -> bool:
+    response = unwrapped(source)
+    has_status = hasattr(response, "status_code") or hasattr(response, "status")
+    return has_status and any(hasattr(response, name) for name in _READERS)
+
+
+def unwrapped(response: Any) -> Any:
+    """Return the client's own response from an SDK's `with_streaming_response`."""
+    return getattr(response, "http_response", response)
+
+
+def is_async(response: Any) -> bool:
+    response = unwrapped(response)
+    if hasattr(response, "aiter_bytes"):  # httpx has one class for both
+        return not (response.is_closed or hasattr(response.stream, "__iter__"))
+    return hasattr(response, "__aenter__")
+
+
+def read(response: Any) -> Generator[Raw, None, None]:
+    body = _Body(response)
+    for block in _blocks(unwrapped(response)):
+        yield from body.feed(block)
+    body.check()
+
+
+async def aread(response: Any) -> AsyncGenerator[Raw, None]:
+    body, inner = _Body(response), unwrapped(response)
+    blocks = inner.aiter_bytes() if hasattr(inner, "aiter_bytes") else inner.content.iter_any()
+    async for block in blocks:
+        for raw in body.feed(block):
+            yield raw
+    body.check()
+
+
+def _blocks(response: Any) -> Iterable[bytes]:
+    if hasattr(response, "iter_bytes"):
+        yield from response.iter_bytes()
+    elif hasattr(response, "iter_content"):
+        yield from _requests_blocks(response)
+    else:
+        yield from iter(partial(response.read1, BLOCK_SIZE), b"")
+
+
+def _requests_blocks(response: Any) -> Iterable[bytes]:
+    """Its own iterators wait for a full buffer unless the body is chunked; urllib3's does not."""
+    raw = getattr(response, "raw", None)
+    if raw is not None and hasattr(raw, "read1") and hasattr(raw, "stream") and not raw.closed:
+        return iter(partial(raw.read1, BLOCK_SIZE, decode_content=True), b"")
+    blocks: Iterable[bytes] = response.iter_content(None)
+    return blocks
+
+
+class _Body:
+    """Labels the blocks of a good response, and gathers the message of a bad one."""
+
+    def __init__(self, response: Any) -> None:
+        self._status: int = getattr(response, "status_code", None) or response.status
+        self._error = bytearray()
+        media_type, _, parameters = response.headers.get("content-type", "").lower().partition(";")
+        self._opens: Media | None = "json" if "json" in media_type else "unknown"
+        self._decoder: codecs.IncrementalDecoder | None = None
+        if any(name in media_type for name in _EVENT_TYPES):
+            self._opens = "events"  # always UTF-8, whatever the header says
+        else:
+            self._decoder = _decoder_for(parameters.partition("charset=")[2].strip('"; '))
+
+    def feed(self, block: bytes) -> Iterable[Raw]:
+        if self._status < 300:
+            opens, self._opens = self._opens, None
+            return [Raw(self._decoder.decode(block) if self._decoder else block, opens)]
+        self._error += block
+        if len(self._error) > _LONGEST_ERROR:
+            self.check()
+        return []
+
+    def check(self) -> None:
+        if self._status >= 300:
+            raise http_error(self._status, bytes(self._error))
+
+
+def _decoder_for(charset: str) -> codecs.IncrementalDecoder | None:
+    """Return a decoder for a declared charset other than UTF-8, which is the default."""
+    try:
+        b" ".decode(charset, "replace")  # refuses codecs that are not for text
+    except (LookupError, ValueError):
+        return None
+    codec = codecs.lookup(charset)
+    return None if codec.name == "utf-8" else codec.incrementaldecoder("replace")

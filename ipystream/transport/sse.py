@@ -1,0 +1,164 @@
+"""Cuts server-sent events and NDJSON into messages.
+
+`iter_lines()` hands over lines without their ends, and `iter_bytes()` pieces that end anywhere.
+One grammar reads both, because it does not rely on line ends:
+
+- A JSON object, bare or after `data:`, ends at its closing brace. It is damaged if a line ends
+  inside one of its strings, or if a blank line or another object comes first.
+- Any other line ends at a line end, or where `data: {` or `data: [DONE]` begins.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
+
+from ipystream.model.errors import ProviderError
+
+LONGEST_MESSAGE = 64_000_000
+
+_OBJECT_STARTS = ("data: {", "data:{", "{", "[{", ",{")  # the last two: Gemini's streamed array
+_DONE = ("data: [DONE]", "data:[DONE]")
+_STARTS = _OBJECT_STARTS + _DONE
+_LOOKAHEAD = max(map(len, _STARTS))
+_SILENT_FIELDS = ("", "id", "retry")
+
+_SPACE = re.compile(r"\s*")
+_LINE_END = re.compile(r"\n|(?=data: ?(?:\{|\[DONE\]))")
+_STRING_BODY = re.compile(r'[^"\\\n]*(?:\\.[^"\\\n]*)*')
+_STRUCTURE = re.compile(r'["{}]|\n(?=[\n{]|\Z)')
+
+
+class Message(NamedTuple):
+    """`json` has a parsed `value`, `data` is any other data line, and `stray` is no SSE at all."""
+
+    kind: Literal["json", "data", "stray", "done", "damaged", "cut"]
+    text: str = ""
+    event: str = ""
+    value: Any = None
+
+
+class Framer:
+    def __init__(self) -> None:
+        self._text = ""  # not yet consumed; between feeds, a few characters at most
+        self._at = 0
+        self._parts: list[str] = []  # the consumed part of the line or object in hand
+        self._size = 0
+        self._reading: Literal["line", "object", None] = None
+        self._depth = 0
+        self._in_string = False
+        self._after_return = False
+        self._after_data = False
+        self._event = ""
+
+    def feed(self, text: str) -> Iterator[Message]:
+        if not text:
+            return
+        after_return, self._after_return = self._after_return, text.endswith("\r")
+        text = text.removeprefix("\n") if after_return else text
+        self._text = self._text[self._at :] + text.replace("\r\n", "\n").replace("\r", "\n")
+        self._at = 0
+        while self._reading or self._start():
+            if self._reading == "object":
+                if not self._scan_object():
+                    return
+                yield self._payload(self._take().replace("\ndata:", "\n"))
+            elif self._scan_line():
+                yield from self._line(self._take())
+            else:
+                return
+
+    def close(self) -> Iterator[Message]:
+        was_object = self._reading == "object"
+        self._consume(len(self._text))
+        if not (rest := self._take()):
+            return
+        if was_object or any(start.startswith(rest) for start in (*_STARTS, "event:")):
+            yield Message("cut", rest)
+        else:
+            yield from self._line(rest)
+
+    def _start(self) -> bool:
+        """Find out what comes next, and say whether that could be told."""
+        gap = _SPACE.match(self._text, self._at)
+        assert gap
+        if "\n" in gap[0]:
+            self._event, self._after_data = "", False
+        self._at = gap.end()
+        head = self._text[self._at : self._at + _LOOKAHEAD]
+        if head.startswith(_OBJECT_STARTS):
+            self._at += head.index("{")
+            self._reading, self._depth, self._in_string = "object", 0, False
+        elif head.startswith(_DONE) or not any(start.startswith(head) for start in _STARTS):
+            self._reading = "line"
+        return self._reading is not None
+
+    def _scan_line(self) -> bool:
+        if not self._parts and self._text.startswith(_DONE, self._at):
+            self._consume(self._text.index("]", self._at) + 1)
+            return True
+        end = _LINE_END.search(self._text, self._at)
+        self._consume(end.end() if end else max(self._at, len(self._text) - _LOOKAHEAD))
+        return end is not None
+
+    def _scan_object(self) -> bool:
+        text, at, ended = self._text, self._at, False
+        while not ended:
+            if self._in_string:
+                body = _STRING_BODY.match(text, at)
+                assert body
+                at = body.end()
+                if text[at : at + 2] in ("", "\\"):
+                    break
+                self._in_string, ended = False, text[at] != '"'
+                at += 1
+            elif not (mark := _STRUCTURE.search(text, at)):
+                at = len(text)
+                break
+            elif mark[0] == "\n" and mark.end() == len(text):
+                at = mark.start()
+                break
+            else:
+                at, self._in_string = mark.end(), mark[0] == '"'
+                self._depth += (mark[0] == "{") - (mark[0] == "}")
+                ended = mark[0] == "\n" or not self._depth
+        self._consume(at)
+        return ended
+
+    def _consume(self, end: int) -> None:
+        if end > self._at:
+            self._parts.append(self._text[self._at : end])
+            self._size += end - self._at
+            self._at = end
+        if self._size > LONGEST_MESSAGE:
+            self._take()
+            raise ProviderError(f"one event of the stream is past {LONGEST_MESSAGE:,} characters")
+
+    def _take(self) -> str:
+        text = "".join(self._parts)
+        self._parts, self._size, self._reading = [], 0, None
+        return text
+
+    def _line(self, line: str) -> Iterator[Message]:
+        name, colon, value = line.removesuffix("\n").partition(":")
+        value = value.removeprefix(" ")
+        if name == "data" and value.strip() == "[DONE]":
+            yield Message("done")
+        elif name == "data" and value.lstrip().startswith("{"):
+            yield self._payload(value)
+        elif name == "data":
+            yield Message("data", "\n" * self._after_data + value, self._event)
+            self._after_data = True
+        elif colon and name == "event":
+            self._event = value.strip()
+        elif not (colon and name in _SILENT_FIELDS) and line.strip() not in ("[", ",", "]"):
+            yield Message("stray", line)
+
+    def _payload(self, text: str) -> Message:
+        event, self._event = self._event, ""
+        try:
+            return Message("json", text, event, json.loads(text, strict=False))
+        except (ValueError, RecursionError):
+            return Message("damaged", text.rstrip("\n"), event)
