@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, Protocol, TypedDict, get_args
 
-FormatName = Literal["auto", "markdown", "json", "xml", "text"]
+FormatName = Literal["auto", "markdown", "json", "xml", "table", "text"]
 MarkdownDialect = Literal["chat", "gfm"]
 ReasoningMode = Literal["fold", "open", "hide", "off"]
 
