@@ -6,7 +6,8 @@ whatever a format gets wrong, no script, handler, id or foreign address gets thr
 
 from __future__ import annotations
 
-from functools import cache
+import re
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -42,6 +43,8 @@ _ATTRIBUTES = {
     "th": {"align", "colspan", "rowspan"},
 }
 
+_DATA_IMAGE = r"data:image/(?:png|jpeg|gif|webp|svg\+xml);base64,[A-Za-z0-9+/]+=*"
+
 # An HTML parser drops table parts that it meets outside a table.
 _TABLE_CONTEXTS = (
     (("<thead", "<tbody", "<tfoot"), "<table>", "</table>"),
@@ -57,8 +60,11 @@ def escape(text: str) -> str:
 
 
 def sanitize(html: str, *, images: bool = False) -> str:
-    """Return balanced HTML that holds only what the policy allows."""
-    clean = _cleaner(images).clean
+    """Return balanced HTML that holds only what the policy allows.
+
+    An image that holds its own bytes is always allowed. `images` allows those that load.
+    """
+    clean = _cleaner(images, "data:image/" in html).clean
     for starts, before, after in _TABLE_CONTEXTS:
         if html.lstrip().startswith(starts):
             whole = clean(before + html + after)
@@ -68,15 +74,27 @@ def sanitize(html: str, *, images: bool = False) -> str:
 
 
 @cache
-def _cleaner(images: bool) -> nh3.Cleaner:
+def _cleaner(images: bool, has_data: bool) -> nh3.Cleaner:
+    """Checking addresses takes a call for every attribute, so it is done only if needed."""
     import nh3
 
     return nh3.Cleaner(
-        tags={*_TAGS.split(), *_MATHML_TAGS.split(), *(["img"] if images else [])},
+        tags={*_TAGS.split(), *_MATHML_TAGS.split(), *(["img"] if images or has_data else [])},
         attributes=_ATTRIBUTES,
         tag_attribute_values={"span": {"style": {"display:none"}}},
         set_tag_attribute_values={"input": {"type": "checkbox", "disabled": ""}},
         filter_style_properties={"display", *_MATHML_STYLES.split()},
-        url_schemes={"http", "https", "mailto"},
+        url_schemes={"http", "https", "mailto", *(["data"] if has_data else [])},
+        attribute_filter=partial(_checked_address, images) if has_data else None,
         link_rel="noopener noreferrer",
     )
+
+
+def _checked_address(images: bool, _tag: str, attribute: str, value: str) -> str | None:
+    """Keep a `data:` address only as the source of an image."""
+    if attribute not in ("src", "href"):
+        return value
+    # A browser ignores white space and controls in a scheme.
+    if re.sub(r"[\x00-\x20]", "", value).lower().startswith("data:"):
+        return value if attribute == "src" and re.fullmatch(_DATA_IMAGE, value) else None
+    return value if images or attribute == "href" else None
