@@ -1,3 +1,4 @@
+import html
 import json
 import random
 import re
@@ -6,9 +7,8 @@ import sys
 import pytest
 
 from ipystream import Reasoning, ToolCall, ToolResult, redact
-from ipystream.pipeline import patterns
 from ipystream.pipeline.chain import FilterChain
-from ipystream.pipeline.redact import MASK
+from ipystream.pipeline.redact import MASK, search
 from tests.support.chunks import at_random, in_pieces, stream
 
 # Made up, and put together here so that no scanner takes this file for a leak.
@@ -150,14 +150,131 @@ def test_no_frame_holds_a_part_of_a_secret():
     assert [call.arguments for call in result.tool_calls] == [{"key": MASK}] * 2
 
 
+@pytest.mark.parametrize(
+    ("text", "literal", "want"),
+    [
+        (r'{"p": "a7\tZ9"}', r"a7\tZ9", '{"p": "#"}'),
+        (r'{"p": "a7\\tZ9"}', r"a7\tZ9", '{"p": "#"}'),
+        (r'["{\"p\": \"gr\\u00fcn\"}"]', "grün", r'["{\"p\": \"#\"}"]'),
+        ('See:\n```json\n["gr\\u00FCn"]\n```', "grün", 'See:\n```json\n["#"]\n```'),
+        ("a one\ntwo b", "one\r\ntwo", "a # b"),
+        ("a one\r\ntwo b", "one\ntwo", "a # b"),
+        (r'["one\r\ntwo"]', "one\ntwo", '["#"]'),
+        ("> one  \n> two", "one\ntwo", "> #"),
+        ("a onetwo b", "one\x1b[0m\x00two", "a # b"),
+        ("a o\x7fn\u200be\x85\xadtwo b", "onetwo", "a # b"),
+        (r"**a\*b\_c**", "a*b_c", "**#**"),
+        ("<p>R&amp;&#68;&#x31;</p>", "R&D1", "<p>#</p>"),
+        (r"<p>a\_&amp;</p>", r"a\_&", "<p>#</p>"),
+        ("<p>one<![CDATA[two]]></p>", "onetwo", "<p>#<![CDATA[#]]></p>"),
+        ("**a one**two", "onetwo", "**a #**#"),
+        ("12-_34_-56 12_34_56", "12-34-56", "#_#_# 12_34_56"),
+    ],
+)
+def test_a_literal_is_masked_in_any_spelling_that_shows_as_it(text, literal, want):
+    for size in (1, 3, 1000):
+        assert filtered(in_pieces(text, size), literals=literal, mask="#") == want
+
+
+def test_the_inside_of_a_json_escape_is_no_match():
+    text = json.dumps(["it’s\nada@example.org, 1234"])
+
+    assert json.loads(filtered(text, r"\d{4}", r"\w+@[\w.]+", mask="#")) == ["it’s\n#, #"]
+
+
+@pytest.mark.parametrize("end", ["", "\\", "\\u00", "&#4", "\u200b"])
+def test_a_secret_that_is_cut_off_inside_an_escape_is_masked(end):
+    chain = FilterChain([redact(literals="pass_word")])
+
+    assert chain.feed(f"Use pass_w{end}") + chain.flush(cut=True) == f"Use {MASK}{end}"
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["> {}", "> > {}  ", '    "{}\\n"', "b'{}\\r\\n' +", "# {}", 'pem.append("{}");', "{}<br>"],
+)
+@pytest.mark.parametrize(
+    ("label", "headers"),
+    [
+        ("PRIVATE KEY", []),
+        ("EC PRIVATE KEY", ["Proc-Type: 4,ENCRYPTED", "DEK-Info: DES-EDE3-CBC,00FF00FF", ""]),
+        ("PGP PRIVATE KEY BLOCK", ["Comment: made up", ""]),
+    ],
+)
+def test_a_private_key_is_masked_in_any_layout(line, label, headers):
+    lines = [f"-----BEGIN {label}-----", *headers, BODY, BODY, "Zz==", f"-----END {label}-----"]
+    text = "\n".join(map(line.format, lines))
+
+    assert filtered(in_pieces(f"{text}\nDone.", 7)) == f"{line.format(MASK)}\nDone."
+
+
+def test_prose_about_private_keys_is_left_alone():
+    text = "It starts with -----BEGIN PRIVATE KEY-----, then ..., and -----END PRIVATE KEY-----."
+
+    assert filtered(text) == text
+
+
+def in_markdown(letter):
+    escaped = letter if letter.isalnum() else "\\" + letter if letter.isascii() else letter
+    tagged = [f"<b>{escaped}</b>", f"[{escaped}](https://example.org)"]
+    return [escaped] * 5 + tagged + [f"&#{ord(letter)};", escaped + "\x7f", escaped + "&shy;"]
+
+
+def in_json(letter):
+    return [json.dumps(letter)[1:-1], f"\\u{ord(letter):04x}"]
+
+
+def in_xml(letter):
+    return [html.escape(letter), f"&#x{ord(letter):x};", html.escape(letter) + "\x85"]
+
+
+@pytest.mark.parametrize(
+    ("template", "spellings", "format_name"),
+    [
+        ("It is {} now.", in_markdown, "auto"),
+        ("| a |\n|---|\n| {} |\n", in_markdown, "auto"),
+        ("<think>Say {}</think>No.", in_markdown, "auto"),
+        ('{{"a": "{}"}}', in_json, "auto"),
+        ('Here:\n{{"a": "{}"}}', in_json, "json"),
+        ('```json\n{{"a": "{}"}}\n```', in_json, "json"),
+        ("<r><v>{}</v></r>", in_xml, "xml"),
+        ('Here: <r v="{}"/>', in_xml, "xml"),
+    ],
+)
+def test_no_frame_shows_a_secret_however_it_is_spelt(template, spellings, format_name):
+    def shown(frame):
+        return re.sub("[\xad\x85]", "", html.unescape(re.sub("<[^>]*>", "", frame)))
+
+    rng = random.Random(template)
+    for seed in range(12):
+        secret = "QZ" + "".join(rng.choices("abn7ü_*-/&", k=6)) + "XJ"
+        text = template.format("".join(rng.choice(spellings(letter)) for letter in secret))
+        hide = redact(literals=secret) if seed % 2 else redact(re.escape(secret))
+        frames, result = stream(at_random(text, seed), format=format_name, filters=[hide])
+
+        assert secret in shown(stream([text], format=format_name)[1].html), text
+        assert not any(re.search("[QZXJ]", shown(frame)) for frame in [*frames, result.html]), text
+
+
+def test_chunking_never_changes_what_is_masked():
+    words = [*'ab_*\\&;<>[]() \n\r\x7f"{', "\\u0061", "&#97;", "<b>", "](", "<!--", "-->", "ab"]
+    expressions = ["ab+a", r"\bb\b", r"(?<=ab)_", "(?m)^a.$"]
+    rng = random.Random(3)
+    for seed in range(300):
+        text = "".join(rng.choices(words, k=14))
+        want = filtered([text], *expressions, keys=False)
+        for chunks in (text, at_random(text, seed, 5)):
+            assert filtered(chunks, *expressions, keys=False) == want, text
+
+
 def test_a_long_undecided_match_is_not_searched_again_for_each_chunk(monkeypatch):
-    searched, scan = [], patterns.Finder._scan
+    searched, find = [], search.settled_matches
 
-    def counted(self, *arguments):
-        searched.append(len(self._text))
-        return scan(self, *arguments)
+    def counted(pattern, text, *arguments, **options):
+        searched.append(len(text))
+        return find(pattern, text, *arguments, **options)
 
-    monkeypatch.setattr(patterns.Finder, "_scan", counted)
+    monkeypatch.setattr(search, "settled_matches", counted)
 
     assert filtered(in_pieces("sk-" + "a" * 100_000, 10)) == MASK
     assert sum(searched) < 20 * 100_000

@@ -1,8 +1,7 @@
-"""Masks secrets, however the stream cuts them.
+"""The filter that `redact` returns.
 
-Text is released only once no pattern can still match in it (see `patterns`). Each pattern is
-searched for on its own, and matches that overlap or touch become one mask. In JSON, patterns see
-strings with their escapes undone, and a mask leaves the syntax whole.
+Text is released only once no pattern can still match in it. Matches that overlap or touch become
+one mask, and in JSON a mask leaves the syntax whole.
 """
 
 from __future__ import annotations
@@ -12,30 +11,14 @@ import re
 from collections import deque
 from collections.abc import Iterable
 
-from ipystream.pipeline.json_tokens import JsonTokens, Token
-from ipystream.pipeline.patterns import Finder, Span
+from ipystream.pipeline.controls import printable
+from ipystream.pipeline.redact.json_tokens import JsonToken, JsonTokenizer
+from ipystream.pipeline.redact.keys import KEYS, is_cut_key
+from ipystream.pipeline.redact.readings import Span, visible
+from ipystream.pipeline.redact.search import SecretSearch
 
 MASK = "‹redacted›"  # not in square brackets, which Markdown and JSON would both read
 
-_NOT_IN_A_WORD = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
-_BASE64 = "[A-Za-z0-9+/=]"
-_LINE_BREAK = r"(?:\s|\\[nr]){1,40}"
-KEY_SHAPES = (
-    rf"{_NOT_IN_A_WORD}sk-[\w-]{{20,}}",  # OpenAI, Anthropic, OpenRouter, DeepSeek
-    r"sk-(?:[A-Za-z0-9]{20}|(?:proj-|ant-api|or-v1-)[\w-]{30})[\w-]*",  # the same, after a letter
-    r"AIza[\w-]{30,}",  # Google
-    r"(?:AKIA|ASIA)[A-Z0-9]{16,}",  # AWS
-    r"gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}",  # GitHub, GitLab
-    r"(?:hf_|gsk_|r8_|npm_|xai-|pplx-)[A-Za-z0-9]{20,}",  # Hugging Face, Groq and others
-    r"(?:nvapi-|pypi-AgE|lsv2_(?:pt|sk)_)[\w-]{20,}",  # NVIDIA, PyPI, LangSmith
-    r"xox[abeprs]-[A-Za-z0-9-]{10,}",  # Slack
-    r"[sr]k_(?:live|test)_[A-Za-z0-9]{16,}",  # Stripe
-    r"(?:(?<![\w-])|(?<=\\[nrt]))eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",  # JSON web tokens
-    r"(?<=[Bb]earer )[\w.~+/-]{20,}=*",
-    rf"-----BEGIN [A-Z ]{{0,20}}PRIVATE KEY-----(?:{_LINE_BREAK}{_BASE64}{{16,}})+"
-    rf"(?:(?:{_LINE_BREAK}{_BASE64}+)?{_LINE_BREAK}-----END [A-Z ]{{0,20}}PRIVATE KEY-----)?",
-)
-_SHORTEST_CUT_KEY = 12
 # Less than this is more likely the start of any word, and gives nothing away.
 _SHORTEST_CUT_SECRET = 3
 
@@ -57,7 +40,7 @@ def redact(
     if not all(isinstance(text, str) for text in exact):
         raise TypeError("literals must all be str; is an environment variable unset?")
     compiled = [_compiled(place, pattern) for place, pattern in enumerate(patterns, 1)]
-    compiled += [re.compile(re.escape(text)) for text in exact]
+    compiled += [_literal(form) for text in exact for form in {text, visible(printable(text))}]
     return Redactor(compiled, mask, keys=keys)
 
 
@@ -76,26 +59,32 @@ def _compiled(place: int, pattern: object) -> re.Pattern[str]:
         ) from None
 
 
+def _literal(text: str) -> re.Pattern[str]:
+    """Any white space may part its words, as a view collapses spaces and drops a quote's `>`."""
+    words = re.split(r"(?<=\S)\s+(?=\S)", text)
+    return re.compile(r"\s[\s>]*".join(map(re.escape, words)))
+
+
 class Redactor:
     """The stateful filter that `redact` returns."""
 
     def __init__(self, patterns: list[re.Pattern[str]], mask: str, *, keys: bool) -> None:
-        self._patterns = [re.compile("|".join(KEY_SHAPES), re.ASCII)] * keys + patterns
+        self._patterns = [KEYS] * keys + patterns
         self._mask = mask
-        self._keys = keys
         self._start()
 
     def _start(self) -> None:
-        self._finder = Finder(self._patterns)
-        self._lexer = JsonTokens()
-        self._tokens: deque[Token] = deque()  # not yet released
-        self._at = 0  # where they start, counted in the text that the patterns see
+        self._search = SecretSearch(self._patterns)
+        self._tokenizer = JsonTokenizer()
+        self._tokens: deque[JsonToken] = deque()  # not yet released
+        self._at = 0  # where they start in the whole text
         self._spans: list[Span] = []  # a heap
         self._masked_until = 0
         self._in_mask = False
 
     def feed(self, text: str, /) -> str:
-        self._find(text, final=False)
+        self._tokens += self._tokenizer.feed(text, final=False)
+        self._add_spans(self._search.feed(text))
         return self._release()
 
     def flush(self) -> str:
@@ -106,56 +95,43 @@ class Redactor:
         return self._end(cut=True)
 
     def _end(self, *, cut: bool) -> str:
-        self._find("", final=True)
-        self._add_spans(self._unfinished() if cut else self._cut_key())
-        self._add_spans(self._finder.close())
+        self._tokens += self._tokenizer.feed("", final=True)
+        for pattern, text, spans, is_last in self._search.undecided():
+            if cut and len(text) >= _SHORTEST_CUT_SECRET:
+                self._add_spans(spans)
+            if pattern is KEYS and is_last and is_cut_key(text):
+                self._add_spans(spans)
+        self._add_spans(self._search.close())
         released = self._release()
         self._start()
         return released
-
-    def _find(self, text: str, *, final: bool) -> None:
-        tokens = list(self._lexer.feed(text, final=final))
-        self._tokens += tokens
-        self._add_spans(self._finder.feed("".join(token.meaning for token in tokens), hurry=final))
 
     def _add_spans(self, spans: Iterable[Span]) -> None:
         for span in spans:
             heapq.heappush(self._spans, span)
 
-    def _unfinished(self) -> list[Span]:
-        starts = map(self._finder.undecided, range(len(self._patterns)))
-        return [(at, at + len(text)) for at, text in starts if len(text) >= _SHORTEST_CUT_SECRET]
-
-    def _cut_key(self) -> list[Span]:
-        """A stream that stops inside a key has too little of it to match, but enough to matter."""
-        if not self._keys:
-            return []
-        start, text = self._finder.undecided(0)
-        is_key = len(text) >= _SHORTEST_CUT_KEY and re.fullmatch(r"[\w.-]*", text)
-        return [(start, start + len(text))] if is_key and re.search(r"\d", text) else []
-
     def _release(self) -> str:
         pieces = []
-        while self._tokens and (room := self._finder.settled - self._at) > 0:
-            kind, written, meaning = self._tokens[0]
-            if len(meaning) <= room:
+        while self._tokens and (room := self._search.settled - self._at) > 0:
+            kind, text = self._tokens[0]
+            if len(text) <= room:
                 self._tokens.popleft()
             elif kind == "text":
-                self._tokens[0] = Token(kind, written[room:], meaning[room:])
-                written = meaning = written[:room]
+                self._tokens[0], text = JsonToken(kind, text[room:]), text[:room]
             else:
                 break
-            pieces.append(self._masked(Token(kind, written, meaning)))
-            self._at += len(meaning)
+            pieces.append(self._masked(JsonToken(kind, text)))
+            self._at += len(text)
         return "".join(pieces)
 
-    def _masked(self, token: Token) -> str:
+    def _masked(self, token: JsonToken) -> str:
         if token.kind == "text":
-            return self._masked_text(token.written)
-        self._enter_spans(before=self._at + len(token.meaning))
+            return self._masked_text(token.text)
+        # An escape counts by its backslash: the digits of `\u2019` are no number.
+        self._enter_spans(before=self._at + (1 if token.kind == "escape" else len(token.text)))
         if token.kind == "syntax" or self._masked_until <= self._at:
             self._in_mask = False
-            return token.written
+            return token.text
         return f'"{self._mask_once()}"' if token.kind == "bare" else self._mask_once()
 
     def _masked_text(self, text: str) -> str:

@@ -2,29 +2,27 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 _HEX = "[0-9a-fA-F]"
 _HIGH_HALF = rf"u[dD][89abAB]{_HEX}{{2}}"
-_ESCAPE = rf'\\(?:{_HIGH_HALF}\\u[dD][c-fC-F]{_HEX}{{2}}|u{_HEX}{{4}}|["\\/bfnrt])'
+JSON_ESCAPE = rf'\\(?:{_HIGH_HALF}\\u[dD][c-fC-F]{_HEX}{{2}}|u{_HEX}{{4}}|["\\/bfnrt])'
 _UNFINISHED_ESCAPE = re.compile(rf"\\(?:u{_HEX}{{0,3}}|{_HIGH_HALF}(?:\\(?:u{_HEX}{{0,3}})?)?)?\Z")
-_IN_STRING = re.compile(rf'[^"\\]+|(?P<syntax>")|(?P<escape>{_ESCAPE})|\\')
+_IN_STRING = re.compile(rf'[^"\\]+|(?P<syntax>")|(?P<escape>{JSON_ESCAPE})|\\')
 _OUTSIDE = re.compile(r'["{}\[\]]|[\s,:]+|(?P<bare>[^\s"{}\[\],:]{1,400})')
 _SCALAR = re.compile(r"true|false|null|-?\d[\d.eE+-]*")
 
 
-class Token(NamedTuple):
+class JsonToken(NamedTuple):
     """`text` may be masked in part; an `escape` or a `bare` value only whole; `syntax` never."""
 
     kind: Literal["text", "escape", "bare", "syntax"]
-    written: str
-    meaning: str
+    text: str
 
 
-class JsonTokens:
+class JsonTokenizer:
     """Text outside a leading object or array, or a run of them, is one kind: `text`."""
 
     def __init__(self) -> None:
@@ -34,36 +32,36 @@ class JsonTokens:
         self._saw_string = False
         self._is_over = False
 
-    def feed(self, text: str, *, final: bool) -> Iterator[Token]:
+    def feed(self, text: str, *, final: bool) -> Iterator[JsonToken]:
         text, at = self._held + text, 0
         while at < len(text) and (token := self._next(text, at, final)):
-            at += len(token.written)
+            at += len(token.text)
             yield token
         self._held = text[at:]
 
-    def _next(self, text: str, at: int, final: bool) -> Token | None:
+    def _next(self, text: str, at: int, final: bool) -> JsonToken | None:
         if self._in_string:
             return self._next_in_string(text, at, final)
         if not self._depth and not self._is_over:
             if text[at].isspace():
-                return Token("text", text[at], text[at])
+                return JsonToken("text", text[at])
             self._is_over = text[at] not in "{["
         match = None if self._is_over else _OUTSIDE.match(text, at)
         if match is None:
-            return Token("text", text[at:], text[at:])
+            return JsonToken("text", text[at:])
         found = match[0]
         if match["bare"]:
             if match.end() == len(text) and not final:
                 return None
             # Such as "[Ada Lovelace](...)", which was never JSON.
             self._is_over = not (self._saw_string or _SCALAR.fullmatch(found))
-            return Token("text" if self._is_over else "bare", found, found)
+            return JsonToken("text" if self._is_over else "bare", found)
         self._in_string = found == '"'
         self._saw_string |= self._in_string
         self._depth += (found in "{[") - (found in "}]")
-        return Token("syntax", found, found)
+        return JsonToken("syntax", found)
 
-    def _next_in_string(self, text: str, at: int, final: bool) -> Token | None:
+    def _next_in_string(self, text: str, at: int, final: bool) -> JsonToken | None:
         if not final and _UNFINISHED_ESCAPE.match(text, at):
             return None
         match = _IN_STRING.match(text, at)
@@ -71,7 +69,7 @@ class JsonTokens:
         found = match[0]
         if match["syntax"]:
             self._in_string = False
-            return Token("syntax", found, found)
+            return JsonToken("syntax", found)
         if match["escape"]:
-            return Token("escape", found, json.loads(f'"{found}"'))
-        return Token("text", found, found)
+            return JsonToken("escape", found)
+        return JsonToken("text", found)
