@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ipystream.formats.markdown.block.nodes import Fence, IndentedCode, Paragraph, Table
-from ipystream.formats.markdown.block.parser import Parser
+from ipystream.formats.markdown.block.parser import BlockParser
 from ipystream.formats.markdown.block.starts import STARTS
 from ipystream.model.options import Options
 
@@ -33,14 +33,14 @@ def find_safe_flush_point(buffer: str, max_held: int = MAX_HELD) -> int:
         raise TypeError(f"buffer must be a str, not {type(buffer).__name__}")
     if isinstance(max_held, bool) or not isinstance(max_held, int) or max_held < 0:
         raise ValueError(f"max_held must be a number of characters, not {max_held!r}")
-    return len(Gate(Options(dialect="gfm"), max_held).feed(buffer))
+    return len(FlushBuffer(Options(dialect="gfm"), max_held).feed(buffer))
 
 
-class Gate:
+class FlushBuffer:
     """The same rule for a stream. It remembers what it has let through."""
 
     def __init__(self, options: Options, max_held: int = MAX_HELD) -> None:
-        self._parser = Parser(options, STARTS)
+        self._parser = BlockParser(options, STARTS)
         self._max_held = max_held
         self._held = ""
         self._released = 0  # this and every other offset counts from the start of the stream
@@ -117,7 +117,7 @@ def _is_header(leaf: object) -> bool:
     return isinstance(leaf, Paragraph) and leaf.pipe_lines == 1
 
 
-def _holds_its_line(parser: Parser) -> bool:
+def _holds_its_line(parser: BlockParser) -> bool:
     """Say whether the unfinished line opens a fence, or is a row of a table."""
     leaf = parser.leaf
     return isinstance(leaf, Fence | Table) or (isinstance(leaf, Paragraph) and leaf.pipe_lines > 0)

@@ -124,7 +124,7 @@ def defines_macros(tex: str) -> bool:
     return _MACRO.search(tex) is not None
 
 
-class Nesting(NamedTuple):
+class FormulaDepth(NamedTuple):
     """Upper bounds on how deep a formula nests, and on how many brackets are open at once."""
 
     depth: int
@@ -140,7 +140,7 @@ class _Level:
     brackets: int = 0
 
 
-def nesting(tex: str) -> Nesting:
+def nesting(tex: str) -> FormulaDepth:
     """Follow arguments as well as braces, since `\\sqrt\\sqrt x` nests too."""
     levels = [_Level(closer="the end")]
     deepest = brackets = most_brackets = 0
@@ -156,7 +156,7 @@ def nesting(tex: str) -> Nesting:
             brackets -= 1
         brackets -= _step(levels, token, _MOST_ARGUMENTS if is_unknown else _arguments(token))
         deepest, most_brackets = max(deepest, len(levels) - 1), max(most_brackets, brackets)
-    return Nesting(deepest + len(_HIDDEN_LEVEL.findall(tex)), most_brackets)
+    return FormulaDepth(deepest + len(_HIDDEN_LEVEL.findall(tex)), most_brackets)
 
 
 def _step(levels: list[_Level], token: str, arguments: int) -> int:

@@ -11,13 +11,13 @@ from ipystream.formats.markdown.block.line import Line
 from ipystream.formats.markdown.block.nodes import Fence, IndentedCode
 
 if TYPE_CHECKING:
-    from ipystream.formats.markdown.block.parser import Parser
+    from ipystream.formats.markdown.block.parser import BlockParser
 
 OPENER = re.compile(r"(`{3,}(?=[^`]*$)|~{3,})[ \t]*([^ \t]*)")
 _MARKDOWN = ("markdown", "md")
 
 
-def open_fence(parser: Parser, marker: str, info: str, indent: int) -> None:
+def open_fence(parser: BlockParser, marker: str, info: str, indent: int) -> None:
     fence = Fence(marker=marker, indent=indent, language=unescapeAll(info))
     is_first = not (parser.blocks_opened or parser.wrapper)
     if parser.chat and is_first and fence.language.lower() in _MARKDOWN:
@@ -31,7 +31,7 @@ def open_fence(parser: Parser, marker: str, info: str, indent: int) -> None:
         parser.wrapper, parser.leaf = "", None
 
 
-def read_inside(parser: Parser, fence: Fence, line: Line) -> None:
+def read_inside(parser: BlockParser, fence: Fence, line: Line) -> None:
     if fence.may_end_wrapper and not line.body:
         parser.wrapper, parser.leaf = "", None
         return
@@ -45,7 +45,7 @@ def read_inside(parser: Parser, fence: Fence, line: Line) -> None:
     fence.add(line.rest + parser.line_end)
 
 
-def read_indented(parser: Parser, code: IndentedCode, line: Line) -> bool:
+def read_indented(parser: BlockParser, code: IndentedCode, line: Line) -> bool:
     if line.body and line.indent < 4:
         return False
     line.dedent(4)
@@ -56,7 +56,7 @@ def read_indented(parser: Parser, code: IndentedCode, line: Line) -> bool:
     return True
 
 
-def _closes(parser: Parser, fence: Fence, line: Line) -> bool:
+def _closes(parser: BlockParser, fence: Fence, line: Line) -> bool:
     if not line.body.startswith(fence.marker):
         return False
     is_bare = not line.body.rstrip(" \t").strip(fence.marker[0])

@@ -9,7 +9,7 @@ from ipystream.formats.markdown.block.nodes import Paragraph
 from ipystream.formats.markdown.maths import ENVIRONMENT
 
 if TYPE_CHECKING:
-    from ipystream.formats.markdown.block.parser import Parser
+    from ipystream.formats.markdown.block.parser import BlockParser
 
 _DOUBLE_DOLLAR = re.compile(r"(?<![\\$])\$\$(?!\$)")
 _NEVER_TEX = re.compile(r"#{1,6}[ \t]|```|~~~")
@@ -39,7 +39,7 @@ def goes_on(paragraph: Paragraph, line: str) -> bool:
     return not (_NEVER_TEX.match(line) or (_after_blank(paragraph) and _PROSE.match(line)))
 
 
-def give_up(parser: Parser, paragraph: Paragraph) -> None:
+def give_up(parser: BlockParser, paragraph: Paragraph) -> None:
     paragraph.formula_closer = ""
     if _after_blank(paragraph):
         parser.close_leaf()

@@ -55,9 +55,9 @@ class Node(Generic[T]):
         (self.extra if self.tentative else self.items).append(item)
 
     def fork(self: N) -> N:
-        twin = copy.copy(self)
-        twin.tentative, twin.extra = True, []
-        return twin
+        forked = copy.copy(self)
+        forked.tentative, forked.extra = True, []
+        return forked
 
 
 @dataclass(eq=False, kw_only=True)

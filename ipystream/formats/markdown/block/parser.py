@@ -45,10 +45,10 @@ class Outcome(Enum):
     DONE = auto()
 
 
-Start = Callable[["Parser", Line], Outcome]
+Start = Callable[["BlockParser", Line], Outcome]
 
 
-class Parser:
+class BlockParser:
     """The open containers, outermost first, and the open leaf inside them."""
 
     def __init__(self, options: Options, starts: Sequence[tuple[str, Start]]) -> None:
@@ -69,13 +69,13 @@ class Parser:
         # After a blank line: the innermost quote that it was in. Lists inside that turn loose.
         self._blank_inside: int | None = None
 
-    def fork(self) -> Parser:
+    def fork(self) -> BlockParser:
         """Return a parser that can read on without changing this one."""
-        twin = copy.copy(self)
-        twin.containers = [container.fork() for container in self.containers]
-        twin.document = twin.containers[0]
-        twin.leaf = self.leaf and self.leaf.fork()
-        return twin
+        forked = copy.copy(self)
+        forked.containers = [container.fork() for container in self.containers]
+        forked.document = forked.containers[0]
+        forked.leaf = self.leaf and self.leaf.fork()
+        return forked
 
     def read(self, text: str, *, whole: bool = True) -> None:
         """Take one line without its line end. If it isn't `whole`, more of it may follow."""

@@ -17,7 +17,7 @@ from ipystream.formats.markdown.block.nodes import (
     Paragraph,
     Tag,
 )
-from ipystream.formats.markdown.block.parser import Parser
+from ipystream.formats.markdown.block.parser import BlockParser
 from ipystream.formats.markdown.block.starts import STARTS
 from ipystream.formats.markdown.block.tables import guess_table
 from ipystream.model.options import Options
@@ -39,7 +39,7 @@ _UNCLEAR = re.compile(
 
 class Reader:
     def __init__(self, options: Options) -> None:
-        self.parser = Parser(options, STARTS)
+        self.parser = BlockParser(options, STARTS)
         self.unread = ""  # the unfinished line
         self._flowing = False  # its head is read, and the rest goes straight to the open leaf
 

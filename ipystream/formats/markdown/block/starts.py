@@ -18,7 +18,7 @@ from ipystream.formats.markdown.block.nodes import (
     Quote,
     Rule,
 )
-from ipystream.formats.markdown.block.parser import LIST_MARKER, Outcome, Parser, Start
+from ipystream.formats.markdown.block.parser import LIST_MARKER, BlockParser, Outcome, Start
 
 _HEADING = re.compile(r"#{1,6}(?=[ \t]|$)")
 _ALERT = re.compile(r"\[!(note|tip|important|warning|caution)\]", re.IGNORECASE)
@@ -27,7 +27,7 @@ _FOOTNOTE = re.compile(r"\[\^([^\s\[\]]{1,100})\]:")
 _LONGEST_TITLE = 80
 
 
-def indented(parser: Parser, line: Line) -> Outcome:
+def indented(parser: BlockParser, line: Line) -> Outcome:
     # Inside raw HTML, indentation only shows the nesting.
     if line.indent < 4 or parser.open_tags:
         return Outcome.NO
@@ -44,7 +44,7 @@ def indented(parser: Parser, line: Line) -> Outcome:
     return Outcome.DONE
 
 
-def quote(parser: Parser, line: Line) -> Outcome:
+def quote(parser: BlockParser, line: Line) -> Outcome:
     if not parser.has_room():
         return Outcome.NO
     line.skip(1)
@@ -56,7 +56,7 @@ def quote(parser: Parser, line: Line) -> Outcome:
     return Outcome.ENTERED
 
 
-def heading(parser: Parser, line: Line) -> Outcome:
+def heading(parser: BlockParser, line: Line) -> Outcome:
     marks = _HEADING.match(line.body)
     if not marks:
         return Outcome.NO
@@ -68,7 +68,7 @@ def heading(parser: Parser, line: Line) -> Outcome:
     return Outcome.DONE
 
 
-def fence(parser: Parser, line: Line) -> Outcome:
+def fence(parser: BlockParser, line: Line) -> Outcome:
     opener = fences.OPENER.match(line.body)
     if not opener:
         return Outcome.NO
@@ -76,7 +76,7 @@ def fence(parser: Parser, line: Line) -> Outcome:
     return Outcome.DONE
 
 
-def underline(parser: Parser, line: Line) -> Outcome:
+def underline(parser: BlockParser, line: Line) -> Outcome:
     paragraph, mark = parser.paragraph, line.body[0]
     if paragraph is None or line.body.rstrip(" \t").strip(mark):
         return Outcome.NO
@@ -90,7 +90,7 @@ def underline(parser: Parser, line: Line) -> Outcome:
     return Outcome.DONE
 
 
-def rule(parser: Parser, line: Line) -> Outcome:
+def rule(parser: BlockParser, line: Line) -> Outcome:
     mark = line.body[0]
     if line.body.strip(mark + " \t") or line.body.count(mark) < 3:
         return Outcome.NO
@@ -99,7 +99,7 @@ def rule(parser: Parser, line: Line) -> Outcome:
     return Outcome.DONE
 
 
-def item(parser: Parser, line: Line) -> Outcome:
+def item(parser: BlockParser, line: Line) -> Outcome:
     found = LIST_MARKER.match(line.body)
     if not found or (parser.paragraph and not _may_interrupt(parser, line, found)):
         return Outcome.NO
@@ -124,7 +124,7 @@ def item(parser: Parser, line: Line) -> Outcome:
     return Outcome.ENTERED
 
 
-def footnote(parser: Parser, line: Line) -> Outcome:
+def footnote(parser: BlockParser, line: Line) -> Outcome:
     found = _FOOTNOTE.match(line.body) if parser.chat else None
     if not found or not parser.has_room():
         return Outcome.NO
@@ -153,7 +153,7 @@ STARTS: tuple[tuple[str, Start], ...] = (
 )
 
 
-def _add_heading(parser: Parser, level: int, text: str) -> None:
+def _add_heading(parser: BlockParser, level: int, text: str) -> None:
     node = Heading(level=level)
     parser.open(node)
     node.add(text)
@@ -169,7 +169,7 @@ def _could_be_title(paragraph: Paragraph) -> bool:
     return len(text) <= _LONGEST_TITLE and not text.endswith((".", "!", ":", "。", "：", "！"))
 
 
-def _may_interrupt(parser: Parser, line: Line, marker: re.Match[str]) -> bool:
+def _may_interrupt(parser: BlockParser, line: Line, marker: re.Match[str]) -> bool:
     """Say whether a list may start right under a line of text."""
     if not line.body[marker.end() :].strip(" \t"):
         return False

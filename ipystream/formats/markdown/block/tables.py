@@ -6,7 +6,7 @@ import re
 
 from ipystream.formats.markdown.block.line import Line
 from ipystream.formats.markdown.block.nodes import Paragraph, Table
-from ipystream.formats.markdown.block.parser import Outcome, Parser
+from ipystream.formats.markdown.block.parser import BlockParser, Outcome
 from ipystream.formats.markdown.maths import Formula, find_formula
 
 _DELIMITER_CELL = re.compile(r"[ \t]*(:?)-+(:?)[ \t]*")
@@ -19,7 +19,7 @@ _UNCLEAR_ROW = re.compile(r"\|+[^ |*][^|]{0,11}\|*\Z")
 _LONGEST_CELL_SPAN = 300
 
 
-def start_table(parser: Parser, line: Line) -> Outcome:
+def start_table(parser: BlockParser, line: Line) -> Outcome:
     """A delimiter row turns the line above it into a header."""
     paragraph = parser.paragraph
     if paragraph is None or "|" not in line.body or line.body.strip("|:- \t"):
@@ -36,7 +36,7 @@ def start_table(parser: Parser, line: Line) -> Outcome:
     return Outcome.DONE
 
 
-def add_row(parser: Parser, line: Line) -> Outcome:
+def add_row(parser: BlockParser, line: Line) -> Outcome:
     table = parser.leaf
     if not (isinstance(table, Table) and parser.all_matched):
         return Outcome.NO
@@ -46,7 +46,7 @@ def add_row(parser: Parser, line: Line) -> Outcome:
     return Outcome.DONE
 
 
-def guess_table(parser: Parser, *, may_wait: bool) -> None:
+def guess_table(parser: BlockParser, *, may_wait: bool) -> None:
     """Take a last line that starts with a pipe for a header, ahead of its delimiter row."""
     paragraph = parser.leaf
     if not isinstance(paragraph, Paragraph) or paragraph.pipe_lines != 1:
@@ -92,7 +92,9 @@ def _span(text: str, opener: str, is_open: bool) -> int:
     return len(text) if formula and is_open else 0
 
 
-def _open_table(parser: Parser, paragraph: Paragraph, header: str, aligns: tuple[str, ...]) -> None:
+def _open_table(
+    parser: BlockParser, paragraph: Paragraph, header: str, aligns: tuple[str, ...]
+) -> None:
     parser.take_last_line(paragraph)
     parser.open(Table(header=header, aligns=aligns))
     parser.note_direction(header)

@@ -10,7 +10,7 @@ import re
 
 from ipystream.formats.markdown.block.line import Line
 from ipystream.formats.markdown.block.nodes import PHRASE_TAGS, TAG_PARENTS, Rule, Tag
-from ipystream.formats.markdown.block.parser import Outcome, Parser
+from ipystream.formats.markdown.block.parser import BlockParser, Outcome
 from ipystream.formats.markdown.raw_html import BLOCK_TAGS, RawTag, read_tag
 
 _CODE_OR_TAG = re.compile(r"``.*?``|`[^`]*`|\\.|<")
@@ -19,12 +19,12 @@ _TABLE_SECTIONS = TAG_PARENTS["tr"]
 _MENTION = re.compile(r"[,.:;)]| [a-z]+ [^<]*$")
 
 
-def start_tag(parser: Parser, line: Line) -> Outcome:
+def start_tag(parser: BlockParser, line: Line) -> Outcome:
     """A line that starts with a block tag is no row of the table above it."""
     return read_text(parser, line) if _starts_with_tag(line.body) else Outcome.NO
 
 
-def read_text(parser: Parser, line: Line) -> Outcome:
+def read_text(parser: BlockParser, line: Line) -> Outcome:
     """Add the rest of a line as text, apart from the block tags in it."""
     text, done = line.body, 0
     may_open = _starts_with_tag(text)
@@ -47,12 +47,12 @@ def _starts_with_tag(text: str) -> bool:
     return tag.closing or tag.name in TAG_PARENTS or not _MENTION.match(text, tag.end)
 
 
-def _add(parser: Parser, text: str) -> None:
+def _add(parser: BlockParser, text: str) -> None:
     if text.strip(" \t\n"):
         parser.add_text(text.lstrip(" \t"))
 
 
-def _fits(parser: Parser, tag: RawTag, may_open: bool) -> bool:
+def _fits(parser: BlockParser, tag: RawTag, may_open: bool) -> bool:
     if tag.closing:
         return tag.name in parser.lapsed_tags or _find(parser, (tag.name,)) is not None
     if tag.name in TAG_PARENTS:
@@ -60,7 +60,7 @@ def _fits(parser: Parser, tag: RawTag, may_open: bool) -> bool:
     return may_open and parser.has_room()
 
 
-def _apply(parser: Parser, tag: RawTag) -> None:
+def _apply(parser: BlockParser, tag: RawTag) -> None:
     if tag.closing:
         index = _find(parser, (tag.name,))
         if index is not None:
@@ -81,14 +81,14 @@ def _apply(parser: Parser, tag: RawTag) -> None:
     parser.open(Tag(name=tag.name, attributes=attributes, unclosed=True))
 
 
-def _parent(parser: Parser, name: str) -> int | None:
+def _parent(parser: BlockParser, name: str) -> int | None:
     """Return the index of the open element in which `name` belongs."""
     names = ("table", *_TABLE_SECTIONS) if name == "tr" else TAG_PARENTS.get(name, ())
     index = _find(parser, names)
     return index if index is not None and index < parser.matched else None
 
 
-def _find(parser: Parser, names: tuple[str, ...]) -> int | None:
+def _find(parser: BlockParser, names: tuple[str, ...]) -> int | None:
     for index in range(len(parser.containers) - 1, 0, -1) if names else ():
         container = parser.containers[index]
         if isinstance(container, Tag) and container.name in names:
@@ -96,7 +96,7 @@ def _find(parser: Parser, names: tuple[str, ...]) -> int | None:
     return None
 
 
-def _tag_at(parser: Parser, index: int) -> Tag:
+def _tag_at(parser: BlockParser, index: int) -> Tag:
     container = parser.containers[index]
     assert isinstance(container, Tag)
     return container

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple, TypeVar
 
 from ipystream.formats.markdown.block import nodes
 from ipystream.formats.markdown.drawing.fence import FenceRenderer
-from ipystream.formats.markdown.drawing.prose import Inline, Prose
 from ipystream.formats.markdown.drawing.rows import Rows
 from ipystream.formats.markdown.drawing.runs import Run, wrap
+from ipystream.formats.markdown.drawing.text import InlineContext, TextRenderer
 from ipystream.formats.markdown.limits import remark
 from ipystream.model.blocks import Block, leaf
 from ipystream.model.markup import escape
@@ -22,7 +22,7 @@ from ipystream.model.markup import escape
 T = TypeVar("T")
 
 
-class Place(NamedTuple):
+class Surroundings(NamedTuple):
     """What a node's surroundings mean for its HTML."""
 
     tight: bool = False
@@ -31,18 +31,18 @@ class Place(NamedTuple):
 
 
 # Asks for a child to be drawn, is sent the blocks, and returns its own.
-Steps = Generator[tuple[nodes.Node[Any], Place], list[Block], list[Block]]
+Steps = Generator[tuple[nodes.Node[Any], Surroundings], list[Block], list[Block]]
 
 
 @dataclass
 class _Segments:
-    prose: Prose
+    renderer: TextRenderer
     count: int = 0
     blocks: list[Block] = field(default_factory=list)
 
 
 class NodeRenderer:
-    def __init__(self, inline: Inline) -> None:
+    def __init__(self, inline: InlineContext) -> None:
         self._inline = inline
         self._options = inline.options
         self._kept: dict[tuple[object, bool], Any] = {}
@@ -53,7 +53,7 @@ class NodeRenderer:
 
     def draw(self, node: nodes.Node[Any]) -> list[Block]:
         # A stack of generators, since nodes may nest deeper than Python can recurse.
-        stack = [self._steps(node, Place())]
+        stack = [self._steps(node, Surroundings())]
         blocks: Any = None
         while stack:
             try:
@@ -64,24 +64,24 @@ class NodeRenderer:
                 blocks = done.value
         return list(blocks)
 
-    def _steps(self, node: nodes.Node[Any], place: Place) -> Steps:
+    def _steps(self, node: nodes.Node[Any], around: Surroundings) -> Steps:
         match node:
             case nodes.Container():
-                return (yield from self._container(node, place))
+                return (yield from self._container(node, around))
             case nodes.Paragraph():
-                return self._paragraph(node, place)
+                return self._paragraph(node, around)
             case nodes.Heading():
-                return [self._wrap(node, place, f"h{node.level}", self._text(node, ""))]
+                return [self._wrap(node, around, f"h{node.level}", self._text(node, ""))]
             case nodes.Fence() | nodes.IndentedCode():
-                return self._code(node, place)
+                return self._code(node, around)
             case nodes.Table():
-                return self._table(node, place)
+                return self._table(node, around)
         return [leaf("<hr>", settled=self._is_settled(node))]
 
-    def _container(self, node: nodes.Container, place: Place) -> Steps:
-        tight = not node.loose if isinstance(node, nodes.List) else place.tight
+    def _container(self, node: nodes.Container, around: Surroundings) -> Steps:
+        tight = not node.loose if isinstance(node, nodes.List) else around.tight
         tight = tight and isinstance(node, nodes.List | nodes.Item)
-        inside = Place(tight, node.direction or place.direction)
+        inside = Surroundings(tight, node.direction or around.direction)
         first, blocks = inside, []
         if isinstance(node, nodes.Footnote):
             mark = f"<sup>[{escape(node.label)}]</sup> "
@@ -96,34 +96,34 @@ class NodeRenderer:
         blocks += run.blocks(settled=self._is_settled(node))
         for index, child in enumerate(node.extra, run.count):
             blocks += yield child, inside if index else first
-        return [self._wrap(node, place, _start_tag(node), blocks)]
+        return [self._wrap(node, around, _start_tag(node), blocks)]
 
-    def _paragraph(self, node: nodes.Paragraph, place: Place) -> list[Block]:
-        blocks = self._text(node, place.lead + _checkbox(node.checked))
+    def _paragraph(self, node: nodes.Paragraph, around: Surroundings) -> list[Block]:
+        blocks = self._text(node, around.lead + _checkbox(node.checked))
         if node.too_deep:
             blocks.append(leaf(remark("max_depth", self._options), settled=self._is_settled(node)))
-        is_bare = (place.tight or node.bare) and not _direction(node, place)
-        return blocks if is_bare or not blocks else [self._wrap(node, place, "p", blocks)]
+        is_bare = (around.tight or node.bare) and not _direction(node, around)
+        return blocks if is_bare or not blocks else [self._wrap(node, around, "p", blocks)]
 
     def _text(self, node: nodes.Leaf, lead: str) -> list[Block]:
         images, settled = bool(self._options.images), self._is_settled(node)
         segments = self._state(
-            node, lambda: _Segments(Prose(self._inline), blocks=[leaf(lead)] if lead else [])
+            node, lambda: _Segments(TextRenderer(self._inline), blocks=[leaf(lead)] if lead else [])
         )
-        finished = segments.prose.extend("".join(node.items[segments.count :]))
+        finished = segments.renderer.extend("".join(node.items[segments.count :]))
         segments.blocks += [leaf(html, images=images) for html in finished]
         segments.count = len(node.items)
-        rest = segments.prose.rest("".join(node.extra), node.ending, draft=not settled)
+        rest = segments.renderer.rest("".join(node.extra), node.ending, draft=not settled)
         return segments.blocks + ([leaf(rest, settled=settled, images=images)] if rest else [])
 
-    def _code(self, node: nodes.Fence | nodes.IndentedCode, place: Place) -> list[Block]:
+    def _code(self, node: nodes.Fence | nodes.IndentedCode, around: Surroundings) -> list[Block]:
         settled = self._is_settled(node)
         fence = self._state(node, lambda: FenceRenderer(self._options))
         if settled:
             self._kept.pop((node.key, False), None)  # a finished one cannot go on
-        return fence.draw(node, _direction(node, place), settled=settled)
+        return fence.draw(node, _direction(node, around), settled=settled)
 
-    def _table(self, node: nodes.Table, place: Place) -> list[Block]:
+    def _table(self, node: nodes.Table, around: Surroundings) -> list[Block]:
         settled = self._is_settled(node)
         rows = self._state(node, lambda: Rows(node, self._inline, draft=not settled))
         body, overflow = rows.draw(node, settled=settled)
@@ -131,7 +131,7 @@ class NodeRenderer:
         if rows.header:
             parts = [wrap("<thead>", [rows.header], settled=rows.header.settled)]
             parts += [wrap("<tbody>", body, settled=settled)] if body else []
-            blocks.append(self._wrap(node, place, 'table tabindex="0"', parts))
+            blocks.append(self._wrap(node, around, 'table tabindex="0"', parts))
         if overflow:
             blocks.append(leaf(remark("max_table_cells", self._options, "p"), settled=settled))
             blocks.append(wrap('<pre class="ips-text">', overflow, settled=settled))
@@ -144,8 +144,10 @@ class NodeRenderer:
             self._kept[node.key, variant] = state
         return state
 
-    def _wrap(self, node: nodes.Node[Any], place: Place, tag: str, blocks: list[Block]) -> Block:
-        return wrap(f"<{tag}{_direction(node, place)}>", blocks, settled=self._is_settled(node))
+    def _wrap(
+        self, node: nodes.Node[Any], around: Surroundings, tag: str, blocks: list[Block]
+    ) -> Block:
+        return wrap(f"<{tag}{_direction(node, around)}>", blocks, settled=self._is_settled(node))
 
     def _is_settled(self, node: nodes.Node[Any]) -> bool:
         return self.last_frame or not node.tentative
@@ -173,8 +175,8 @@ def _first(node: nodes.Container) -> nodes.Node[Any]:
     return (node.items or node.extra)[0]
 
 
-def _direction(node: nodes.Node[Any], place: Place) -> str:
-    return f' dir="{node.direction}"' if node.direction not in ("", place.direction) else ""
+def _direction(node: nodes.Node[Any], around: Surroundings) -> str:
+    return f' dir="{node.direction}"' if node.direction not in ("", around.direction) else ""
 
 
 def _checkbox(checked: bool | None) -> str:

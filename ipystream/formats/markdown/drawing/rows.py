@@ -6,8 +6,8 @@ from itertools import chain, repeat
 
 from ipystream.formats.markdown.block.nodes import Ending, Table
 from ipystream.formats.markdown.block.tables import split_row
-from ipystream.formats.markdown.drawing.prose import Inline, Prose
 from ipystream.formats.markdown.drawing.runs import Run
+from ipystream.formats.markdown.drawing.text import InlineContext, TextRenderer
 from ipystream.model.blocks import Block, leaf
 from ipystream.model.markup import escape
 
@@ -18,7 +18,7 @@ _MOST_PADDING = 20
 class Rows:
     """The header, the body, and the lines that are past the limit on cells."""
 
-    def __init__(self, table: Table, inline: Inline, *, draft: bool) -> None:
+    def __init__(self, table: Table, inline: InlineContext, *, draft: bool) -> None:
         self._inline = inline
         self._chat = inline.options.dialect == "chat"
         self._aligns = table.aligns
@@ -73,7 +73,7 @@ class Rows:
             cell_ending = ending if index == len(cells) - 1 else Ending.EXACT
             text = cell.strip(" \t") if cell_ending is Ending.EXACT else cell.lstrip(" \t")
             text = text.replace("\\|", "|")
-            content = text and Prose(self._inline, in_cell=True).rest(
+            content = text and TextRenderer(self._inline, in_cell=True).rest(
                 text, cell_ending, draft=not settled
             )
             html.append(f'<{tag} align="{align}">' if align else f"<{tag}>")

@@ -30,7 +30,7 @@ class _Segment(NamedTuple):
     length: int  # of its source
 
 
-class Inline:
+class InlineContext:
     """Draws runs of text for one document, and counts the characters that it reads."""
 
     def __init__(self, options: Options, references: References) -> None:
@@ -43,10 +43,10 @@ class Inline:
         return Scan(text, ending, self.options, self.references, in_cell)
 
 
-class Prose:
+class TextRenderer:
     """One paragraph, heading or cell."""
 
-    def __init__(self, inline: Inline, *, in_cell: bool = False) -> None:
+    def __init__(self, inline: InlineContext, *, in_cell: bool = False) -> None:
         self._inline = inline
         self._in_cell = in_cell
         self._text = ""  # what follows the finished segments
@@ -66,7 +66,7 @@ class Prose:
 
     def rest(self, text: str, ending: Ending, *, draft: bool) -> str:
         """Return the HTML of all that follows the finished segments, and then `text`."""
-        trial = Prose(self._inline, in_cell=self._in_cell)
+        trial = TextRenderer(self._inline, in_cell=self._in_cell)
         trial._text, trial._next_try = self._text, self._next_try
         html = "".join(trial.extend(text))
         last = trial._text.rstrip(" \t\n") if ending is Ending.EXACT else trial._text

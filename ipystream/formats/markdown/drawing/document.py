@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from ipystream.formats.markdown.block.definitions import Definitions
 from ipystream.formats.markdown.block.nodes import Container, Node
-from ipystream.formats.markdown.drawing.prose import Inline
 from ipystream.formats.markdown.drawing.renderer import NodeRenderer
+from ipystream.formats.markdown.drawing.text import InlineContext
 from ipystream.formats.markdown.inline.scan import References
 from ipystream.model.blocks import Block, to_html
 from ipystream.model.options import Options
@@ -21,11 +21,11 @@ class _Waiting(NamedTuple):
     end: int
 
 
-class Page:
+class DocumentRenderer:
     def __init__(self, options: Options, definitions: Definitions) -> None:
         self._definitions = definitions
         self._references = References(definitions.targets)
-        self._inline = Inline(options, self._references)
+        self._inline = InlineContext(options, self._references)
         self._renderer = NodeRenderer(self._inline)
         self._closed: list[Block] = []
         self._waiting_for: dict[str, set[_Waiting]] = {}
