@@ -4,7 +4,7 @@ import json
 
 from fuzz.support import pieces_of, text_of
 from ipystream import format_json_safely
-from ipystream.formats.json.indent import Indenter
+from ipystream.formats.json.indent import JsonIndenter
 from tests.support.documents import (
     check_any_text,
     finished,
@@ -18,7 +18,7 @@ SEEDS = seeds("json")
 def check(data: bytes) -> None:
     text = text_of(data)
     pieces = pieces_of(text)
-    laid_out = check_any_text("json", Indenter, pieces)
+    laid_out = check_any_text("json", JsonIndenter, pieces)
 
     formatted, is_valid = format_json_safely(text)
     assert without_space(formatted) == without_space(text)

@@ -3,7 +3,7 @@
 from lxml import etree
 
 from fuzz.support import pieces_of, text_of
-from ipystream.formats.xml.indent import Indenter
+from ipystream.formats.xml.indent import XmlIndenter
 from tests.support.documents import (
     canonical,
     check_any_text,
@@ -17,7 +17,7 @@ SEEDS = seeds("xml")
 def check(data: bytes) -> None:
     text = text_of(data)
     pieces = pieces_of(text)
-    check_any_text("xml", Indenter, pieces)
+    check_any_text("xml", XmlIndenter, pieces)
 
     canonical(repaired(pieces, root="all").xml)
     output = repaired([text])

@@ -15,13 +15,13 @@ def detect(head: str, *, ended: bool) -> FormatName | None:
     if not head.startswith(("{", "[", "<")):
         return "markdown" if head or ended else None
 
-    from ipystream.formats.opening import Verdict, judge_json, judge_xml
+    from ipystream.formats.opening import Confidence, classify_json, classify_xml
 
     is_tag = head[0] == "<"
-    verdict = judge_xml(head, ended=ended) if is_tag else judge_json(head, 0, ended=ended)
-    if verdict is Verdict.CLEAR:
+    confidence = classify_xml(head, ended=ended) if is_tag else classify_json(head, 0, ended=ended)
+    if confidence is Confidence.CLEAR:
         return "xml" if is_tag else "json"
-    return None if verdict is None else "markdown"
+    return None if confidence is None else "markdown"
 
 
 class AutoFormat:

@@ -19,7 +19,7 @@ from ipystream.model.options import Options
 from ipystream.model.repair import Repair
 
 
-class Parser(Protocol):
+class PushParser(Protocol):
     log: RepairLog
 
     @property
@@ -36,7 +36,7 @@ class Drawer(Protocol):
     def blocks(self) -> Sequence[Block]: ...
 
 
-P = TypeVar("P", bound=Parser)
+P = TypeVar("P", bound=PushParser)
 L = TypeVar("L")
 
 

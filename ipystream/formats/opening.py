@@ -1,6 +1,6 @@
-"""Judges from a bounded look ahead whether a bracket opens JSON, or a tag opens XML.
+"""Tells from a bounded look ahead whether a bracket opens JSON, or a tag opens XML.
 
-Each judge returns `None` until it has seen enough. A verdict never changes when more text
+Each function returns `None` until it has seen enough. Its answer never changes when more text
 follows, which is why chunking cannot change it.
 """
 
@@ -14,7 +14,7 @@ _XML_LOOK_AHEAD = 120
 _MOST_CITATIONS = 4  # in a row, as in "[1][2] Smith"
 
 
-class Verdict(Enum):
+class Confidence(Enum):
     NO = auto()
     WEAK = auto()  # could be data, but reads as a part of a sentence: "[1, 2] are the roots"
     CLEAR = auto()
@@ -41,8 +41,8 @@ _TOKEN = re.compile(
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
 
 
-def judge_json(text: str, start: int, *, ended: bool) -> Verdict | None:
-    """Judge the `{` or `[` at `start`."""
+def classify_json(text: str, start: int, *, ended: bool) -> Confidence | None:
+    """Classify the `{` or `[` at `start`."""
     window = text[start : start + LOOK_AHEAD]
     final = ended or len(window) == LOOK_AHEAD
     depth = values = 0
@@ -50,35 +50,39 @@ def judge_json(text: str, start: int, *, ended: bool) -> Verdict | None:
     for token in _TOKEN.finditer(window):
         kind = token.lastgroup
         if kind == "object":
-            return _judge_object(window, token.start(), final)
+            return _classify_object(window, token.start(), final)
         if kind in ("line", "comment") and items:
-            return Verdict.CLEAR
+            return Confidence.CLEAR
         if items and not depth and kind not in ("gap", "open", "empty"):
-            return _judge_in_sentence(items, token[0])
+            return _classify_in_sentence(items, token[0])
         if kind == "word" and not _is_scalar(token[0], whole=token.end() < len(window)):
-            return Verdict.NO
+            return Confidence.NO
         depth += (kind == "open") - (kind == "close")
         values += not depth and kind in ("close", "empty")
         if values > _MOST_CITATIONS:
-            return Verdict.CLEAR
+            return Confidence.CLEAR
         if kind in ("string", "word", "empty") or (kind == "close" and not items):
             items.append(token[0])
-    return Verdict.CLEAR if final else None
+    return Confidence.CLEAR if final else None
 
 
-def _judge_object(window: str, start: int, final: bool) -> Verdict | None:
+def _classify_object(window: str, start: int, final: bool) -> Confidence | None:
     if _FIRST_MEMBER.match(window, start):
-        return Verdict.CLEAR
+        return Confidence.CLEAR
     part = _PART_OF_MEMBER.match(window, start)
     if part and not final:
         return None
-    return Verdict.CLEAR if part and (part["quoted"] is not None or ":" in part[0]) else Verdict.NO
+    return (
+        Confidence.CLEAR
+        if part and (part["quoted"] is not None or ":" in part[0])
+        else Confidence.NO
+    )
 
 
-def _judge_in_sentence(items: list[str], following: str) -> Verdict:
+def _classify_in_sentence(items: list[str], following: str) -> Confidence:
     is_link = following == "("
     is_mark = len(items) == 1 and items[0][0] not in "\"'"  # "[1]", "[ ]"
-    return Verdict.NO if is_link or is_mark else Verdict.WEAK
+    return Confidence.NO if is_link or is_mark else Confidence.WEAK
 
 
 def _is_scalar(word: str, *, whole: bool) -> bool:
@@ -112,51 +116,51 @@ def is_html(name: str, attributes: str) -> bool:
     return name.lower() in _HTML_TAGS and "xmlns" not in attributes
 
 
-def judge_xml(text: str, *, ended: bool) -> Verdict | None:
-    """Judge a text that starts with `<`."""
+def classify_xml(text: str, *, ended: bool) -> Confidence | None:
+    """Classify a text that starts with `<`."""
     window = text[:_XML_LOOK_AHEAD]
     final = ended or len(window) == _XML_LOOK_AHEAD
     position, in_html = 0, False
     while token := _MARKUP.search(window, position):
         position = token.end()
         if token["prolog"]:
-            return Verdict.CLEAR
+            return Confidence.CLEAR
         if token["text"] or token["slash"]:
-            return Verdict.NO
+            return Confidence.NO
         # <summary> is HTML only inside <details>.
         if token["name"] == "summary" and not in_html:
-            return _judge_element(window, token, final)
+            return _classify_element(window, token, final)
         if token["name"] and not is_html(token["name"], token["rest"]):
-            return Verdict.CLEAR if in_html else _judge_element(window, token, final)
+            return Confidence.CLEAR if in_html else _classify_element(window, token, final)
         in_html |= bool(token["name"])
         if token["cut"]:
             break
         if token["name"] and token["rest"].endswith("="):
             position = window.find(">", position) + 1 or len(window)
-    return Verdict.NO if final else None
+    return Confidence.NO if final else None
 
 
-def _judge_element(window: str, start: re.Match[str], final: bool) -> Verdict | None:
+def _classify_element(window: str, start: re.Match[str], final: bool) -> Confidence | None:
     """Tell a document from a tag that only wraps prose, or that a sentence starts with."""
     if start["rest"].endswith(("=", "/>")):
-        return Verdict.CLEAR
+        return Confidence.CLEAR
     has_text = False
     for token in _MARKUP.finditer(window, start.end()):
         if token["cut"]:
             break
         if token["slash"] and token["name"].lower() == start["name"].lower():
-            return _judge_after_element(window[token.end() :], final)
+            return _classify_after_element(window[token.end() :], final)
         if token["text"]:
             has_text = True
         elif not has_text or (token["slash"] and not is_html(token["name"], "href")):
-            return Verdict.CLEAR
+            return Confidence.CLEAR
     if not final:
         return None
-    return Verdict.NO if has_text else Verdict.CLEAR
+    return Confidence.NO if has_text else Confidence.CLEAR
 
 
-def _judge_after_element(rest: str, final: bool) -> Verdict | None:
+def _classify_after_element(rest: str, final: bool) -> Confidence | None:
     following = rest.lstrip(" \t\xa0")[:1]
     if not following and not final:
         return None
-    return Verdict.CLEAR if following in ("", "\n", "<") else Verdict.WEAK
+    return Confidence.CLEAR if following in ("", "\n", "<") else Confidence.WEAK

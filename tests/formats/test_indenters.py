@@ -1,7 +1,7 @@
 import pytest
 
-from ipystream.formats.json.indent import Indenter as JsonIndenter
-from ipystream.formats.xml.indent import Indenter as XmlIndenter
+from ipystream.formats.json.indent import JsonIndenter
+from ipystream.formats.xml.indent import XmlIndenter
 from tests.support.documents import indented
 
 

@@ -7,8 +7,8 @@ from typing import Any
 from ipystream.formats.document import DocumentFormat
 from ipystream.formats.json.brackets import BracketIndex
 from ipystream.formats.json.drawer import JsonDrawer
-from ipystream.formats.json.indent import Indenter
-from ipystream.formats.json.listener import Listener
+from ipystream.formats.json.indent import JsonIndenter
+from ipystream.formats.json.listener import JsonListener
 from ipystream.formats.json.parser import JsonParser
 from ipystream.formats.json.value import ValueBuilder
 from ipystream.model.options import Options
@@ -23,7 +23,9 @@ class JsonFormat(DocumentFormat[JsonParser, ValueBuilder]):
         """Return where each value of the finished text starts and ends."""
         return self._building.parser().spans
 
-    def _parser(self, listener: Listener, hindsight: tuple[JsonParser, str] | None) -> JsonParser:
+    def _parser(
+        self, listener: JsonListener, hindsight: tuple[JsonParser, str] | None
+    ) -> JsonParser:
         index = BracketIndex(hindsight[1]) if hindsight else None
         return JsonParser(listener, self._max_depth, embedded=self._embedded, index=index)
 
@@ -52,7 +54,7 @@ def format_json_safely(text: str) -> tuple[str, bool]:
     pieces: list[str] = []
     done = 0
     for start, end in document.spans():
-        indenter = Indenter(always=True)
+        indenter = JsonIndenter(always=True)
         pieces += text[done:start], indenter.feed(text[start:end]), indenter.flush()
         done = end
     formatted = "".join(pieces) + text[done:]

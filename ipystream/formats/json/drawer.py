@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from ipystream.formats.json.listener import Listener
+from ipystream.formats.json.listener import JsonListener
 from ipystream.formats.json.structure import CLOSERS
 from ipystream.formats.tree import PENDING, Tree
 from ipystream.model.blocks import Block
@@ -16,7 +16,7 @@ _SHORT_ESCAPES = {"\b": "\\b", "\f": "\\f", "\r": "\\r"}
 _LONGEST_PLAIN_STRING = 500
 
 
-class JsonDrawer(Listener):
+class JsonDrawer(JsonListener):
     """A line ends only when the next token shows whether it needs a comma, or starts a fold."""
 
     def __init__(self, max_depth: int) -> None:

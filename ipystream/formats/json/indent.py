@@ -13,7 +13,7 @@ _QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’"}
 _PUNCTUATION = frozenset("{}[],:")
 
 
-class Indenter(StepIndenter):
+class JsonIndenter(StepIndenter):
     """Indents by two spaces. With `always`, text that has its own layout is laid out anew."""
 
     def __init__(self, *, always: bool = False) -> None:

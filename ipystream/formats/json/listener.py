@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 
-class Listener:
+class JsonListener:
     """Ignores everything. A subclass takes what it needs."""
 
     def begin(self, *, replace: bool) -> None:

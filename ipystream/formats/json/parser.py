@@ -12,8 +12,8 @@ import re
 
 from ipystream.formats.backlog import Backlog
 from ipystream.formats.json import brackets, escapes, strings, words
-from ipystream.formats.json.listener import Listener
-from ipystream.formats.json.prose import Prose, Rank, starts_member
+from ipystream.formats.json.finder import Rank, ValueFinder, starts_member
+from ipystream.formats.json.listener import JsonListener
 from ipystream.formats.json.strings import CLOSING_QUOTES, KEY, WINDOW, OpenString
 from ipystream.formats.json.structure import Structure
 from ipystream.formats.repairs import RepairLog, quoted
@@ -42,7 +42,7 @@ class JsonParser:
 
     def __init__(
         self,
-        listener: Listener,
+        listener: JsonListener,
         max_depth: int,
         *,
         embedded: bool = False,
@@ -56,8 +56,8 @@ class JsonParser:
         self._index = index
         self._backlog = Backlog()
         self._structure = Structure(listener, self.log)
-        self._prose = Prose(embedded=embedded, whole=index is not None)
-        self._wary = embedded
+        self._finder = ValueFinder(embedded=embedded, whole=index is not None)
+        self._embedded = embedded
         self._in_chatter = False
         self._string: OpenString | None = None
         self._string_at = 0
@@ -111,12 +111,12 @@ class JsonParser:
 
     def _outside(self, text: str, start: int) -> int:
         self._end_span(start)
-        follows_value = self._prose.on_line_of_value
-        stop, rank = self._prose.find(text, start, ended=self._ended)
+        follows_value = self._finder.on_line_of_value
+        stop, rank = self._finder.find(text, start, ended=self._ended)
         if chatter := _CHATTER.search(text, start, stop):
             # What looked like a value may have been the start of a sentence.
             self.log.guessed |= follows_value and "\n" not in text[start : chatter.start()]
-            if not (self._in_chatter or self._wary):
+            if not (self._in_chatter or self._embedded):
                 self.log.fix(self._at(chatter.start()), "set aside text that is not JSON")
             self._in_chatter = True
         if stop > start:
@@ -124,13 +124,13 @@ class JsonParser:
         return stop if rank is None else self._begin(text, stop, rank)
 
     def _begin(self, text: str, start: int, rank: Rank) -> int:
-        best = self._prose.best
+        best = self._finder.best
         replace = best is not None and rank > best
         if replace:
             self.log.fix(self.spans[-1][0], "set aside a value that a clearer one follows")
         elif best is not None:
             self.log.fix(self._at(start), "made a list of several values")
-        self._prose.took(rank)
+        self._finder.took(rank)
         self._in_chatter = False
         self.spans.append([self._at(start)])
         self._listener.begin(replace=replace)

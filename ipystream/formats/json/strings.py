@@ -41,7 +41,7 @@ _BODIES = {
 }
 
 
-class Place(NamedTuple):
+class StringContext(NamedTuple):
     """What follows the closing quote of a string that stands in some place."""
 
     sure: re.Pattern[str]  # as in valid JSON
@@ -53,8 +53,8 @@ def _any(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(patterns))
 
 
-AS_KEY = Place(sure=_any(r"\s*:"), likely=_any(r"(?!\w)"), strong=_any(r"\s*:"))
-IN_OBJECT = Place(
+AS_KEY = StringContext(sure=_any(r"\s*:"), likely=_any(r"(?!\w)"), strong=_any(r"\s*:"))
+IN_OBJECT = StringContext(
     sure=_any(r"\s*[}\]]", rf"\s*,\s*{_QUOTE}"),
     likely=_any(
         _LAST,
@@ -67,12 +67,12 @@ IN_OBJECT = Place(
     ),
     strong=_any(_LAST, _CLOSERS, rf"\s*,\s*(?={_QUOTE}){KEY}", rf",?\s*\n\s*{KEY}"),
 )
-IN_ARRAY = Place(
+IN_ARRAY = StringContext(
     sure=_any(r"\s*[,\]}]"),
     likely=_any(_LAST, r"\s*[)，]", rf"(?:\s+|\s*:\s*){_NEXT_VALUE}", _THEN_COMMENT),
     strong=_any(_LAST, _CLOSERS, rf",?\s*\n\s*{_NEXT_VALUE}"),
 )
-ALONE = Place(sure=_any(r"[^\S\n]*\n"), likely=_any(""), strong=_any(""))
+ALONE = StringContext(sure=_any(r"[^\S\n]*\n"), likely=_any(""), strong=_any(""))
 
 
 class _Quote(Enum):
@@ -84,7 +84,9 @@ class _Quote(Enum):
 class OpenString:
     """One string, from its opening quote on. `done` says that its end has been read."""
 
-    def __init__(self, opener: str, place: Place, log: RepairLog, *, unescaped: bool) -> None:
+    def __init__(
+        self, opener: str, place: StringContext, log: RepairLog, *, unescaped: bool
+    ) -> None:
         self.place = place
         self.done = False
         self.is_cut = False

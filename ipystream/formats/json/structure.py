@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from enum import Enum, auto
 
-from ipystream.formats.json.listener import Listener
+from ipystream.formats.json.listener import JsonListener
 from ipystream.formats.repairs import RepairLog, quoted
 
 CLOSERS = {"{": "}", "[": "]", "(": ")"}
@@ -28,7 +28,7 @@ _OPENER, _COMMA, _KEY, _COLON, _VALUE = _After  # plain names are faster, once p
 class Structure:
     """`awaited` holds the closer of each open container. Positions index the whole text."""
 
-    def __init__(self, listener: Listener, log: RepairLog) -> None:
+    def __init__(self, listener: JsonListener, log: RepairLog) -> None:
         self.awaited: list[str] = []
         self.in_object = False
         self.wants_key = False

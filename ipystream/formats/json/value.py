@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from ipystream.formats.json.listener import Listener
+from ipystream.formats.json.listener import JsonListener
 
 _UNSET: Any = object()
 
 
-class ValueBuilder(Listener):
+class ValueBuilder(JsonListener):
     """A container joins its parent when it closes, and never changes after that.
 
     So a snapshot need only copy the containers that are still open, and shares all the rest.

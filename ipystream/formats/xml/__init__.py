@@ -4,25 +4,25 @@ from __future__ import annotations
 
 from ipystream.formats.document import DocumentFormat
 from ipystream.formats.xml.drawer import XmlDrawer
-from ipystream.formats.xml.listener import Listener
+from ipystream.formats.xml.listener import XmlListener
 from ipystream.formats.xml.parser import XmlParser
 from ipystream.formats.xml.repair import StreamingXMLRepair
-from ipystream.formats.xml.writer import Writer
+from ipystream.formats.xml.writer import XmlWriter
 
 __all__ = ["StreamingXMLRepair", "XmlFormat"]
 
 
-class XmlFormat(DocumentFormat[XmlParser, Writer]):
+class XmlFormat(DocumentFormat[XmlParser, XmlWriter]):
     """Its value is what there is so far, as one well-formed document."""
 
     name = "XML"
 
-    def _parser(self, listener: Listener, hindsight: tuple[XmlParser, str] | None) -> XmlParser:
+    def _parser(self, listener: XmlListener, hindsight: tuple[XmlParser, str] | None) -> XmlParser:
         first = hindsight[0] if hindsight else None
         return XmlParser(listener, self._max_depth, embedded=self._embedded, first_reading=first)
 
-    def _builder(self) -> Writer:
-        return Writer()
+    def _builder(self) -> XmlWriter:
+        return XmlWriter()
 
     def _drawer(self) -> XmlDrawer:
         return XmlDrawer(self._max_depth)

@@ -7,7 +7,7 @@ import re
 from ipystream.formats.repairs import RepairLog, quoted
 from ipystream.formats.xml.characters import LONGEST_NAME
 from ipystream.formats.xml.namespaces import element_name
-from ipystream.formats.xml.nesting import Nesting
+from ipystream.formats.xml.nesting import ElementStack
 from ipystream.formats.xml.tags import NAME_START, Incomplete
 
 _CLOSER = re.compile(
@@ -28,7 +28,7 @@ def is_cut(text: str, start: int) -> bool:
 
 
 def read(
-    text: str, start: int, offset: int, nesting: Nesting, log: RepairLog, *, ended: bool
+    text: str, start: int, offset: int, nesting: ElementStack, log: RepairLog, *, ended: bool
 ) -> int | None:
     """Take the closer at `start` and return its end, or `None` if it is only text."""
     tag, position = _CLOSER.match(text, start), offset + start
@@ -56,7 +56,7 @@ def read(
     return tag.end()
 
 
-def read_garbled(text: str, start: int, position: int, nesting: Nesting) -> int | None:
+def read_garbled(text: str, start: int, position: int, nesting: ElementStack) -> int | None:
     r"""With hindsight, take `<\/a>`, `<\a>` or `< /a>` for the closer that an element lacks."""
     tag = _GARBLED.match(text, start) if nesting.known else None
     if tag is None or not nesting.lacks_closer(tag[1]):

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from ipystream.formats.tree import PENDING, Tree
 from ipystream.formats.xml.characters import resolve
-from ipystream.formats.xml.listener import SECTIONS, Listener
+from ipystream.formats.xml.listener import SECTIONS, XmlListener
 from ipystream.model.blocks import Block
 from ipystream.model.markup import escape
 
@@ -22,7 +22,7 @@ _LINE_START = re.compile(r"\n(?=[^\n])")
 _UNSHOWABLE = re.compile(r"[\r\x7f-\x9f]")
 
 
-class XmlDrawer(Listener):
+class XmlDrawer(XmlListener):
     def __init__(self, max_depth: int) -> None:
         self._tree = Tree()
         self._max_depth = max_depth

@@ -12,7 +12,7 @@ _SECTIONS = {"<!--": "-->", "<![CDATA[": "]]>", "<?": "?>"}
 _LONGEST_OPENER = max(map(len, _SECTIONS))
 
 
-class Indenter(StepIndenter):
+class XmlIndenter(StepIndenter):
     """Indents by two spaces."""
 
     def __init__(self) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 SECTIONS = {"<!--": "-->", "<![CDATA[": "]]>", "<?": "?>"}
 
 
-class Listener:
+class XmlListener:
     """Ignores everything. A subclass takes what it needs."""
 
     def begin(self) -> None:

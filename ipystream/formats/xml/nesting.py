@@ -4,7 +4,7 @@ A closer closes the innermost open element of its name, in any letter case. Fail
 the innermost element if it looks like a slip for that name, or stands where that element must end.
 Otherwise it is stray.
 
-A first reading cannot know that an element will never be closed. It leaves that in `Hindsight`,
+A first reading cannot know that an element will never be closed. It leaves that in `FirstPass`,
 and a second reading ends such an element at its next sibling.
 """
 
@@ -15,7 +15,7 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 
 from ipystream.formats.repairs import RepairLog, quoted
-from ipystream.formats.xml.listener import Listener
+from ipystream.formats.xml.listener import XmlListener
 from ipystream.formats.xml.namespaces import Scope
 
 _VOID = frozenset({"br", "hr", "img", "wbr"})
@@ -26,7 +26,7 @@ _LIKENESS_CHARS = 40
 
 
 @dataclass(slots=True)
-class Hindsight:
+class FirstPass:
     """What a reading learnt. Elements are known by the position of their start tag."""
 
     unclosed: set[int] = field(default_factory=set)  # ended by an ancestor's closer
@@ -45,14 +45,14 @@ class Element:
     has_children: bool = False
 
 
-class Nesting:
+class ElementStack:
     """`known` is an earlier reading's hindsight, and `learnt` is this one's."""
 
-    def __init__(self, listener: Listener, log: RepairLog, known: Hindsight | None) -> None:
+    def __init__(self, listener: XmlListener, log: RepairLog, known: FirstPass | None) -> None:
         self.listener = listener
         self.open: list[Element] = []
         self.scope = Scope(log)
-        self.learnt = Hindsight()
+        self.learnt = FirstPass()
         self.known = known
         self.tail = ""  # the end of the text since the last markup
         self._log = log

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ipystream.formats.repairs import RepairLog
-from ipystream.formats.xml.listener import Listener
+from ipystream.formats.xml.listener import XmlListener
 from ipystream.formats.xml.tags import Incomplete
 
 _LONGEST_DOCTYPE = 20_000
@@ -37,7 +37,7 @@ class Outside:
         self._in_chatter = False
         self._tail = ""
 
-    def text(self, text: str, position: int, listener: Listener) -> None:
+    def text(self, text: str, position: int, listener: XmlListener) -> None:
         space = _SPACE.match(text) if self._after_markup else None
         if space and space[0]:
             listener.space(space[0])
@@ -52,12 +52,14 @@ class Outside:
         if rest:
             listener.aside(rest.replace("\ufeff", ""))
 
-    def markup(self, listener: Listener) -> None:
+    def markup(self, listener: XmlListener) -> None:
         """A root or a part of the prolog starts."""
         self._after_markup, self._in_chatter, self._tail = True, False, ""
         listener.begin()
 
-    def doctype(self, text: str, start: int, position: int, listener: Listener, ended: bool) -> int:
+    def doctype(
+        self, text: str, start: int, position: int, listener: XmlListener, ended: bool
+    ) -> int:
         """Set a DOCTYPE aside, so that no later parser resolves what it names."""
         limit = start + _LONGEST_DOCTYPE
         doctype = _DOCTYPE.match(text, start, limit)

@@ -17,8 +17,8 @@ from ipystream.formats.backlog import Backlog
 from ipystream.formats.repairs import RepairLog, quoted
 from ipystream.formats.xml import characters, closers, sections
 from ipystream.formats.xml.characters import ILLEGAL, OWN_ENTITY
-from ipystream.formats.xml.listener import Listener
-from ipystream.formats.xml.nesting import Element, Nesting
+from ipystream.formats.xml.listener import XmlListener
+from ipystream.formats.xml.nesting import Element, ElementStack
 from ipystream.formats.xml.outside import Outside, fence_end
 from ipystream.formats.xml.sections import OpenSection
 from ipystream.formats.xml.starts import mend_tag, name_of, unbracketed
@@ -48,7 +48,7 @@ class XmlParser:
 
     def __init__(
         self,
-        listener: Listener,
+        listener: XmlListener,
         max_depth: int = sys.maxsize,
         *,
         one_root: bool = False,
@@ -63,7 +63,7 @@ class XmlParser:
         self._one_root = one_root
         self._backlog = Backlog()
         known = first_reading._nesting.learnt if first_reading else None
-        self._nesting: Nesting = Nesting(listener, self.log, known)
+        self._nesting: ElementStack = ElementStack(listener, self.log, known)
         self._outside = Outside(self.log, embedded=embedded)
         self._section: OpenSection | None = None
         self._find_last: Callable[[str], int] | None = None  # in the whole text, with hindsight
@@ -323,4 +323,4 @@ class XmlParser:
         """Read on unheard, since hindsight may show that these were unclosed siblings."""
         if not self.too_deep:
             self.too_deep, self._overflow_at, self.log.guessed = True, position, True
-            self._nesting.listener, self._max_depth = Listener(), sys.maxsize
+            self._nesting.listener, self._max_depth = XmlListener(), sys.maxsize

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 
 from ipystream.formats.xml.characters import legal_part
 from ipystream.formats.xml.parser import XmlParser
-from ipystream.formats.xml.writer import Writer
+from ipystream.formats.xml.writer import XmlWriter
 from ipystream.model.repair import Repair
 
 
@@ -35,7 +35,7 @@ class StreamingXMLRepair:
         if root is not None and not (isinstance(root, str) and legal_part(root) == root):
             raise ValueError(f"root must be an XML name without a prefix, not {root!r}")
         self.closing = ""
-        self._writer = Writer(root)
+        self._writer = XmlWriter(root)
         self._parser = XmlParser(self._writer, one_root=root is None)
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._finalized = False

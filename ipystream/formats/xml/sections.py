@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 from ipystream.formats.repairs import RepairLog
 from ipystream.formats.xml.characters import mend_section
-from ipystream.formats.xml.listener import SECTIONS, Listener
+from ipystream.formats.xml.listener import SECTIONS, XmlListener
 from ipystream.formats.xml.nesting import Element
 
 _NAMES = {"<!--": "a comment", "<![CDATA[": "a CDATA section", "<?": "a processing instruction"}
@@ -48,7 +48,9 @@ class OpenSection:
         self._log = log
         self._last = ""
 
-    def read(self, text: str, start: int, offset: int, listener: Listener, *, ended: bool) -> int:
+    def read(
+        self, text: str, start: int, offset: int, listener: XmlListener, *, ended: bool
+    ) -> int:
         stop = text.find(self._terminator, start)
         end = stop + len(self._terminator)
         done = stop >= 0 or ended
@@ -74,7 +76,7 @@ class OpenSection:
         closer = re.escape(f"</{elements[-1].name}>")
         return re.compile(_SLIPS[self._opener].format(closer)).search(text, start)
 
-    def report(self, written: str, position: int, listener: Listener, *, done: bool) -> None:
+    def report(self, written: str, position: int, listener: XmlListener, *, done: bool) -> None:
         self.done = done
         content = mend_section(written, position, self._log)
         if self._opener == "<!--":

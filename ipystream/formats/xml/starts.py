@@ -6,14 +6,14 @@ import re
 
 from ipystream.formats.repairs import RepairLog, quoted
 from ipystream.formats.xml.namespaces import Scope, element_name
-from ipystream.formats.xml.nesting import Element, Hindsight
+from ipystream.formats.xml.nesting import Element, FirstPass
 from ipystream.formats.xml.tags import Attribute, StartTag
 
 _FOREIGN_SPACE = re.compile(r"[^\S \t\r\n]")
 _BARE_NAME = re.compile(r"<([\w:.-]{1,100})(?=[\s<])")
 
 
-def unbracketed(text: str, start: int, known: Hindsight) -> StartTag | None:
+def unbracketed(text: str, start: int, known: FirstPass) -> StartTag | None:
     """Take `<name` for a tag that lacks its `>`, if hindsight has a closer left over for it."""
     name = _BARE_NAME.match(text, start)
     if name is None or name[1] not in known.strays:
@@ -21,7 +21,7 @@ def unbracketed(text: str, start: int, known: Hindsight) -> StartTag | None:
     return StartTag(name[1], start, name.end(), faults=[(name.end(), "added a missing >")])
 
 
-def name_of(tag: StartTag, known: Hindsight | None) -> str:
+def name_of(tag: StartTag, known: FirstPass | None) -> str:
     """Return the legal name. `<first name>` is one name if hindsight has seen `</first name>`."""
     if known and tag.attributes and all(each.value is None for each in tag.attributes):
         spaced = " ".join([tag.name, *(each.name for each in tag.attributes)])

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from ipystream.formats.xml.listener import SECTIONS, Listener
+from ipystream.formats.xml.listener import SECTIONS, XmlListener
 
 _DEFAULT_ROOT = "root"
 
 
-class Writer(Listener):
+class XmlWriter(XmlListener):
     """Collects `pieces` of the document, inside `root` if one is given, and the `asides`."""
 
     def __init__(self, root: str | None = None) -> None:

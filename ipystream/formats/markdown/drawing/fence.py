@@ -38,11 +38,11 @@ class FenceRenderer:
 
     def _layout(self, language: str) -> Layout | None:
         if self._options.dialect == "chat" and language.lower() == "json":
-            from ipystream.formats.json.indent import Indenter as JsonIndenter
+            from ipystream.formats.json.indent import JsonIndenter
 
             return JsonIndenter()
         if self._options.dialect == "chat" and language.lower() == "xml":
-            from ipystream.formats.xml.indent import Indenter as XmlIndenter
+            from ipystream.formats.xml.indent import XmlIndenter
 
             return XmlIndenter()
         return None

@@ -10,7 +10,7 @@ import re
 from enum import IntEnum
 
 from ipystream.formats.json import words
-from ipystream.formats.opening import Verdict, judge_json
+from ipystream.formats.opening import Confidence, classify_json
 
 _THOUGHTS = "think|thinking|thought|reasoning|reflection|scratchpad"
 _LANDMARK = re.compile(
@@ -43,7 +43,7 @@ class Rank(IntEnum):
     FENCED = 3
 
 
-class Prose:
+class ValueFinder:
     """`embedded` is for Markdown, where only a clear value counts. `whole`: all text is in."""
 
     def __init__(self, *, embedded: bool, whole: bool) -> None:
@@ -72,9 +72,9 @@ class Prose:
             if not ended and mark.end() == len(text) and mark.lastgroup in ("cut", "fence"):
                 return stop, None
             if mark["bracket"] and not self._in_thought:
-                verdict = judge_json(text, stop, ended=ended)
-                rank = None if verdict is None else self._rank(verdict, text, stop)
-                if verdict is None or rank is not None:
+                confidence = classify_json(text, stop, ended=ended)
+                rank = None if confidence is None else self._rank(confidence, text, stop)
+                if confidence is None or rank is not None:
                     return stop, rank
             self._note(mark)
             position = mark.end()
@@ -109,8 +109,10 @@ class Prose:
             if self.best is None and not self._whole:
                 return True
             is_doubtful = self.best is not None or _LIKE_PROSE.match(text, start, start + 200)
-            verdict = judge_json(text, start, ended=ended) if is_doubtful else Verdict.CLEAR
-            return None if verdict is None else verdict is Verdict.CLEAR
+            confidence = (
+                classify_json(text, start, ended=ended) if is_doubtful else Confidence.CLEAR
+            )
+            return None if confidence is None else confidence is Confidence.CLEAR
         if self._embedded or self.on_line_of_value:
             return False
         if first == '"':
@@ -121,7 +123,7 @@ class Prose:
             return None
         return bool(line and words.scalar(line[1]) and not line[1].endswith("."))
 
-    def _rank(self, verdict: Verdict, text: str, start: int) -> Rank | None:
+    def _rank(self, confidence: Confidence, text: str, start: int) -> Rank | None:
         line = self._line
         is_attached = line[-1:].isalnum() or line.endswith(
             ("]", ")", "\\", "_", "^", "$", "{", "[")
@@ -129,16 +131,16 @@ class Prose:
         # In Markdown, code that is not strict JSON is some other language's.
         is_code = self._embedded and (self._fence is not None or line.endswith("`"))
         if (
-            verdict is Verdict.NO
+            confidence is Confidence.NO
             or is_attached
             or (is_code and not _STRICT_START.match(text, start))
         ):
             return None
         is_introduced = line.rstrip(" *`").endswith((":", ">"))
         is_object = _QUOTED_KEY.match(text, start)
-        if verdict is Verdict.CLEAR and _LIST_MARK.fullmatch(line):
+        if confidence is Confidence.CLEAR and _LIST_MARK.fullmatch(line):
             rank = Rank.STANDING if self._fence in (None, *_JSON_FENCES) else Rank.INLINE
-        elif verdict is Verdict.CLEAR and (is_introduced or is_object):
+        elif confidence is Confidence.CLEAR and (is_introduced or is_object):
             rank = Rank.INLINE
         else:
             rank = Rank.WEAK
