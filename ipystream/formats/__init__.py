@@ -2,20 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ipystream.formats.base import Format
 from ipystream.model.options import FormatName, Options
 
 
 def create_format(name: FormatName, options: Options) -> Format:
     """Return a new format, ready to be fed."""
-    if name == "auto":
-        from ipystream.formats.detect import AutoFormat
-
-        return AutoFormat(lambda detected: create_format(detected, options))
-    if name == "markdown":
-        from ipystream.formats.markdown import MarkdownFormat
-
-        return MarkdownFormat(options)
     if name == "json":
         from ipystream.formats.json import JsonFormat
 
@@ -24,6 +18,12 @@ def create_format(name: FormatName, options: Options) -> Format:
         from ipystream.formats.xml import XmlFormat
 
         return XmlFormat(options)
-    from ipystream.formats.text import TextFormat
+    if name == "text":
+        from ipystream.formats.text import TextFormat
 
-    return TextFormat()
+        return TextFormat()
+    from ipystream.formats.auto import AutoFormat
+
+    if name == "table":
+        return AutoFormat(replace(options, format="table"))
+    return AutoFormat(options, only="markdown" if name == "markdown" else None)

@@ -1,18 +1,24 @@
-"""A part's text as data: its JSON value, its XML document, their repairs, and the schema."""
+"""A part's text as data: its JSON, XML, rows and code, their repairs, and the schema."""
 
 from __future__ import annotations
 
-import json
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from ipystream.formats import schema
+from ipystream.formats.auto import AutoFormat
 from ipystream.formats.base import Format
-from ipystream.formats.detect import AutoFormat
-from ipystream.formats.embedded import Document, Excerpt, Finder, Language
+from ipystream.formats.embedded import Search
+from ipystream.formats.excerpts import Excerpt
 from ipystream.formats.json import JsonFormat
-from ipystream.formats.repairs import by_position, capped
+from ipystream.formats.repairs import CUT, by_position, capped
+from ipystream.formats.table.csv import CsvFormat
+from ipystream.formats.table.json import JsonTableFormat
+from ipystream.formats.table.pipes import PipeTable
+from ipystream.formats.text import TextFormat
 from ipystream.formats.xml import XmlFormat
+from ipystream.model.errors import LimitError
 from ipystream.model.frame import Note
 from ipystream.model.options import Options
 from ipystream.model.repair import Repair
@@ -21,119 +27,163 @@ if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
 Text = Callable[[], str]
-
-_FORMATS: dict[Language, type[JsonFormat | XmlFormat]] = {"json": JsonFormat, "xml": XmlFormat}
+Table = Excerpt[JsonTableFormat | CsvFormat | PipeTable]
 
 
 class Data:
-    """Reads from the part's own format where that is JSON or XML, and searches its text if not."""
+    """Reads from the part's own format where that is data, and searches its text if not.
+
+    Each method takes a function that gives the text so far, and whether that is all of it.
+    """
 
     def __init__(self, format: Format, options: Options) -> None:
         self._format = format
         self._options = options
-        self._finders: dict[Language, Finder] = {}
-        self._finished = False
-        self._adapter: TypeAdapter[Any] | None = None
+        self._search = Search(options)
 
     def json(self, text: Text, finished: bool) -> Any:
-        return self._document("json", text, finished).value()
+        document = self._document(JsonFormat, text, finished).document
+        if finished and not (document.found or isinstance(self._own, JsonFormat)):
+            whole = self._searched(text, finished).whole(JsonFormat).document
+            if whole.found and not whole.repairs():  # a lone number, string or literal
+                return whole.value()
+        return document.value()
 
     def xml(self, text: Text, finished: bool) -> str:
-        return str(self._document("xml", text, finished).value())
+        return str(self._document(XmlFormat, text, finished).document.value())
+
+    def rows(self, text: Text, finished: bool) -> list[dict[str, Any]]:
+        """Return the records that are whole and valid, or raise if there are none."""
+        table = self._table(text, finished)
+        if table and (rows := table.document.records.rows()):
+            return rows
+        repairs = table.document.records.repairs if table else []
+        cause = f" that can be used ({repairs[-1].message})" if repairs else " yet" * (not finished)
+        raise ValueError(f"the answer holds no records{cause}")
+
+    def code(self, text: Text, finished: bool, language: str | None = None) -> list[str]:
+        """Return the sources of the fences in one language, or in any."""
+        if not isinstance(language, str | None):
+            raise TypeError(f"language must be a str or None, not {type(language).__name__}")
+        return self._searched(text, finished).code(language)
 
     def repairs(self, text: Text, finished: bool) -> list[Repair]:
-        own = self._own_format()
-        if isinstance(own, JsonFormat | XmlFormat):
-            return own.repairs()
-        excerpts = [self._excerpt(language, text, finished) for language in _FORMATS]
-        return by_position(repair for excerpt in excerpts for repair in excerpt.repairs())
+        own = self._own
+        kinds = [kind for kind in (JsonFormat, XmlFormat) if isinstance(own, kind)]
+        repairs: list[Repair] = []
+        for kind in kinds or (JsonFormat, XmlFormat):
+            excerpt = self._document(kind, text, finished)
+            repairs += excerpt.located(excerpt.document.repairs())
+        if table := self._checked_table(text, finished):
+            repairs += table.located(table.document.records.repairs)
+        return by_position(repairs)
 
     def parsed(self, text: Text, finished: bool) -> Any:
         if self._options.schema is None:
             raise ValueError("there is nothing to validate against: pass schema=")
-        self._adapter = self._adapter or _adapter(self._options.schema)
-        return _validate(self._adapter, self.json(text, finished))
+        return schema.validate(self._adapter, self.json(text, finished))
 
     def notes(self, text: Text, finished: bool) -> Sequence[Note]:
         if self._options.schema is None:
             return ()
+        details = self._failures(text, finished)
+        return [Note("Does not fit the schema", capped(details), "error")] if details else ()
+
+    def _failures(self, text: Text, finished: bool) -> list[str]:
         from pydantic import ValidationError
 
+        table = self._checked_table(text, finished) if schema.wants_table(self._options) else None
+        is_row_schema = schema.record_type(self._options) is self._options.schema
+        if table and (is_row_schema or not isinstance(table.document, JsonFormat)):
+            return table.document.records.failures  # `parsed` does not apply
         try:
             self.parsed(text, finished)
         except ValidationError as error:
-            details = [f"{_path(each['loc'])}: {each['msg']}" for each in error.errors()]
+            # What a cut leaves missing is no news beside the note on the cut.
+            is_cut = any(each.message.startswith(CUT) for each in self.repairs(text, finished))
+            return [
+                f"{schema.path(each['loc']) or 'the value'}: {each['msg']}"
+                for each in error.errors()
+                if not (is_cut and each["type"] == "missing")
+            ]
         except Exception as error:  # no JSON, or a validator's own failure
-            details = [str(error)]
-        else:
-            return ()
-        return [Note("Does not fit the schema", capped(details), "error")]
+            return [str(error)]
+        return []
 
-    def _own_format(self) -> Format | None:
-        return self._format.chosen if isinstance(self._format, AutoFormat) else self._format
+    @cached_property
+    def _adapter(self) -> TypeAdapter[Any]:
+        return schema.adapter_for(self._options.schema)
 
-    def _document(self, language: Language, text: Text, finished: bool) -> Document:
-        own = self._own_format()
-        if isinstance(own, _FORMATS[language]):
-            return own
-        if own is None:  # undecided, so the text is short
-            return self._whole(language, text(), finished)
-        document = self._excerpt(language, text, finished).document
-        if finished and language == "json" and not document.found:
-            whole = self._whole(language, text(), finished)
-            if whole.found and not whole.repairs():  # a lone number, string or literal
-                return whole
-        return document
+    @property
+    def _own(self) -> Format | None:
+        """The format that the answer starts in, or `None` while that is undecided."""
+        if not isinstance(self._format, AutoFormat):
+            return self._format
+        return next((segment.format for segment in self._format.segments), None)
 
-    def _whole(self, language: Language, text: str, finished: bool) -> Document:
-        document = _FORMATS[language](self._options)
-        document.feed(text)
-        if finished:
-            document.close(cut=False)
-        return document
-
-    def _excerpt(self, language: Language, text: Text, finished: bool) -> Excerpt:
-        if finished and not self._finished:
+    def _searched(self, text: Text, finished: bool) -> Search:
+        if finished and not self._search.finished:
             # Searching afresh makes the result independent of when it was read before.
-            self._finished, self._finders = True, {}
-        if language not in self._finders:
-            create = _FORMATS[language]
-            self._finders[language] = Finder(
-                language, lambda embedded: create(self._options, embedded=embedded)
-            )
-        return self._finders[language].excerpt(text, finished=finished)
+            self._search = Search(self._options)
+        cut = isinstance(self._format, AutoFormat | TextFormat) and self._format.is_cut
+        self._search.update(text(), finished=finished, cut=cut)
+        return self._search
+
+    def _document(
+        self, kind: type[JsonFormat | XmlFormat], text: Text, finished: bool
+    ) -> Excerpt[JsonFormat | XmlFormat]:
+        own = self._own
+        if isinstance(own, kind):
+            return Excerpt(own)
+        search = self._searched(text, finished)
+        return search.whole(kind) if own is None else search.fenced(kind) or search.in_prose(kind)
+
+    def _table(self, text: Text, finished: bool) -> Table | None:
+        """Return the first table that has a usable record, or else the first that has any."""
+        first = None
+        for table in filter(None, self._tables(text, finished)):
+            records = table.document.records
+            if len(records.closed) > records.left_out:
+                return table
+            first = first or (table if records.closed else None)
+            if first and any(record.is_cut for record in records.closed[-1:]):
+                break
+        return first
+
+    def _tables(self, text: Text, finished: bool) -> Iterator[Table | None]:
+        """Yield the places in which records may be, the clearest first."""
+        own = self._own
+        if isinstance(own, JsonTableFormat):
+            yield Excerpt(own)
+            return
+        search = self._searched(text, finished)
+        if isinstance(own, JsonFormat):
+            yield search.whole(JsonTableFormat)
+            return
+        segments = self._format.segments if isinstance(self._format, AutoFormat) else []
+        for _, format_, position in segments[-1:]:
+            if isinstance(format_, CsvFormat):
+                yield Excerpt(format_, position)
+        yield search.fenced(JsonTableFormat)
+        yield search.fenced_csv()
+        if any(segment.kind == "json" for segment in segments):
+            yield search.in_prose(JsonTableFormat)
+        yield search.pipe_table()
+        yield search.in_prose(JsonTableFormat)
+
+    def _checked_table(self, text: Text, finished: bool) -> Table | None:
+        """Return the table whose rows count as repaired: one that was asked for, or CSV."""
+        options = self._options
+        if not (schema.wants_table(options) or schema.is_list_of_records(options.schema)):
+            is_prose = not isinstance(self._own, JsonFormat | XmlFormat)
+            return self._searched(text, finished).fenced_csv() if is_prose else None
+        try:
+            return self._table(text, finished)
+        except LimitError:
+            return None
 
 
-def check_schema(schema: Any) -> None:
-    """Raise an error that names the cause if `schema` cannot be used."""
-    if schema is not None:
-        _adapter(schema)
-
-
-def _adapter(schema: Any) -> TypeAdapter[Any]:
-    try:
-        from pydantic import TypeAdapter
-    except ImportError as error:
-        raise ImportError("schema= needs Pydantic 2: pip install pydantic") from error
-    if isinstance(schema, TypeAdapter):
-        return schema
-    advice = "schema must be a type that Pydantic can validate, such as a model or list[int]"
-    if isinstance(schema, dict | list | str):
-        raise TypeError(f"{advice}, not a {type(schema).__name__}")
-    try:
-        return TypeAdapter(schema)
-    except Exception as error:
-        raise TypeError(f"{advice}, not {schema!r}") from error
-
-
-def _validate(adapter: TypeAdapter[Any], value: Any) -> Any:
-    """Validate as JSON where possible: a strict model takes a date as a string only from JSON."""
-    encoded = None
-    with suppress(TypeError, ValueError, RecursionError):  # a Decimal, or half a surrogate pair
-        encoded = json.dumps(value, ensure_ascii=False).encode()
-    return adapter.validate_python(value) if encoded is None else adapter.validate_json(encoded)
-
-
-def _path(location: Sequence[int | str]) -> str:
-    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in location)
-    return "".join(steps).removeprefix(".") or "the value"
+def check_schema(value: Any) -> None:
+    """Raise an error that names the cause if `value` cannot be used as a schema."""
+    if value is not None:
+        schema.adapter_for(value)

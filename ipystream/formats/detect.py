@@ -1,60 +1,62 @@
-"""`format="auto"`: holds the first few characters, then hands everything to one format."""
+"""Tells from the start of a line whether data begins there.
+
+Each function returns `None` until it has seen enough, and its answer never changes after that.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import re
+from typing import Literal
 
-from ipystream.formats.base import Format
-from ipystream.model.blocks import Block
-from ipystream.model.frame import Note
-from ipystream.model.options import FormatName
+from ipystream.formats.opening import LOOK_AHEAD, Confidence, classify_json, classify_xml
+
+Kind = Literal["markdown", "json", "xml", "html", "csv"]
+
+_PAGE_STARTS = ("<!doctype html", "<html>", "<html ", "<html\n")
+# Amid prose, only the usual shapes of data count: a quoted key, or an array laid out in lines.
+_JSON_AMID_PROSE = re.compile(r"""[\[\s]*\{\s*(?:"[^"\n]*"|'[^'\n]*')\s*:|\[[ \t]*\n\s*["\[\d]""")
+_MAY_BE_JSON = re.compile(r"""[\[\s]*(?:\{\s*(?:"[^"\n]*"?\s*|'[^'\n]*'?\s*)?)?\Z""")
+# And for XML a declaration, or an open element that has a quoted attribute or a child.
+_XML_AMID_PROSE = re.compile(
+    r"""<\?xml\s|<(?!(?:input|meta|link|form|button|label|select|video|audio|source)\b)
+        [^\W\d][\w:.-]*(?:\s+[\w:.-]+=["']|>\s*<[^\W\d])""",
+    re.VERBOSE,
+)
+_MAY_BE_XML = re.compile(r"<(?:\?x?m?l?|[\w:.-]*(?:\s+[\w:.-]*=?|>\s*<?)?)\Z")
 
 
-def detect(head: str, *, ended: bool) -> FormatName | None:
-    """Name the format of a text from its first visible character on, or ask for more."""
+def detect(head: str, *, ended: bool) -> Kind | None:
+    """Name the kind of a text from its first visible character on."""
     if not head.startswith(("{", "[", "<")):
         return "markdown" if head or ended else None
+    if head[0] != "<":
+        return _kind("json", classify_json(head, 0, ended=ended))
+    if is_html_page(head):
+        return "html"
+    if not ended and any(start.startswith(head[:LOOK_AHEAD].lower()) for start in _PAGE_STARTS):
+        return None
+    return _kind("xml", classify_xml(head, ended=ended))
 
-    from ipystream.formats.opening import Confidence, classify_json, classify_xml
 
-    is_tag = head[0] == "<"
-    confidence = classify_xml(head, ended=ended) if is_tag else classify_json(head, 0, ended=ended)
-    if confidence is Confidence.CLEAR:
-        return "xml" if is_tag else "json"
-    return None if confidence is None else "markdown"
+def detect_amid_prose(head: str, *, ended: bool) -> Kind | None:
+    """Name the kind of what starts on a line after some prose."""
+    if not head.startswith(("{", "[", "<")):
+        return "markdown"
+    kind = detect(head, ended=ended)
+    if kind not in ("json", "xml"):
+        return kind
+    usual, partial = (
+        (_JSON_AMID_PROSE, _MAY_BE_JSON) if kind == "json" else (_XML_AMID_PROSE, _MAY_BE_XML)
+    )
+    window = head[:LOOK_AHEAD]
+    if usual.match(window):
+        return kind
+    return None if partial.match(window) and len(window) < LOOK_AHEAD and not ended else "markdown"
 
 
-class AutoFormat:
-    """Shows nothing until it has decided. `chosen` is the format from then on."""
+def is_html_page(head: str) -> bool:
+    return head[:LOOK_AHEAD].lower().startswith(_PAGE_STARTS)
 
-    def __init__(self, create: Callable[[FormatName], Format]) -> None:
-        self.chosen: Format | None = None
-        self._create = create
-        self._held: list[str] = []
-        self._head = ""
 
-    def feed(self, text: str) -> None:
-        if self.chosen is not None:
-            self.chosen.feed(text)
-            return
-        self._held.append(text)
-        self._head = (self._head + text).lstrip()
-        self._choose(ended=False)
-
-    def close(self, *, cut: bool) -> None:
-        if self.chosen is None:
-            self._choose(ended=True)
-        if self.chosen is not None:
-            self.chosen.close(cut=cut)
-
-    def blocks(self) -> Sequence[Block]:
-        return () if self.chosen is None else self.chosen.blocks()
-
-    def notes(self) -> Sequence[Note]:
-        return () if self.chosen is None else self.chosen.notes()
-
-    def _choose(self, *, ended: bool) -> None:
-        if name := detect(self._head, ended=ended):
-            self.chosen = self._create(name)
-            self.chosen.feed("".join(self._held))
-            self._held, self._head = [], ""
+def _kind(kind: Kind, confidence: Confidence | None) -> Kind | None:
+    return None if confidence is None else kind if confidence is Confidence.CLEAR else "markdown"

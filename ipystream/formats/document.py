@@ -8,10 +8,11 @@ If it had to, the finished text is read once more, whole, and that reading stand
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
-from ipystream.formats.repairs import RepairLog, by_position, capped
+from ipystream.formats.repairs import RepairLog, tally
 from ipystream.model.blocks import Block
 from ipystream.model.errors import LimitError
 from ipystream.model.frame import Note
@@ -108,13 +109,16 @@ class DocumentFormat(ABC, Generic[P, L]):
         self._drawing = Reading(self._source, self._drawer, self._parser)
         self._values: list[Any] | None = None
         self._blocks: Sequence[Block] | None = None
+        self._is_cut = False
+        self._tallied: tuple[RepairLog | None, int] = None, 0
+        self._messages: Counter[str] = Counter()
 
     def feed(self, text: str) -> None:
         self._source.pieces.append(text)
         self._values = self._blocks = None
 
     def close(self, *, cut: bool) -> None:
-        self._source.closed = True
+        self._source.closed, self._is_cut = True, cut
         self._values = self._blocks = None
 
     def blocks(self) -> Sequence[Block]:
@@ -129,11 +133,18 @@ class DocumentFormat(ABC, Generic[P, L]):
         log = parser.log
         notes = [Note(f"{self.name} incomplete")] if parser.is_open and not closed else []
         if log.faults:
-            faults = by_position(log.faults) if closed else log.faults
-            notes.append(Note(f"{self.name} repaired", capped(faults), "warning"))
-        if log.cuts:
-            notes.append(Note(f"{self.name} cut short", capped(log.cuts), "warning"))
+            notes.append(Note(f"{self.name} repaired", self._details(log), "warning"))
+        if log.cuts and not self._is_cut:  # the stream's own note says why it was cut
+            notes.append(Note(f"{self.name} cut short", (), "warning"))
         return notes
+
+    def _details(self, log: RepairLog) -> list[str]:
+        last_log, count = self._tallied
+        if log is not last_log or self._source.closed:
+            self._messages, count = Counter(), 0
+        self._messages.update(repair.message for repair in log.faults[count:])
+        self._tallied = log, len(log.faults)
+        return tally(self._messages)
 
     @property
     def found(self) -> bool:

@@ -107,6 +107,11 @@ _MARKUP = re.compile(
         |(?P<text>\S)""",
     re.VERBOSE | re.DOTALL | re.IGNORECASE,
 )
+_MARKDOWN_MARKS = re.compile(
+    r"\*\*\S|`[^`]+`|(?<![\w*])\*\w[^*]*\*|\$[^\s$][^$]*(?<=\S)\$(?!\d)|"
+    r"\\[(\[]|\\boxed|\]\(http|^(?:[-*]|#+|1\.) ",
+    re.MULTILINE,
+)
 
 
 def is_html(name: str, attributes: str) -> bool:
@@ -149,7 +154,8 @@ def _classify_element(window: str, start: re.Match[str], final: bool) -> Confide
         if token["cut"]:
             break
         if token["slash"] and token["name"].lower() == start["name"].lower():
-            return _classify_after_element(window[token.end() :], final)
+            content = window[start.end() : token.start()]
+            return _classify_after_element(content, window[token.end() :], final)
         if token["text"]:
             has_text = True
         elif not has_text or (token["slash"] and not is_html(token["name"], "href")):
@@ -159,7 +165,12 @@ def _classify_element(window: str, start: re.Match[str], final: bool) -> Confide
     return Confidence.NO if has_text else Confidence.CLEAR
 
 
-def _classify_after_element(rest: str, final: bool) -> Confidence | None:
+def _classify_after_element(content: str, rest: str, final: bool) -> Confidence | None:
+    if _MARKDOWN_MARKS.search(content):  # it only wraps an answer, unless it has siblings
+        following = rest.lstrip()[:1]
+        if not following and not final:
+            return None
+        return Confidence.CLEAR if following == "<" else Confidence.NO
     following = rest.lstrip(" \t\xa0")[:1]
     if not following and not final:
         return None

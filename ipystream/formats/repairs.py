@@ -2,33 +2,50 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from operator import attrgetter
 
+from ipystream.model.markup import escape
 from ipystream.model.repair import Repair
+
+CUT = "cut short"
 
 _MOST_DETAILS = 20
 _LONGEST_QUOTE = 40
+_LONGEST_SHOWN = 120
 
 
 class RepairLog:
-    """The repairs of one reading. `cuts` are those that the end of the text made necessary."""
+    """The repairs of one reading. `cuts` are those that the end of the text made necessary.
 
-    def __init__(self) -> None:
+    `announce` is told of each repair as it is made, so that a display can mark the place.
+    """
+
+    def __init__(self, announce: Callable[[str], None]) -> None:
         self.faults: list[Repair] = []
         self.cuts: list[Repair] = []
+        self.losses: list[int] = []  # where content was left out of the value
         self.guessed = False
+        self._announce = announce
 
     def guess(self, position: int, message: str) -> None:
         """Record a repair that hindsight might make differently."""
         self.guessed = True
         self.fix(position, message)
 
+    def lose(self, position: int, message: str) -> None:
+        self.losses.append(position)
+        self.guess(position, message)
+
     def fix(self, position: int, message: str) -> None:
         self.faults.append(Repair(position, message))
+        self._announce(message)
 
     def cut(self, position: int, message: str) -> None:
-        self.cuts.append(Repair(position, f"cut short: {message}"))
+        if not self.cuts or self.cuts[-1].position < position:
+            self._announce(CUT)
+        self.cuts.append(Repair(position, f"{CUT}: {message}"))
 
     def in_order(self) -> list[Repair]:
         return by_position(self.faults + self.cuts)
@@ -38,12 +55,34 @@ def by_position(repairs: Iterable[Repair]) -> list[Repair]:
     return sorted(repairs, key=attrgetter("position"))
 
 
+def shortened(text: str, size: int = _LONGEST_SHOWN) -> str:
+    return text[:size] + "…" * (len(text) > size)
+
+
 def quoted(text: str) -> str:
-    """Return model text as a repair's message cites it."""
-    return repr(text[:_LONGEST_QUOTE] + "…" * (len(text) > _LONGEST_QUOTE))
+    """Return model text as a message cites it. Text that is left out is cited whole instead."""
+    return repr(shortened(text, _LONGEST_QUOTE))
 
 
-def capped(details: Sequence[object]) -> list[str]:
+def mark(messages: Iterable[str]) -> str:
+    """Return the HTML that says, beside a line or in a cell, what is wrong there."""
+    return f' <small class="ips-repair">⚠ {escape("; ".join(map(shortened, messages)))}</small>'
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def tally(counts: Counter[str]) -> list[str]:
+    """Return the details of a note: each message once, with how often it applies."""
+    listed = [
+        shortened(message) + f" ({count:,} times)" * (count > 1)
+        for (message, count), _ in zip(counts.items(), range(_MOST_DETAILS), strict=False)
+    ]
+    return capped(listed, len(counts))
+
+
+def capped(details: Sequence[str], total: int | None = None) -> list[str]:
     """Return as many details as a note should list."""
-    rest = len(details) - _MOST_DETAILS
-    return [*map(str, details[:_MOST_DETAILS]), *[f"and {rest:,} more"] * (rest > 0)]
+    rest = (total or len(details)) - _MOST_DETAILS
+    return [*details[:_MOST_DETAILS], *[f"and {rest:,} more"] * (rest > 0)]

@@ -21,6 +21,7 @@ class TextFormat:
         self._cell_blocks: dict[int, Block] = {}
         self._column = 0
         self._closed = False
+        self.is_cut = False
 
     def feed(self, text: str) -> None:
         *finished, rest = text.split("\n")
@@ -30,7 +31,7 @@ class TextFormat:
         self._write(rest)
 
     def close(self, *, cut: bool) -> None:
-        self._closed = True
+        self._closed, self.is_cut = True, cut
 
     def blocks(self) -> Sequence[Block]:
         children = list(self._lines)

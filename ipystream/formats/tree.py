@@ -11,6 +11,7 @@ from __future__ import annotations
 from functools import cache
 
 from ipystream.formats.indenter import indentation
+from ipystream.formats.repairs import CUT, counted, mark, shortened
 from ipystream.model.blocks import Block, element, leaf
 from ipystream.model.markup import escape
 
@@ -19,6 +20,8 @@ PENDING = '<span class="ips-pending"></span>'
 _GROWING_LEAF = 1_000
 _FINISHED_LEAF = 4_000
 _TEXT_SLICE = 2_000
+_MOST_MARKS = 3  # on one line
+_LONGEST_GIST = 40
 _DEEPEST_FOLD = 100  # a browser flattens what nests a few hundred deep
 
 _TREE = ('<div class="ips-tree ips-scroll" tabindex="0">', "<div>", "<pre>")
@@ -29,9 +32,10 @@ _PLAIN = ('<pre class="ips-text">', "<span>")
 class _Node:
     """An open element: its finished blocks, then markup that is in no block yet."""
 
-    __slots__ = ("blocks", "end", "markup", "pending", "start", "summary")
+    __slots__ = ("blocks", "end", "head", "markup", "pending", "start", "summary")
 
     def __init__(self, start: str, end: str, summary: str = "", pending: str = "") -> None:
+        self.head = ("", "")  # a fold's first line, and the marks after it
         self.start = start
         self.end = end
         self.summary = summary
@@ -47,6 +51,15 @@ class _Node:
         if len(content) >= limit:
             return ""
         return self.start + self.summary + content + self.pending + self.end
+
+    def describe(self, gist: str) -> None:
+        """Say what a fold holds. As an attribute, that is no part of the tree's text."""
+        line, marks = self.head
+        summary = f'<summary>{line}<a title="{escape(gist)}"></a>{marks}\n</summary>'
+        if self.summary:
+            self.summary = summary
+        else:
+            self.blocks[0] = leaf(summary)
 
     def seal(self, *, keep: int = 0) -> None:
         """Turn the markup into leaves, but for a remainder of fewer than `keep` characters."""
@@ -72,6 +85,9 @@ class Tree:
         self._depth = 0
         self._unfolding = False
         self._space: list[str] = []
+        self._marks: dict[str, None] = {}  # those of the current line, in order
+        self._last_marks: list[str] = []
+        self._has_cut = False
 
     def begin(self) -> None:
         """Start a value or a document. It shares the tree of one that directly precedes it."""
@@ -79,6 +95,14 @@ class Tree:
 
     def write(self, markup: str) -> None:
         self._nodes[-1].markup.append(markup)
+
+    def mark(self, messages: list[str]) -> None:
+        """Move `messages` to the end of the current line."""
+        for message in messages:
+            if not self._has_cut if message == CUT else len(self._marks) < _MOST_MARKS:
+                self._marks[message] = None
+            self._has_cut |= message == CUT
+        messages.clear()
 
     def text(self, text: str) -> None:
         for start in range(0, len(text), _TEXT_SLICE):
@@ -102,23 +126,26 @@ class Tree:
     def fold(self, line: str) -> None:
         """Write a line, under which the lines up to `unfold` are indented and can be hidden."""
         self._set_depth(self._depth + 1)
+        marks = self._take_marks()
         if self._depth > _DEEPEST_FOLD:
-            self.write(line + "\n")
+            self.write(f"{line}{marks}\n")
         else:
-            summary = f"<summary>{line}\n</summary>"
+            summary = f"<summary>{line}{marks}\n</summary>"
             pending = f'<div class="ips-pending">{self.indent}</div>'
             self._nodes.append(_Node("<details open>", "</details>", summary, pending))
+            self._nodes[-1].head = line, marks
 
-    def unfold(self, closer: str) -> None:
-        """Start a fold's last line. The fold ends with that line."""
+    def unfold(self, closer: str, gist: str) -> None:
+        """Start a fold's last line, with which it ends. `gist` shows while it is folded."""
         self._unfolding = self._depth <= _DEEPEST_FOLD
         if self._unfolding:
             self._nodes[-1].pending = ""
+            self._nodes[-1].describe(gist)
         self._set_depth(self._depth - 1)
         self.write(self.indent + closer)
 
     def end_line(self, markup: str = "") -> None:
-        self._nodes[-1].markup.append(markup + "\n")
+        self._nodes[-1].markup.append(f"{markup}{self._take_marks()}\n")
         if self._unfolding:
             self._unfolding = False
             self.close()
@@ -168,6 +195,15 @@ class Tree:
                 inner = [element(node.start, inner, settled=False)]
         return inner
 
+    def _take_marks(self) -> str:
+        """A repair that is made on line after line is spelled out only on the first."""
+        if not self._marks:
+            return ""
+        messages, self._marks = list(self._marks), {}
+        new = [message for message in messages if message not in self._last_marks]
+        self._last_marks = messages
+        return mark(new)
+
     def _set_depth(self, depth: int) -> None:
         self._depth, self.indent = depth, indentation(depth)
 
@@ -178,6 +214,14 @@ class Tree:
             self.close()
         self._region = region
         self._nodes += (_Node(start, f"</{start[1:-1].split()[0]}>") for start in region)
+
+
+def gist(first: str, count: int, noun: str) -> str:
+    """Return what a folded node says of its content, such as "id: 7, … 5 keys"."""
+    first = " ".join(shortened(first, _LONGEST_GIST).split())
+    if first and count <= 1:
+        return first
+    return f"{first}{', ' * bool(first)}… {counted(count, noun)}"
 
 
 @cache

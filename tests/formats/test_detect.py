@@ -33,6 +33,8 @@ MARKDOWN = [
         "<!-- note -->\n# Hi",
         "<T> is generic",
         "<ref>x</ref> says",
+        "<answer>**Yes**</answer>",
+        "<result>It is $x^2$.</result>\n",
         "<answer>\n" + "**Prose.** " * 20,
     ),
 ]
@@ -60,11 +62,15 @@ XML = [
         "<ns:a>\n<b>",
     ),
     *("<answer>42</answer>", "<name>Ann</name><age>3</age>", "<table><row>1", "<!-- c --><doc><x>"),
-    *("<!DOCTYPE html>", "<größe>1</größe>", "<summary>x</summary><score>"),
+    *("<!DOCTYPE note>", "<größe>1</größe>", "<summary>x</summary><score>"),
+    *("<a1>**x**</a1>\n<a2>y</a2>", "<htmlish><x>", "<cost>$5 or $6</cost>"),
 ]
+HTML = ["<!DOCTYPE html>\n<html>", "<!doctype HTML>", '<html lang="en"><head>', "<html>"]
 
 
-@pytest.mark.parametrize(("name", "texts"), [("markdown", MARKDOWN), ("json", JSON), ("xml", XML)])
+@pytest.mark.parametrize(
+    ("name", "texts"), [("markdown", MARKDOWN), ("json", JSON), ("xml", XML), ("html", HTML)]
+)
 def test_the_verdict_is_right_wherever_the_text_is_cut(name, texts):
     assert {text: verdicts(text) for text in texts} == {text: {name} for text in texts}
 

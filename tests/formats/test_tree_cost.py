@@ -1,6 +1,7 @@
 """JSON and XML cost what they are long, counted in characters read and bytes sanitised."""
 
 import json
+import re
 
 import pytest
 
@@ -19,6 +20,12 @@ SHAPES = {
     "comment": ("json", "[/*", "words "),
     "blank lines": ("json", '["a"', "\n"),
     "prose": ("json", "", "No [value] here. "),
+    "fenced records": ("auto", "```json\n[", '{"id": 12, "tags": ["x", "y"]},\n'),
+    "records after prose": ("auto", "Here:\n[", '{"id": 12, "tags": ["x", "y"]}, '),
+    "rows": ("table", '{"a": [', '{"id": 12, "tags": ["x", "y"]}, '),
+    "one long cell": ("table", '[{"a": "', "some words\\n"),
+    "CSV rows": ("table", "id,name\n", "12,some words\n"),
+    "one long CSV cell": ("table", 'id,name\n1,"', 'some ""words\n'),
     "elements": ("xml", "<r>", '<item id="1"><name>x</name></item>'),
     "text": ("xml", "<r>", "some words\n"),
     "CDATA": ("xml", "<r><![CDATA[", "a < b "),
@@ -77,7 +84,8 @@ def test_a_value_drawn_whole_is_lean_and_in_small_leaves():
     format_ = create_format("json", Options())
     format_.feed(text)
     stack = list(format_.blocks())
-    assert stack[0].size < 7 * len(text)
+    tree, folds = re.subn("<a title=[^>]{1,70}></a>", "", blocks.to_html(stack))
+    assert (len(tree) < 7 * len(text), folds) == (True, 1_001)
     while stack:
         block = stack.pop()
         stack += block.children

@@ -8,12 +8,18 @@ import lxml.html
 from lxml import etree
 
 from ipystream import LimitError, Renderer, StreamingXMLRepair
+from ipystream.formats import create_format
+from ipystream.formats.data import Data
 from ipystream.formats.detect import detect
+from ipystream.model.blocks import to_html
+from ipystream.model.options import Options
+from ipystream.pipeline.controls import Controls
 from tests.support.policy import breaches
 
 CASE = re.compile(r"^== (.*?)\n(.*?)\n--\n(.*?)\n-- (.*?)$", re.MULTILINE | re.DOTALL)
 
 Outcome = namedtuple("Outcome", "json xml repairs html")
+TableOutcome = namedtuple("TableOutcome", "rows code repairs notes html")
 Repaired = namedtuple("Repaired", "xml aside repairs")
 
 
@@ -81,6 +87,36 @@ def outcome(chunks, **options):
         attempt(renderer.result, "xml")
     end = renderer.close()
     return Outcome(repr(attempt(end, "json")), attempt(end, "xml"), end.repairs, end.html)
+
+
+def table_outcome(chunks, *, cut=False, **arguments):
+    """The same for a format and its `Data`. `rows` is the message, where there are none."""
+    options = Options.parse(arguments)
+    format_, controls, fed = create_format(options.format, options), Controls(), []
+    data = Data(format_, options)
+
+    def text():
+        return "".join(fed)
+
+    def rows(finished):
+        try:
+            return data.rows(text, finished)
+        except ValueError as error:
+            if not (isinstance(error, LimitError) or "holds no" in str(error)):
+                raise
+            return str(error)
+
+    for chunk in [*map(controls.feed, chunks), controls.flush()]:
+        fed.append(chunk)
+        format_.feed(chunk)
+        format_.blocks()
+        rows(False)
+    format_.close(cut=cut)
+    notes = [*format_.notes(), *data.notes(text, True)]
+    repairs = [str(repair) for repair in data.repairs(text, True)]
+    return TableOutcome(
+        rows(True), data.code(text, True), repairs, notes, to_html(format_.blocks())
+    )
 
 
 def repaired(chunks, **options):

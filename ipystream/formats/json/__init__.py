@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from typing import Any
 
-from ipystream.formats.document import DocumentFormat
+from ipystream.formats.document import DocumentFormat, Drawer
+from ipystream.formats.json import fallback
 from ipystream.formats.json.brackets import BracketIndex
 from ipystream.formats.json.drawer import JsonDrawer
 from ipystream.formats.json.indent import JsonIndenter
@@ -26,13 +28,31 @@ class JsonFormat(DocumentFormat[JsonParser, ValueBuilder]):
     def _parser(
         self, listener: JsonListener, hindsight: tuple[JsonParser, str] | None
     ) -> JsonParser:
-        index = BracketIndex(hindsight[1]) if hindsight else None
+        index = None
+        if hindsight:
+            first, text = hindsight
+            is_lossy = first.log.losses or not first.found
+            index = BracketIndex(text, self._second_readings(text) if is_lossy else None)
         return JsonParser(listener, self._max_depth, embedded=self._embedded, index=index)
+
+    def _second_readings(self, text: str) -> dict[int, fallback.Reading]:
+        """Ask json-repair about each value of which even hindsight loses a part."""
+        index = BracketIndex(text)
+        ours = JsonParser(JsonListener(), self._max_depth, embedded=self._embedded, index=index)
+        ours.feed(text)
+        ours.close()
+        spans = ours.spans[: -1 if ours.log.cuts else None]  # it would hide that one was cut
+        starts = [start for start, _ in ours.spans]
+        lossy = {bisect_right(starts, position) - 1 for position in ours.log.losses}
+        spans = [span for number, span in enumerate(spans) if number in lossy]
+        if not (ours.found or self._embedded):
+            spans = fallback.candidates(text)
+        return fallback.read_again(text, spans, self._max_depth)
 
     def _builder(self) -> ValueBuilder:
         return ValueBuilder()
 
-    def _drawer(self) -> JsonDrawer:
+    def _drawer(self) -> Drawer:
         return JsonDrawer(self._max_depth)
 
     def _snapshot(self) -> list[Any]:

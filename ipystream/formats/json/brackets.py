@@ -10,17 +10,22 @@ import re
 from collections.abc import Sequence
 
 from ipystream.formats.json import escapes
+from ipystream.formats.json.fallback import Reading
 from ipystream.formats.json.strings import KEY
 
 _RUN = re.compile(r"[}\])](?:\s*[}\])]){0,40}")
 _FOLLOWING = re.compile(rf"""\s*,?\s*(?:(?P<key>{KEY})|(?P<value>["'“\[{{])|(?P<more>[/#]))|\s*,""")
+_ITEM = r""""[^"\\\n]*"|'[^'\\\n]*'|[-+.\w]+"""
+# A Python set: braces around items that have no keys.
+SET = re.compile(rf"\{{\s*(?:{_ITEM})(?:\s*,\s*(?:{_ITEM}))+\s*(?:,\s*)?\}}")
 _STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?', re.DOTALL)
 
 
 class BracketIndex:
     """What only the whole text can tell."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, readings: dict[int, Reading] | None = None) -> None:
+        self.readings = readings or {}  # json-repair's, by where they start
         self.unescaped = any(
             escapes.first_stray(string) is not None or _is_path_to_a_quote(string)
             for string in _STRING.findall(text)

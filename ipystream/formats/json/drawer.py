@@ -4,16 +4,26 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from ipystream.formats.json.listener import JsonListener
 from ipystream.formats.json.structure import CLOSERS
-from ipystream.formats.tree import PENDING, Tree
+from ipystream.formats.repairs import CUT
+from ipystream.formats.tree import PENDING, Tree, gist
 from ipystream.model.blocks import Block
 from ipystream.model.markup import escape
 
 _UNSHOWABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _SHORT_ESCAPES = {"\b": "\\b", "\f": "\\f", "\r": "\\r"}
 _LONGEST_PLAIN_STRING = 500
+_SAMPLE_CHARS = 100
+
+
+@dataclass(slots=True)
+class _OpenContainer:
+    closer: str
+    count: int = 0
+    first: str = ""  # the start of its first member, as text
 
 
 class JsonDrawer(JsonListener):
@@ -22,7 +32,8 @@ class JsonDrawer(JsonListener):
     def __init__(self, max_depth: int) -> None:
         self._tree = Tree()
         self._max_depth = max_depth
-        self._closers: list[str] = []
+        self._open: list[_OpenContainer] = []
+        self._repairs: list[str] = []  # those that are on no line yet
         self._head = ""  # a key, or the line up to an opening bracket, that is not written yet
         self._is_opening = False
         self._line_is_open = False
@@ -34,30 +45,41 @@ class JsonDrawer(JsonListener):
 
     def begin(self, *, replace: bool) -> None:
         self._end_line("")
+        self._repairs.clear()  # what was done between values is only in the note
         self._tree.begin()
 
-    def open(self, bracket: str) -> None:
+    def open(self, bracket: str, position: int) -> None:
         self._head = self._start_value() + bracket
         self._is_opening = True
-        self._closers.append(CLOSERS[bracket])
+        self._sample("{…}" if bracket == "{" else "[…]")
+        self._open.append(_OpenContainer(CLOSERS[bracket]))
 
     def close(self) -> None:
-        closer = self._closers.pop()
+        container = self._open.pop()
+        closer = container.closer
         if self._is_opening and not self._remarks:
             self._tree.write(self._head + closer)
             self._head, self._is_opening = "", False
         else:
             self._end_line("")
-            self._tree.unfold(closer)
+            is_object = closer == "}"
+            first = container.first if is_object or container.first[:1] not in "{[" else ""
+            holds = gist(first, container.count, "key" if is_object else "item")
+            self._tree.unfold(closer, f" {holds} {closer}")
+        self.repaired_last()
         self._line_is_open = True
 
     def key(self, name: str) -> None:
         self._end_line(",")
+        self.repaired_last()
+        self._open[-1].count += 1
+        self._sample(f"{name}: ")
         self._head = f'{self._tree.indent}<span class="ips-p">"{_markup(name)}"</span>: '
 
     def scalar(self, value: object, written: str) -> None:
         kind = "ips-k" if value is None or isinstance(value, bool) else "ips-n"
         self._tree.write(f'{self._start_value()}<span class="{kind}">{written}</span>')
+        self._sample(written)
         self._line_is_open = True
 
     def string(self, text: str, *, done: bool) -> None:
@@ -67,17 +89,30 @@ class JsonDrawer(JsonListener):
             self._line_is_open = True
             if done and len(text) <= _LONGEST_PLAIN_STRING:
                 tree.write(f'{head}<span class="ips-s">"{_markup(text)}"</span>')
+                self._sample(f'"{text}"')
                 return
+            self._sample('"')
             tree.write(head)
             tree.open_span("ips-s")
             tree.write('"')
-        tree.text(_showable(text))
+        tree.text(showable(text))
+        self._sample(text + '"' * done)
+        self.repaired_last()
         self._in_string = not done
         if done:
             tree.write('"')
             tree.close()
 
+    def repair(self, message: str) -> None:
+        self._repairs.append(message)
+
+    def repaired_last(self) -> None:
+        if self._repairs:
+            self._tree.mark(self._repairs)
+
     def remark(self, text: str) -> None:
+        self._repairs = [each for each in self._repairs if each == CUT]  # it shows as left out
+        self.repaired_last()
         gap = f"\n{self._tree.indent}" if self._remarks else " "
         self._remarks.append(f'{gap}<span class="ips-c">{_markup(text)}</span>')
 
@@ -97,9 +132,17 @@ class JsonDrawer(JsonListener):
         """Return what precedes a value on its line."""
         if self._head and not self._is_opening:
             head, self._head = self._head, ""
-            return head
-        self._end_line(",")
-        return self._tree.indent
+        else:
+            self._end_line(",")
+            head = self._tree.indent
+            if self._open:
+                self._open[-1].count += 1
+        self.repaired_last()
+        return head
+
+    def _sample(self, text: str) -> None:
+        if self._open and (container := self._open[-1]).count == 1:
+            container.first += showable(text[: max(_SAMPLE_CHARS - len(container.first), 0)])
 
     def _end_line(self, comma: str) -> None:
         remarks = ""
@@ -115,7 +158,7 @@ class JsonDrawer(JsonListener):
         self._is_opening = self._line_is_open = False
 
 
-def _showable(text: str) -> str:
+def showable(text: str) -> str:
     """Leave as an escape each character that has no look of its own."""
     if text.isprintable():
         return text
@@ -123,4 +166,4 @@ def _showable(text: str) -> str:
 
 
 def _markup(text: str) -> str:
-    return escape(_showable(text))
+    return escape(showable(text))

@@ -33,6 +33,8 @@ _TEX = re.compile(
 )
 PATH_START = re.compile(r"[A-Za-z]:\\(?!\\|n[^a-z])|\.\.?\\[^\\n]|%\w+%\\|\\\\[\w.-]+\\[^\\]")
 _PATH_WORD = re.compile(r"[\w.~-]+(?:\\[\w.*-]+)+\W?")
+# A name such as in\_stock, whose underscores are escaped as they would be in Markdown.
+MARKDOWN_NAME = re.compile(r"[\w -]*(?:\\_[\w -]*)+")
 _WORD = re.compile(r"""[^\s"'(]+""")
 
 

@@ -9,8 +9,11 @@ from __future__ import annotations
 import re
 from enum import IntEnum
 
+from ipystream.formats.fences import content_of
 from ipystream.formats.json import words
 from ipystream.formats.opening import Confidence, classify_json
+from ipystream.formats.repairs import RepairLog
+from ipystream.model.repair import Repair
 
 _THOUGHTS = "think|thinking|thought|reasoning|reflection|scratchpad"
 _LANDMARK = re.compile(
@@ -19,7 +22,7 @@ _LANDMARK = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _GAP = re.compile(r"[\s\ufeff\u200b]*")
-_SEPARATOR = re.compile(r",\s*(?=[\[{]|\Z)")
+_SEPARATOR = re.compile(r"[,;]\s*(?=[\[{]|\Z)")
 _WORD_LINE = re.compile(r"([-\dtfnTFN][-+.\w]*)[^\S\n]*(\n|```|`{0,2}\Z)")
 _STRING_LINE = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*(?:"[^\S\n]*(?:\n|```|\Z)|\\?\Z)', re.DOTALL)
 # Brackets that a sentence goes on after, or that hold only words: "[1] Smith", "[No data]".
@@ -32,7 +35,6 @@ _STRICT_START = re.compile(r'[\[\s]{0,40}(?:\{\s*"|"|[-\w.]+\s*[,\]])')
 _MEMBER = re.compile(r""""[^"\n]{1,100}": ?(?:["\[{\d-]|true|false|null)""")
 _QUOTED_KEY = re.compile(r'[\[\s]{0,40}\{\s*"')
 _LIST_MARK = re.compile(r"(?:[-*]|\d+[.)])?\s*")
-_JSON_FENCES = ("", "json", "jsonc", "json5", "jsonl", "ndjson")
 _CONTEXT = 40
 
 
@@ -41,6 +43,33 @@ class Rank(IntEnum):
     INLINE = 1
     STANDING = 2  # starts its line
     FENCED = 3
+
+
+class Chatter:
+    """One repair for each run of text outside the values. It quotes the run once that has ended."""
+
+    _MESSAGE = "set aside text that is not JSON"
+
+    def __init__(self, log: RepairLog) -> None:
+        self._log = log
+        self._number: int | None = None  # of the open run's repair
+        self._pieces: list[str] = []
+
+    def start(self, position: int) -> None:
+        if self._number is None:
+            self._number = len(self._log.faults)
+            self._log.fix(position, self._MESSAGE)
+
+    def add(self, text: str) -> None:
+        if self._number is not None:
+            self._pieces.append(text)
+
+    def end(self) -> None:
+        if self._number is not None:
+            text = "".join(self._pieces).replace("\ufeff", "").replace("\u200b", "").strip()
+            position = self._log.faults[self._number].position
+            self._log.faults[self._number] = Repair(position, f"{self._MESSAGE}: {text!r}")
+            self._number, self._pieces = None, []
 
 
 class ValueFinder:
@@ -139,7 +168,7 @@ class ValueFinder:
         is_introduced = line.rstrip(" *`").endswith((":", ">"))
         is_object = _QUOTED_KEY.match(text, start)
         if confidence is Confidence.CLEAR and _LIST_MARK.fullmatch(line):
-            rank = Rank.STANDING if self._fence in (None, *_JSON_FENCES) else Rank.INLINE
+            rank = Rank.STANDING if _may_hold_json(self._fence) else Rank.INLINE
         elif confidence is Confidence.CLEAR and (is_introduced or is_object):
             rank = Rank.INLINE
         else:
@@ -154,13 +183,17 @@ class ValueFinder:
             self._line = ""
         elif mark["fence"] and not self._in_thought:
             self._fence = mark[0].lstrip("`~").lower() if self._fence is None else None
-            if self._fence in _JSON_FENCES and not self._embedded:
+            if self._fence is not None and _may_hold_json(self._fence) and not self._embedded:
                 self._ready, self._line = Rank.FENCED, ""
 
     def _pass(self, text: str) -> None:
         _, newline, last = text.rpartition("\n")
         line = (last if newline else self._line + last).lstrip()
         self._line = line if len(line) <= _CONTEXT else line[0] + line[-_CONTEXT:]
+
+
+def _may_hold_json(label: str | None) -> bool:
+    return not label or content_of(label) == "json"
 
 
 def starts_member(text: str, start: int) -> bool:

@@ -9,7 +9,7 @@ class JsonListener:
     def begin(self, *, replace: bool) -> None:
         """A top-level value starts. With `replace`, the earlier ones were only chatter."""
 
-    def open(self, bracket: str) -> None:
+    def open(self, bracket: str, position: int) -> None:
         """An object or an array starts: `bracket` is "{" or "["."""
 
     def close(self) -> None:
@@ -23,6 +23,12 @@ class JsonListener:
 
     def string(self, text: str, *, done: bool) -> None:
         """A string value, or the next piece of one."""
+
+    def repair(self, message: str) -> None:
+        """A repair was made to what is reported next."""
+
+    def repaired_last(self) -> None:
+        """The latest repairs were made to what was reported last instead."""
 
     def remark(self, text: str) -> None:
         """A comment, or something else inside the value that is no part of it."""

@@ -11,8 +11,8 @@ from __future__ import annotations
 import re
 
 from ipystream.formats.backlog import Backlog
-from ipystream.formats.json import brackets, escapes, strings, words
-from ipystream.formats.json.finder import Rank, ValueFinder, starts_member
+from ipystream.formats.json import brackets, escapes, fallback, strings, words
+from ipystream.formats.json.finder import Chatter, Rank, ValueFinder, starts_member
 from ipystream.formats.json.listener import JsonListener
 from ipystream.formats.json.strings import CLOSING_QUOTES, KEY, WINDOW, OpenString
 from ipystream.formats.json.structure import Structure
@@ -48,7 +48,7 @@ class JsonParser:
         embedded: bool = False,
         index: brackets.BracketIndex | None = None,
     ) -> None:
-        self.log = RepairLog()
+        self.log = RepairLog(listener.repair)
         self.too_deep = False
         self.spans: list[list[int]] = []
         self._listener = listener
@@ -58,7 +58,9 @@ class JsonParser:
         self._structure = Structure(listener, self.log)
         self._finder = ValueFinder(embedded=embedded, whole=index is not None)
         self._embedded = embedded
-        self._in_chatter = False
+        self._chatter = Chatter(self.log)
+        self._set_end = -1  # where the brace stands that ends a Python set
+        self._first_kept = 0  # the spans before this one were set aside
         self._string: OpenString | None = None
         self._string_at = 0
         self._key_pieces: list[str] = []
@@ -74,6 +76,10 @@ class JsonParser:
     def is_open(self) -> bool:
         return bool(self._structure.awaited or self._string) and not self.too_deep
 
+    @property
+    def in_text(self) -> bool:
+        return self._string is not None
+
     def feed(self, text: str) -> None:
         if self._backlog.add(text) and self._index is None:
             self._read()
@@ -86,6 +92,8 @@ class JsonParser:
         if self.is_open:
             self._structure.cut(self._at(0))
         self._end_span(0)
+        self._chatter.end()
+        self.log.guessed |= not (self.found or self._embedded)  # json-repair may find one
         self._listener.finish()
 
     def _read(self) -> None:
@@ -113,12 +121,15 @@ class JsonParser:
         self._end_span(start)
         follows_value = self._finder.on_line_of_value
         stop, rank = self._finder.find(text, start, ended=self._ended)
+        if self._index and not self.found:
+            unseen = next(iter(self._index.readings), stop)
+            stop, rank = (unseen, Rank.STANDING) if start <= unseen < stop else (stop, rank)
         if chatter := _CHATTER.search(text, start, stop):
             # What looked like a value may have been the start of a sentence.
             self.log.guessed |= follows_value and "\n" not in text[start : chatter.start()]
-            if not (self._in_chatter or self._embedded):
-                self.log.fix(self._at(chatter.start()), "set aside text that is not JSON")
-            self._in_chatter = True
+            if not self._embedded:
+                self._chatter.start(self._at(chatter.start()))
+        self._chatter.add(text[start:stop])
         if stop > start:
             self._listener.aside(text[start:stop].replace("\ufeff", ""))
         return stop if rank is None else self._begin(text, stop, rank)
@@ -126,17 +137,25 @@ class JsonParser:
     def _begin(self, text: str, start: int, rank: Rank) -> int:
         best = self._finder.best
         replace = best is not None and rank > best
+        self._chatter.end()
         if replace:
-            self.log.fix(self.spans[-1][0], "set aside a value that a clearer one follows")
+            # Only a second reading still has their text, so this asks for one.
+            for begin, end in self.spans[self._first_kept :]:
+                earlier = text[begin:end] if self._index else ""
+                self.log.guess(begin, f"set aside a value that a clearer one follows: {earlier!r}")
+            self._first_kept = len(self.spans)
         elif best is not None:
             self.log.fix(self._at(start), "made a list of several values")
         self._finder.took(rank)
-        self._in_chatter = False
         self.spans.append([self._at(start)])
         self._listener.begin(replace=replace)
+        if self._index and start in self._index.readings:
+            end, value = self._index.readings[start]
+            self.log.fix(start, "read with json-repair, which kept every letter and digit")
+            fallback.replay(value, start, self._listener)
+            return end
         if text[start] in "[{":
-            self._structure.open(text[start], self._at(start))
-            return start + 1
+            return self._open(text, start)
         if self._index and starts_member(text, start):  # as after a prefilled brace
             return self._add_object(start)
         return self._open_string(text, start) if text[start] == '"' else self._word(text, start)
@@ -160,7 +179,7 @@ class JsonParser:
                 structure.start_value(offset + start - 1)
                 listener.string(written, done=True)
             elif not structure.wants_key and kind == _SCALAR:
-                if self._index and structure.in_object and words.THOUSANDS.match(text, start):
+                if self._index and structure.in_object and words.WITH_COMMA.match(text, start):
                     return self._word(text, start)
                 structure.start_value(offset + start)
                 is_literal = written in words.LITERALS
@@ -168,7 +187,7 @@ class JsonParser:
                     words.LITERALS[written] if is_literal else words.number(written), written
                 )
             elif not structure.wants_key and kind == _OPENER and len(awaited) < self._max_depth:
-                structure.open(written, offset + start)
+                self._open(text, start)
             elif kind == _CLOSER and written == awaited[-1] and self._is_routine_depth():
                 structure.close()
             else:
@@ -184,7 +203,7 @@ class JsonParser:
         if char in CLOSING_QUOTES:
             return self._quote(text, start)
         if char in "[{" or (char == "(" and not structure.wants_key):
-            return self._opener(char, start)
+            return self._opener(text, start)
         if char in "]})":
             return self._closer(text, start)
         if char in ":=：;，":
@@ -201,8 +220,8 @@ class JsonParser:
             return self._comment(comment)
         return self._word(text, start)
 
-    def _opener(self, bracket: str, start: int) -> int:
-        structure = self._structure
+    def _opener(self, text: str, start: int) -> int:
+        structure, bracket = self._structure, text[start]
         if structure.wants_key and structure.is_empty:
             self.log.guess(self._at(start), f"removed a stray {bracket}")
             if self._index and bracket == "{" and self._index.unclosed <= 0:
@@ -214,9 +233,16 @@ class JsonParser:
         if len(structure.awaited) >= self._max_depth:
             self.too_deep = True
             return start
+        return self._open(text, start)
+
+    def _open(self, text: str, start: int) -> int:
+        bracket = text[start]
         if bracket == "(":
             self.log.guess(self._at(start), "read a tuple as an array")
-        structure.open(bracket, self._at(start))
+        elif self._index and (items := brackets.SET.match(text, start)):
+            self.log.guess(self._at(start), "read a set as an array")
+            bracket, self._set_end = "(", items.end() - 1
+        self._structure.open(bracket, self._at(start))
         return start + 1
 
     def _closer(self, text: str, start: int) -> int:
@@ -225,7 +251,7 @@ class JsonParser:
             self._doubled.remove(len(structure.awaited))
             self.log.guess(self._at(start), "removed a stray }")
             return start + 1
-        if text[start] == structure.awaited[-1]:
+        if text[start] == structure.awaited[-1] or start == self._set_end:
             is_early = index and index.unclosed < 0 and structure.awaited == ["}"]
             if is_early and _MEMBER_AHEAD.match(text, start + 1):
                 self.log.guess(self._at(start), "removed a stray }")
@@ -293,7 +319,7 @@ class JsonParser:
     def _comment(self, comment: re.Match[str]) -> int:
         if comment.end() == len(comment.string) and not self._ended:
             return comment.start()
-        self.log.fix(self._at(comment.start()), "left out a comment")
+        self.log.fix(self._at(comment.start()), f"left out a comment: {comment[0].rstrip()!r}")
         self._listener.remark(comment[0].rstrip())
         return comment.end()
 
@@ -308,10 +334,10 @@ class JsonParser:
         if is_last and not self._ended and structure.awaited:
             return start
         if end == len(text) and (structure.wants_key or words.is_half_scalar(word)):
-            self.log.cut(position, f"left out the unfinished {quoted(word)}")
+            self.log.cut(position, f"left out the unfinished {word!r}")
             self._listener.remark(word)
         elif not written or (word in _ELLIPSES and structure.wants_key == structure.in_object):
-            self.log.guess(position, f"left out {quoted(word)}")
+            self.log.guess(position, f"left out {word!r}")
             self._listener.remark(word)
         elif structure.wants_key:
             self.log.guess(position, f"quoted the key {quoted(word)}")
@@ -344,7 +370,9 @@ class JsonParser:
         if text[start] != '"':
             self.log.guess(position, f"read {text[start]} as a double quote")
         place = place if structure.awaited else strings.ALONE
-        self._string = OpenString(text[start], place, self.log, unescaped=self._unescaped)
+        self._string = OpenString(
+            text[start], place, structure.awaited, self.log, unescaped=self._unescaped
+        )
         self._string_at = position
         return self._in_string(self._string, text, start + 1)
 
@@ -360,7 +388,7 @@ class JsonParser:
         if string.done:
             name, self._key_pieces = "".join(self._key_pieces), []
             if string.is_cut:
-                self.log.cut(self._string_at, f"left out the unfinished key {quoted(name)}")
+                self.log.cut(self._string_at, f"left out the unfinished key {name!r}")
                 self._listener.remark(f'"{name}')
             else:
                 self._structure.key(name, self._string_at, colon=False)

@@ -27,10 +27,16 @@ _THEN_COMMENT = rf"\s+{_COMMENT}|/[/*]\s"
 _NEXT_VALUE = rf"(?:{_QUOTE}|[\[{{]|(?:-?[\d.]+|true|false|null)\s*[,\]\n])"
 _LAST = r"\s*(?:[,;]\s*)?(?:\Z|```)"
 _CLOSERS = rf"""[\s}}\]]*[}}\]](?:{_LAST}|\s*\n|,\s*["{{\[])"""
+_THEN_ELLIPSIS = r"\s*(?:\.\.\.|…)\s*[,\]}\n]"
 _CONTROL = re.compile(r"[\x00-\x1f]")
 _STARTS_KEY = re.compile(r"""["'“][^\W\d][^"'”\n]*["'”]\s*:""")
 _AFTER_MEMBER = re.compile(r"(?:,\s*|\n[^\S\n]*)\Z")
 _AFTER_ITEM = re.compile(r",[^\S\n]*\n\s*\Z")
+_AFTER_INLINE_ITEM = re.compile(r",\s*\Z")
+_WHOLE_ITEM = re.compile(r'"\w[^"\n]*"\s*(?:\]|,\s*")')
+_AFTER_CLOSERS = re.compile(r"[}\]][\s}\]]{0,40},[\s\[{]{0,40}\Z")
+_FINAL_CLOSERS = re.compile(r"(?<=[^\s}\]])[\s}\]]{1,80}\Z")
+_DOUBLED = re.compile(r'"([^\s",:}\]][^"\n]*)""(?=\s*[,:}\]])')
 _AFTER_KEY = re.compile(r":\s*\Z")
 _LAST_LINE = re.compile(r"\n(?:[}\]]\s*(?:\Z|```)|```\s*\Z)|(?<=”)[}\]]{1,20}\s*\Z")
 _PATH_END = re.compile(r'[^"\n]*[^"\\\n]\\(?="\s*(?:,\s*"|[}\]]))')
@@ -64,12 +70,15 @@ IN_OBJECT = StringContext(
         r"\s+\{|[^\S\n]*\n\s*\n",
         r',?\s*\\(?:n\s*["}]|"[^"]*":)',
         _THEN_COMMENT,
+        _THEN_ELLIPSIS,
     ),
     strong=_any(_LAST, _CLOSERS, rf"\s*,\s*(?={_QUOTE}){KEY}", rf",?\s*\n\s*{KEY}"),
 )
 IN_ARRAY = StringContext(
     sure=_any(r"\s*[,\]}]"),
-    likely=_any(_LAST, r"\s*[)，]", rf"(?:\s+|\s*:\s*){_NEXT_VALUE}", _THEN_COMMENT),
+    likely=_any(
+        _LAST, r"\s*[)，]", rf"(?:\s+|\s*:\s*){_NEXT_VALUE}", _THEN_COMMENT, _THEN_ELLIPSIS
+    ),
     strong=_any(_LAST, _CLOSERS, rf",?\s*\n\s*{_NEXT_VALUE}"),
 )
 ALONE = StringContext(sure=_any(r"[^\S\n]*\n"), likely=_any(""), strong=_any(""))
@@ -82,16 +91,26 @@ class _Quote(Enum):
 
 
 class OpenString:
-    """One string, from its opening quote on. `done` says that its end has been read."""
+    """One string, from its opening quote on. `done` says that its end has been read.
+
+    `awaited` holds the closers of the containers around it.
+    """
 
     def __init__(
-        self, opener: str, place: StringContext, log: RepairLog, *, unescaped: bool
+        self,
+        opener: str,
+        place: StringContext,
+        awaited: list[str],
+        log: RepairLog,
+        *,
+        unescaped: bool,
     ) -> None:
         self.place = place
         self.done = False
         self.is_cut = False
         self.unescaped = unescaped
         self._opener = opener
+        self._awaited = awaited
         self._log = log
         self._reported: set[str] = set()
         self._offset = 0
@@ -128,6 +147,13 @@ class OpenString:
         """Take a string whose end only its start explains: a folder, say, or an unclosed key."""
         if self.place is AS_KEY and self._opener == '"' and (key := _OPEN_KEY.match(text, start)):
             return self._end_at(text, start, key.end())
+        if self._opener == '"' and (doubled := _DOUBLED.match(text, start)):
+            self._report(start - 1, "read doubled quotes as one")
+            return self._decode(text, *doubled.span(1)), doubled.end()
+        name = escapes.MARKDOWN_NAME.match(text, start)
+        if name and text.startswith(self._opener, name.end()):
+            self._report(start + name[0].index("\\"), "removed the backslash before an underscore")
+            return name[0].replace("\\", ""), name.end() + 1
         is_path = self.unescaped and escapes.PATH_START.match(text, start)
         if is_path and (folder := _PATH_END.match(text, start)):
             return self._decode(text, start, folder.end()), folder.end() + 1
@@ -161,10 +187,22 @@ class OpenString:
     def _starts_next(self, rest: str) -> bool:
         if self.place is AS_KEY:
             return bool(_AFTER_KEY.search(self._tail)) and rest[1:2].isalnum()
+        if rest[1:2].isalnum() and self._own_closers(_AFTER_CLOSERS.search(self._tail)):
+            return True
         if self.place is IN_ARRAY:
-            return bool(_AFTER_ITEM.search(self._tail)) and rest[1:2].isalnum()
+            is_inline = _AFTER_INLINE_ITEM.search(self._tail) and _WHOLE_ITEM.match(rest)
+            return bool(is_inline or _AFTER_ITEM.search(self._tail)) and rest[1:2].isalnum()
         is_flat = self.place is IN_OBJECT and self._brackets <= 0
         return is_flat and bool(_STARTS_KEY.match(rest) and _AFTER_MEMBER.search(self._tail))
+
+    def _own_closers(self, ending: re.Match[str] | None) -> bool:
+        """Say whether the string's ending closes the containers around it, and nothing in it."""
+        if ending is None:
+            return False
+        closers = [char for char in ending[0] if char in "}]"]
+        openers = ending[0].count("{") + ending[0].count("[")
+        is_balanced = self._brackets - openers + len(closers) == 0
+        return is_balanced and closers == self._awaited[: -len(closers) - 1 : -1]
 
     def _keep_quote(self, text: str, quote: int) -> None:
         self._report(quote, "kept an unescaped quote as part of its string")
@@ -175,6 +213,9 @@ class OpenString:
 
     def _end_before_next(self, text: str, start: int, quote: int) -> tuple[str, int]:
         self.done = True
+        ending = _AFTER_CLOSERS.search(text, max(start, quote - WINDOW), quote)
+        if ending and self._own_closers(ending):
+            return self._end_at(text, start, ending.start())
         kept = text[start:quote].rstrip().removesuffix(":" if self.place is AS_KEY else ",")
         return self._end_at(text, start, start + len(kept))
 
@@ -188,11 +229,22 @@ class OpenString:
         self.done = True
         if last_line := _LAST_LINE.search(text, start, stop):
             return self._end_at(text, start, last_line.start())
+        if self._ends_document():
+            self._log.guessed = True
+            if ending := _FINAL_CLOSERS.search(text, max(start, stop - WINDOW), stop):
+                return self._end_at(text, start, ending.start())
         self._log.guessed |= bool(_LAST_LINE.search(self._tail))  # which was passed on already
         self.is_cut = True
         half = ", and left out half an escape" * (stop < len(text))
         self._log.cut(self._offset + stop, f"closed a string{half}")
         return self._decode(text, start, stop), len(text)
+
+    def _ends_document(self) -> bool:
+        """Say whether the text ends with just the closers that an object still needs."""
+        ending = _FINAL_CLOSERS.search(self._tail)
+        is_all = ending and len("".join(ending[0].split())) == len(self._awaited)
+        is_value = self.place is not AS_KEY and "}" in self._awaited
+        return bool(is_all) and is_value and self._own_closers(ending)
 
     def _decode(self, text: str, start: int, stop: int) -> str:
         raw = text[start:stop]

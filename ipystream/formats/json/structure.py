@@ -45,7 +45,7 @@ class Structure:
 
     def key(self, name: str, position: int, *, colon: bool) -> None:
         if self._after is _VALUE:
-            self._log.guess(position, "added a missing comma")
+            self._add_comma(position)
         self._key, self._key_at, self.wants_key = name, position, False
         self._after = _COLON if colon else _KEY
         self._listener.key(name)
@@ -54,7 +54,7 @@ class Structure:
         if self._after is _KEY:
             self._log.guess(position, "added a missing colon")
         elif self._after is _VALUE and self.awaited:
-            self._log.guess(position, "added a missing comma")
+            self._add_comma(position)
         self._after, self.wants_key = _VALUE, self.in_object
 
     def colon(self, position: int) -> None:
@@ -74,11 +74,12 @@ class Structure:
         self.awaited.append(CLOSERS[bracket])
         self._after = _OPENER
         self.in_object = self.wants_key = bracket == "{"
-        self._listener.open("{" if self.in_object else "[")
+        self._listener.open("{" if self.in_object else "[", position)
 
     def close(self) -> None:
         if self._after is _COMMA:
             self._log.fix(self._comma_at, "removed a trailing comma")
+            self._listener.repaired_last()
         elif self._after is not _VALUE:
             self.drop_key()
         self._pop()
@@ -95,8 +96,9 @@ class Structure:
     def cut(self, position: int) -> None:
         """Close everything: the value stops here."""
         if self._after in (_KEY, _COLON):
-            self._log.cut(self._key_at, f"left out the key {quoted(self._key)}, which has no value")
+            self._log.cut(self._key_at, f"left out the key {self._key!r}, which has no value")
         self._log.cut(position, f"added {quoted(''.join(reversed(self.awaited)))}")
+        self._listener.repaired_last()
         while self.awaited:
             self._pop()
 
@@ -104,9 +106,14 @@ class Structure:
         """Give up on a key that awaits its value, and say whether there was one."""
         if self._after not in (_KEY, _COLON):
             return False
-        self._log.guess(self._key_at, f"left out the key {quoted(self._key)}, which has no value")
+        self._log.lose(self._key_at, f"left out the key {self._key!r}, which has no value")
+        self._listener.repaired_last()
         self._after, self.wants_key = _VALUE, True
         return True
+
+    def _add_comma(self, position: int) -> None:
+        self._log.guess(position, "added a missing comma")
+        self._listener.repaired_last()
 
     def _pop(self) -> None:
         self.awaited.pop()

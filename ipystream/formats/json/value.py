@@ -39,7 +39,7 @@ class ValueBuilder(JsonListener):
         if replace:
             self._values.clear()
 
-    def open(self, bracket: str) -> None:
+    def open(self, bracket: str, position: int) -> None:
         self._open.append((self._container, self._key))
         self._container = {} if bracket == "{" else []
 

@@ -24,7 +24,10 @@ _VALUE = re.compile(
     re.VERBOSE,
 )
 _KEY = re.compile(r"""[^\n:=,\[\]{}"“`]+""")
-THOUSANDS = re.compile(r"[-$€£]?[0-9]{1,3}(?:,[0-9]{3})+(?:\.[0-9]+)?(?=\s*[,}\n])")
+# In an object no bare number can follow a comma, so 1,200 and 19,99 € are each one value.
+WITH_COMMA = re.compile(
+    r"""[-$€£]?[0-9.]{1,40}(?:,[0-9][0-9.]{0,40}){1,20}[^\n,:{}\[\]"'/]{0,20}(?=[,}\n])"""
+)
 _FIRST_WORD = re.compile(r"[-+.\w]+")
 
 
@@ -75,7 +78,7 @@ def bare_key(text: str, start: int) -> str:
 
 def bare_value(text: str, start: int, *, in_object: bool) -> str:
     """Return the value that starts here. It is empty if the character can start none."""
-    if in_object and (grouped := THOUSANDS.match(text, start)):
+    if in_object and (grouped := WITH_COMMA.match(text, start)):
         return grouped[0]
     first = _FIRST_WORD.match(text, start)
     if first and scalar(first[0]) and _ends_scalar(text, first.end(), in_object):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ipystream.formats.repairs import RepairLog, quoted
+from ipystream.formats.repairs import RepairLog
 from ipystream.formats.xml.characters import LONGEST_NAME
 from ipystream.formats.xml.namespaces import element_name
 from ipystream.formats.xml.nesting import ElementStack
@@ -39,6 +39,11 @@ def read(
         raise Incomplete
     if not is_whole and (tag["gap"] or not _STARTS_NAME.match(tag["name"])):
         return None
+    if nesting.open and nesting.in_backticks:
+        if tag.end() == len(text) and not ended:
+            raise Incomplete
+        if text.startswith("`", tag.end()):
+            return None
     name = element_name(tag["name"]) if tag["name"] else ""
     if not nesting.open:
         nesting.learn_stray(name, position)
@@ -47,12 +52,13 @@ def read(
         spaced = element_name("_".join((tag["name"] + tag["junk"]).split()))
         nesting.learnt.last_closer[spaced] = position
         name = spaced if nesting.is_open(spaced) else name
-    if nesting.is_open(name):
+    following = None if nesting.is_open(name) else _next_tag(text, tag.end(), ended)
+    if not is_whole or tag["gap"] or tag["junk"]:
+        log.guess(position, f"mended the closer {tag[0]!r}")
+    if following is None:
         nesting.close_open(name, position)
     else:
-        nesting.close_unknown(name, position, _next_tag(text, tag.end(), ended))
-    if not is_whole or tag["gap"] or tag["junk"]:
-        log.guess(position, f"mended the closer {quoted(tag[0])}")
+        nesting.close_unknown(name, position, following)
     return tag.end()
 
 

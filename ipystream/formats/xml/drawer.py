@@ -8,18 +8,27 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from ipystream.formats.tree import PENDING, Tree
+from ipystream.formats.tree import PENDING, Tree, gist
 from ipystream.formats.xml.characters import resolve
 from ipystream.formats.xml.listener import SECTIONS, XmlListener
 from ipystream.model.blocks import Block
 from ipystream.model.markup import escape
 
 _LONGEST_INLINE_TEXT = 80
+_SAMPLE_CHARS = 100
 _ATTRIBUTE = re.compile(r"""\s+([^\s=]+)\s*=\s*("[^"]*"|'[^']*')""")
 _NAME = re.compile(r"<[^ \t\r\n/>]+")
 _LINE_START = re.compile(r"\n(?=[^\n])")
 _UNSHOWABLE = re.compile(r"[\r\x7f-\x9f]")
+
+
+@dataclass(slots=True)
+class _OpenElement:
+    children: int = 0
+    text: str = ""  # the start of it
+    first: str = ""  # the name and the text of its first child
 
 
 class XmlDrawer(XmlListener):
@@ -32,34 +41,53 @@ class XmlDrawer(XmlListener):
         self._margin: str | None = None  # the indentation of the current text's first line
         self._line_is_open = False
         self._in_section = False
+        self._open = [_OpenElement()]  # the first stands for the document
+        self._repairs: list[str] = []  # those that are on no line yet
+        self._text_repairs: list[str] = []  # marked where the text ends, whatever its chunks
 
     def blocks(self) -> Sequence[Block]:
         return self._tree.blocks(self._head + escape(self._inline) + PENDING * bool(self._head))
 
     def begin(self) -> None:
+        self._repairs.clear()  # what was done outside the elements is only in the note
         self._tree.begin()
 
     def start(self, name: str, tag: str) -> None:
         self._new_line()
+        self._tree.mark(self._repairs)
+        self._open[-1].children += 1
+        self._open.append(_OpenElement())
         self._head = self._tree.indent + _coloured(tag, "&gt;")
 
     def empty(self, tag: str) -> None:
         self._new_line()
+        self._tree.mark(self._repairs)
+        self._open[-1].children += 1
         self._tree.end_line(self._tree.indent + _coloured(tag, "/&gt;"))
 
     def end(self, name: str) -> None:
         closer = f'<span class="ips-t">&lt;/{name}&gt;</span>'
+        element = self._open.pop()
+        if self._open[-1].children == 1:
+            self._open[-1].first = f"{name}: {element.text.strip() or '…'}"
         if self._head:
+            self._tree.mark(self._text_repairs)
+            self._tree.mark(self._repairs)
             self._tree.end_line(self._head + escape(self._inline) + closer)
             self._head = self._inline = ""
             self._end_text()
         else:
             self._new_line()
-            self._tree.unfold(closer)
+            holds = gist(element.first or element.text, element.children, "element")
+            self._tree.unfold(closer, f" {holds} </{name}>")
+            self._tree.mark(self._repairs)
             self._tree.end_line()
 
     def text(self, markup: str) -> None:
         text = _showable(resolve(markup))
+        self._text_repairs += self._repairs
+        self._repairs.clear()
+        self._sample(text)
         words = text.rstrip(" \t\n")
         if words:
             self._words("".join(self._space) + words)
@@ -75,11 +103,16 @@ class XmlDrawer(XmlListener):
             tree.open_span("ips-s" if opener == "<![CDATA[" else "ips-c")
             tree.text(opener)
         tree.text(_showable(content))
+        self._sample(content)
         self._in_section = not done
         if done:
+            tree.mark(self._repairs)
             tree.text(SECTIONS[opener])
             tree.close()
             tree.end_line()
+
+    def repair(self, message: str) -> None:
+        self._repairs.append(message)
 
     def space(self, text: str) -> None:
         self._tree.aside(text)
@@ -93,6 +126,11 @@ class XmlDrawer(XmlListener):
 
     def finish(self) -> None:
         self._tree.finish()
+
+    def _sample(self, text: str) -> None:
+        element = self._open[-1]
+        if len(element.text) < _SAMPLE_CHARS:
+            element.text = (element.text + text).lstrip()[:_SAMPLE_CHARS]
 
     def _words(self, text: str) -> None:
         """Add text that ends in a visible character."""
@@ -123,6 +161,7 @@ class XmlDrawer(XmlListener):
     def _new_line(self) -> None:
         if self._head:
             self._fold()
+        self._tree.mark(self._text_repairs)
         if self._line_is_open:
             self._tree.end_line()
         self._end_text()

@@ -26,6 +26,9 @@ class XmlListener:
     def section(self, opener: str, content: str, *, done: bool) -> None:
         """A comment, CDATA section or processing instruction, or the next piece of one."""
 
+    def repair(self, message: str) -> None:
+        """A repair was made to what is reported next."""
+
     def space(self, text: str) -> None:
         """White space outside any element, directly after markup."""
 

@@ -33,6 +33,7 @@ class FirstPass:
     cut: set[int] = field(default_factory=set)  # still open when the text ended
     last_closer: dict[str, int] = field(default_factory=dict)
     strays: set[str] = field(default_factory=set)
+    recursive: set[str] = field(default_factory=set)  # names that properly nest in themselves
 
 
 @dataclass(slots=True)
@@ -43,6 +44,8 @@ class Element:
     prefixes: list[str] | None = None
     has_text: bool = False
     has_children: bool = False
+    has_namesake: bool = False  # among its children
+    indent: int = 0
 
 
 class ElementStack:
@@ -58,6 +61,11 @@ class ElementStack:
         self._log = log
         self._open_names: dict[str, int] = {}  # in lower case; a name stays, at zero, once closed
 
+    @property
+    def in_backticks(self) -> bool:
+        """Say whether the text so far ends in a backtick that opens a quotation."""
+        return self.tail[-2:] in ("`", " `", "\n`", "(`", "\t`")
+
     def text(self, markup: str) -> None:
         self.tail = markup if len(markup) > 1 else self.tail[-1:] + markup
         if markup and not markup.isspace():
@@ -67,6 +75,9 @@ class ElementStack:
     def start(self, element: Element, *, is_empty: bool) -> None:
         if self.open:
             self.open[-1].has_children = True
+            self.open[-1].has_namesake |= self.open[-1].name == element.name
+        if self.known:
+            element.indent = self._indent()
         self.tail = ""
         if is_empty:
             self.listener.empty(element.tag)
@@ -79,7 +90,10 @@ class ElementStack:
 
     def end(self, position: int) -> None:
         """Close the innermost element by its own closer."""
-        self.learnt.last_closer[self.open[-1].name] = position
+        element = self.open[-1]
+        self.learnt.last_closer[element.name] = position
+        if element.has_namesake:
+            self.learnt.recursive.add(element.name)
         self.pop()
 
     def pop(self) -> None:
@@ -138,6 +152,7 @@ class ElementStack:
             element = self.open[-1]
             self.learnt.cut.add(element.position)
             self._log.guessed |= element.has_children and element.has_text
+            self._log.guessed |= element.has_namesake
             self._log.guessed |= element.name.lower() in _VOID
             self.pop()
 
@@ -173,6 +188,9 @@ class ElementStack:
                     self._add_closer(position)
                 return
         innermost = self.open[-1]
+        if innermost.name == name and self._is_cut_record():
+            self._add_closer(position)
+            return
         if not innermost.has_text or innermost.has_children:
             return
         ends_line = self.tail.rstrip(" \t").endswith("\n")
@@ -183,6 +201,21 @@ class ElementStack:
             is_sibling = is_repeat and (ends_line or len(self.open) > 1)
         if is_sibling:
             self._add_closer(position)
+
+    def _is_cut_record(self) -> bool:
+        """Say whether the innermost element, open at a cut, is one of a list and lacks its closer.
+
+        It could also be a tree's node. Indentation, or a closed node that holds another, says so.
+        """
+        known, element = self.known, self.open[-1]
+        if known is None or element.position not in known.cut or len(self.open) == 1:
+            return False
+        is_tree = element.name in known.recursive or self._indent() > element.indent
+        return element.has_children and not is_tree
+
+    def _indent(self) -> int:
+        _, newline, margin = self.tail.rpartition("\n")
+        return len(margin) if newline and margin.isspace() else 0
 
     def _is_unclosed(self, position: int) -> bool:
         return self.known is not None and position in self.known.unclosed

@@ -55,7 +55,7 @@ class XmlParser:
         embedded: bool = False,
         first_reading: XmlParser | None = None,
     ) -> None:
-        self.log = RepairLog()
+        self.log = RepairLog(listener.repair)
         self.found = False
         self.too_deep = False
         self._listener = listener
@@ -76,6 +76,12 @@ class XmlParser:
     @property
     def is_open(self) -> bool:
         return bool(self._nesting.open or self._section) and not self.too_deep
+
+    @property
+    def in_text(self) -> bool:
+        """Say whether what comes next may well be an element's text."""
+        elements = self._nesting.open[-1:]
+        return bool(self._section) or any(e.has_text or not e.has_children for e in elements)
 
     def feed(self, text: str) -> None:
         is_due = self._backlog.add(text)
@@ -117,7 +123,7 @@ class XmlParser:
                     break
                 if kind == _TEXT:
                     nesting.text(token[0])
-                elif kind == _CLOSER and token[2] == elements[-1].name:
+                elif kind == _CLOSER and token[2] == elements[-1].name and not nesting.in_backticks:
                     nesting.end(offset + position)
                 elif kind == _START and self._is_routine(token[4]):
                     element = Element(token[3], token[0], offset + position)

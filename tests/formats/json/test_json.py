@@ -199,6 +199,8 @@ def test_notes():
     assert [note.label for note in notes("[1", close=True)] == ["JSON cut short"]
     assert notes("[1]", close=False) == notes("[1]", close=True) == []
     (note,) = notes("[" + "True," * 100 + "1]", close=True)
+    assert note.details == ["read 'True' as true (100 times)"]
+    (note,) = notes("[" + "".join(f"a{n}," for n in range(100)) + "1]", close=True)
     assert (note.label, len(note.details), note.details[-1]) == ("JSON repaired", 21, "and 80 more")
 
 
@@ -251,3 +253,43 @@ def test_format_json_safely(text, formatted, is_valid):
 def test_format_json_safely_names_a_wrong_type():
     with pytest.raises(TypeError, match="not dict"):
         format_json_safely({})
+
+
+@settings(SEEDED, max_examples=400)
+@given(st.lists(st.sampled_from([*"{}[](),:;\"' \n#", "//", "...", "word", '"word"', "word"])))
+def test_no_letter_or_digit_is_dropped_without_a_repair_that_quotes_it(parts):
+    words = [f"w{number}z" if number % 2 else f"7{number:03}" for number in range(len(parts))]
+    text = '{"k": ' + "".join(map(str.replace, parts, ["word"] * len(parts), words))
+    result = finished(text, format="json")
+    kept = repr(result.json) + "".join(repair.message for repair in result.repairs)
+    assert [word for word in words if word in text and word not in kept] == []
+
+
+@pytest.mark.parametrize(
+    ("source", "second"),
+    [
+        ('{"a": 10%, "b"}', {"a": 10}),
+        ('{"a": 1, "b"}', {"a": 1, "b": ""}),
+        ('{"a": 1, "b"}', {"a": 1, "b": None}),
+        ('{"a": 1, "b"}', {"b": 1}),
+    ],
+)
+def test_a_second_reading_that_drops_or_makes_up_anything_is_refused(monkeypatch, source, second):
+    monkeypatch.setattr("json_repair.loads", lambda _: second)
+    assert list(finished(source).json) == ["a"]
+    assert not any("json-repair" in repair.message for repair in finished(source).repairs)
+
+
+def test_the_second_reader_replaces_only_the_value_that_lost_content(monkeypatch):
+    monkeypatch.setattr("json_repair.loads", lambda _: {"b": [2, "c"]})
+    result = finished('{"a": 1}\n{"b": 2, "c"}\n{"d": True}')
+    assert result.json == [{"a": 1}, {"b": [2, "c"]}, {"d": True}]
+    assert [each.position for each in result.repairs if "json-repair" in each.message] == [9]
+
+
+@pytest.mark.parametrize("value", ['"' + "x" * 30_000 + '"', "[" * 60 + "]" * 60], ids=len)
+def test_the_second_reader_is_given_nothing_huge_or_deep(monkeypatch, value):
+    calls = []
+    monkeypatch.setattr("json_repair.loads", calls.append)
+    assert list(finished(f'{{"a": {value}, "b"}}').json) == ["a"]
+    assert calls == []

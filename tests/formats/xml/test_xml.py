@@ -193,7 +193,7 @@ def test_notes():
     format_.feed("<a>&")
     assert [note.label for note in format_.notes()] == ["XML incomplete"]
     format_.feed(" x")
-    format_.close(cut=True)
+    format_.close(cut=False)
     assert [note.label for note in format_.notes()] == ["XML repaired", "XML cut short"]
 
 

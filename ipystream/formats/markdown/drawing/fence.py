@@ -1,26 +1,96 @@
-"""Draws one block of code, fenced or not, as it grows."""
+"""Draws one block of code as it grows: as code, or as what its label says that it holds."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from weakref import WeakKeyDictionary
+
+from ipystream.formats import create_format
+from ipystream.formats.base import Format
+from ipystream.formats.detect import is_html_page
+from ipystream.formats.fences import DELIMITERS, LONGEST_AS_CODE, content_of, language_of
 from ipystream.formats.markdown.block import nodes
 from ipystream.formats.markdown.drawing.code import Code, Layout
+from ipystream.formats.markdown.drawing.figure import Figure, draw_figure
 from ipystream.formats.markdown.drawing.runs import wrap
 from ipystream.formats.markdown.limits import remark
-from ipystream.model.blocks import Block, leaf
+from ipystream.formats.mermaid import draw_mermaid
+from ipystream.formats.schema import wants_table
+from ipystream.model.blocks import Block, element, leaf
+from ipystream.model.frame import Note
 from ipystream.model.markup import escape
-from ipystream.model.options import Options
+from ipystream.model.options import FenceFunction, Options
+
+CodeNode = nodes.Fence | nodes.IndentedCode
+
+# A closed node may be drawn again, as when its list turns loose. Its function is called once.
+_FIGURES: WeakKeyDictionary[CodeNode, Figure] = WeakKeyDictionary()
 
 
 class FenceRenderer:
     def __init__(self, options: Options) -> None:
         self._options = options
         self._code: dict[bool, Code] = {}  # by whether it is too long to colour
+        self._data: Format | None = None
+        self._items_fed = 0
+        self._fed_ahead = 0  # characters of the unfinished line
 
-    def draw(
-        self, node: nodes.Fence | nodes.IndentedCode, direction: str, *, settled: bool
-    ) -> list[Block]:
+    def draw(self, node: CodeNode, direction: str, *, settled: bool) -> list[Block]:
         """`direction` is the `dir` attribute that the block needs, if any."""
         language = node.language if isinstance(node, nodes.Fence) else ""
+        function = self._function(language)
+        if function and settled and node.ending is nodes.Ending.EXACT:
+            if node not in _FIGURES:
+                _FIGURES[node] = draw_figure(function, node.text(), language, self._options)
+            block, is_drawn = _FIGURES[node]
+            if is_drawn:
+                return [block, _source(node, language)]
+            return [*self._as_code(node, language, direction, settled=True), block]
+        self._data = self._data or (None if function else self._data_format(node, language))
+        if self._data and (blocks := self._as_data(self._data, node, settled=settled)):
+            whole = element("<div>", blocks, settled=settled)
+            return [whole, _source(node, language)] if settled else [whole]
+        if self._data and not settled:
+            return []
+        return self._as_code(node, language, direction, settled=settled)
+
+    def _function(self, language: str) -> FenceFunction | None:
+        fences = self._options.fences
+        is_mermaid = self._content(language) == "mermaid"
+        own = fences.get(language.lower()) or fences.get(language_of(language))
+        return own or (draw_mermaid if is_mermaid else None)
+
+    def _content(self, language: str) -> str:
+        return (content_of(language) if self._options.dialect == "chat" else None) or ""
+
+    def _data_format(self, node: CodeNode, language: str) -> Format | None:
+        options, content = self._options, self._content(language)
+        if content in DELIMITERS:
+            from ipystream.formats.table.csv import CsvFormat
+
+            return CsvFormat(options, DELIMITERS[content])
+        if content == "json" and wants_table(options):
+            from ipystream.formats.table.json import JsonTableFormat
+
+            return JsonTableFormat(options)
+        is_long = node.size > LONGEST_AS_CODE.get(content, node.size)
+        if is_long and not is_html_page((node.items or node.extra)[0].lstrip()):
+            return create_format("json" if content == "json" else "xml", options)
+        return None
+
+    def _as_data(self, data: Format, node: CodeNode, *, settled: bool) -> Sequence[Block]:
+        """The unfinished line is fed too, since data is often one long line."""
+        items, extra = "".join(node.items[self._items_fed :]), "".join(node.extra)
+        data.feed((items + extra)[self._fed_ahead :])
+        self._items_fed = len(node.items)
+        self._fed_ahead = max(self._fed_ahead - len(items), len(extra))
+        if settled:
+            data.close(cut=node.ending is nodes.Ending.CUT)
+        return data.blocks()
+
+    def _as_code(
+        self, node: CodeNode, language: str, direction: str, *, settled: bool
+    ) -> list[Block]:
         too_long = bool(language) and node.size > self._options.max_highlight_chars
         if too_long not in self._code:
             self._code[too_long] = Code("" if too_long else language, self._layout(language))
@@ -28,21 +98,58 @@ class FenceRenderer:
         code.extend(node.items[code.count :])
         extra = "".join(node.extra)
         lines = code.finish(extra) if settled else code.preview(extra)
-        name = "".join(language.split())
-        attribute = f' class="language-{escape(name)}"' if name else ""
-        content = wrap(f'<code{attribute} tabindex="0">', lines, settled=settled)
-        blocks = [wrap(f'<pre class="ips-code"{direction}>', [content], settled=settled)]
+        blocks = [_code_block(lines, language, direction, settled=settled)]
         if too_long:
             blocks.append(leaf(remark("max_highlight_chars", self._options, "p"), settled=settled))
         return blocks
 
     def _layout(self, language: str) -> Layout | None:
-        if self._options.dialect == "chat" and language.lower() == "json":
+        content = self._content(language)
+        if content == "json" and language_of(language) == "json":  # JSON Lines stay lines
             from ipystream.formats.json.indent import JsonIndenter
 
             return JsonIndenter()
-        if self._options.dialect == "chat" and language.lower() == "xml":
+        if content == "xml":
             from ipystream.formats.xml.indent import XmlIndenter
 
             return XmlIndenter()
         return None
+
+
+class CodeFormat:
+    """A whole text as one block of code."""
+
+    def __init__(self, language: str, options: Options) -> None:
+        self._node = nodes.Fence(marker="```", indent=0, language=language)
+        self._renderer = FenceRenderer(options)
+        self._is_closed = False
+        self._finished: Sequence[Block] | None = None
+
+    def feed(self, text: str) -> None:
+        self._node.add(text)
+
+    def close(self, *, cut: bool) -> None:
+        self._is_closed = True
+        self._node.ending = nodes.Ending.CUT if cut else nodes.Ending.EXACT
+
+    def blocks(self) -> Sequence[Block]:
+        blocks = self._finished or self._renderer.draw(self._node, "", settled=self._is_closed)
+        self._finished = blocks if self._is_closed else None
+        return blocks
+
+    def notes(self) -> Sequence[Note]:
+        return ()
+
+
+def _code_block(lines: list[Block], language: str, direction: str, *, settled: bool) -> Block:
+    name = "".join(language.split())
+    attribute = f' class="language-{escape(name)}"' if name else ""
+    content = wrap(f'<code{attribute} tabindex="0">', lines, settled=settled)
+    return wrap(f'<pre class="ips-code"{direction}>', [content], settled=settled)
+
+
+def _source(node: CodeNode, language: str) -> Block:
+    """Return the folded source of a fence that shows as something else, so it can be copied."""
+    code = _code_block(Code("", None).finish(node.text()), language, "", settled=True)
+    summary = leaf("<summary>Source</summary>")
+    return wrap('<details class="ips-source">', [summary, code], settled=True)

@@ -8,6 +8,7 @@ from functools import cache, lru_cache
 from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
+from ipystream.formats.fences import language_of
 from ipystream.model.markup import escape
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ class Painted(NamedTuple):
 
 def find_lexer(language: str) -> Lexer | None:
     """Return the lexer that a fence names. Nothing is guessed: that takes half a second."""
-    name = re.split(r"[:,{]", language.lower())[0]
+    name = language_of(language)
     name = _ALIASES.get(name, name)
     return _lexer(name) if name and name in _known_names() else None
 

@@ -1,0 +1,82 @@
+"""Follows one stretch of an answer line by line, to tell where it may end."""
+
+from __future__ import annotations
+
+from typing import Protocol
+
+from ipystream.formats.json.listener import JsonListener
+from ipystream.formats.json.parser import JsonParser
+from ipystream.formats.json.strings import WINDOW
+from ipystream.formats.markdown.block.nodes import Paragraph
+from ipystream.formats.markdown.block.reader import Reader
+from ipystream.formats.xml.listener import XmlListener
+from ipystream.formats.xml.parser import XmlParser
+from ipystream.model.options import Options
+
+
+class Extent(Protocol):
+    def add(self, text: str) -> None:
+        """Take the next piece of the stretch."""
+
+    def may_end(self, first: str) -> bool:
+        """Say whether it may end before a line that starts with the character `first`."""
+
+
+class MarkdownExtent:
+    """Data cannot start inside code, a formula or raw HTML. It parses only when it is asked."""
+
+    def __init__(self, options: Options) -> None:
+        self._reader = Reader(options)
+        self._unread: list[str] = []
+
+    def add(self, text: str) -> None:
+        self._unread.append(text)
+
+    def may_end(self, first: str) -> bool:
+        self._reader.feed("".join(self._unread))
+        self._unread.clear()
+        parser = self._reader.parser
+        parser.document.items.clear()
+        leaf = parser.leaf
+        is_in_prose = leaf is None or (isinstance(leaf, Paragraph) and not leaf.formula_closer)
+        return is_in_prose and not (parser.open_tags or parser.wrapper)
+
+
+class DocumentExtent:
+    """A document ends when it closes. One that never does ends at a new paragraph of prose."""
+
+    def __init__(self, kind: str, options: Options) -> None:
+        self._parser = (
+            JsonParser(JsonListener(), options.max_depth)
+            if kind == "json"
+            else XmlParser(XmlListener())
+        )
+        self._line: list[str] = []
+        self._after_blank = False
+
+    def add(self, text: str) -> None:
+        self._line.append(text)
+        if text.endswith("\n"):  # whole lines, so that chunks do not matter
+            line, self._line = "".join(self._line), []
+            self._after_blank = line.isspace()
+            # A parser may be waiting to see what follows a quote. A blank line settles that.
+            self._parser.feed(line + " " * WINDOW * (self._after_blank and self._parser.in_text))
+
+    def may_end(self, first: str) -> bool:
+        if not self._parser.is_open:
+            return not self._parser.too_deep
+        is_paragraph = self._after_blank and (first.isalpha() or first in "#*`")
+        return is_paragraph and not self._parser.in_text
+
+
+class HtmlPageExtent:
+    def __init__(self) -> None:
+        self._tail = ""
+        self._is_closed = False
+
+    def add(self, text: str) -> None:
+        self._is_closed |= "</html>" in (self._tail + text).lower()
+        self._tail = (self._tail + text)[-len("</html>") :]
+
+    def may_end(self, first: str) -> bool:
+        return self._is_closed
