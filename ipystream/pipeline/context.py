@@ -21,11 +21,12 @@ _TAG = re.compile(r"<(?P<end>/?)(?P<name>[A-Za-z_][\w:.-]*)(?=[\s/>])[^<>]*>")
 _VOID_TAGS = ("br", "hr", "img", "input", "link", "meta", "p", "li")
 
 
-class Context:
+class OpenConstructs:
     def __init__(self) -> None:
         self.fence = ""
         self.indented = False
-        self.documents = Documents()
+        self.in_block_quote = False
+        self.document = OpenDocument()
         self._unread = ["\n"]
         self._backticks = ""
         self._line_opens = ""  # the fence that this line opens, unless it closes its backticks
@@ -34,7 +35,8 @@ class Context:
         self.has_words = False
 
     def add(self, text: str) -> None:
-        self._unread.append(text)
+        if text:
+            self._unread.append(text)
 
     def catch_up(self) -> None:
         if not self._unread:
@@ -43,13 +45,20 @@ class Context:
         self._unread.clear()
         for token in _CODE_TOKEN.finditer(text):
             self._read_code(token)
+        if "\n" in text:
+            self.in_block_quote = text.rpartition("\n")[2].lstrip().startswith(">")
         if self._quote in text or "\n" in text:
             self._quote = ""
         if quote := _OPEN_QUOTE.search(text[-8:]):
             self._quote = _QUOTES.get(quote[0]) or _QUOTES[quote[0][1:]]
         self._last = text[-2:]
         self.has_words = self.has_words or not text.isspace()
-        self.documents.read(text)
+        self.document.read(text)
+
+    @property
+    def in_quotation(self) -> bool:
+        """Whether a quotation mark stands right before this marker, or one earlier on its line."""
+        return bool(self._quote)
 
     @property
     def is_mid_sentence(self) -> bool:
@@ -88,7 +97,7 @@ class Context:
             self._backticks = self._backticks or run
 
 
-class Documents:
+class OpenDocument:
     """Follows JSON and XML far enough to know whether the text stops in a string or an element."""
 
     def __init__(self) -> None:

@@ -9,7 +9,8 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from ipystream.pipeline.markers import Lexicon, Marker
+from ipystream.pipeline import citation_marks
+from ipystream.pipeline.markers import Marker, MarkerSet
 
 PAIRS = (
     ("<think>", "</think>"),
@@ -23,8 +24,14 @@ PAIRS = (
     ("<|channel>thought", "<channel|>"),  # Gemma 4
     ("<|START_THINKING|>", "<|END_THINKING|>"),  # Cohere
     ("<mm:think>", "</mm:think>"),  # MiniMax-M3
+    ("<|begin_of_thought|>", "<|end_of_thought|>"),  # OpenThinker, Sky-T1
 )
-LONE_CLOSERS = ("[BEGIN FINAL RESPONSE]",)  # Apriel
+_APRIEL_CLOSER = "[BEGIN FINAL RESPONSE]"
+_SOLUTION = Marker("<|begin_of_solution|>", "wrap", ("<|end_of_solution|>",))  # OpenThinker
+LONE_CLOSERS = (_APRIEL_CLOSER, _SOLUTION.text)
+# Prompts also ask for an element of this name, so it is reasoning only where it starts the text.
+_THOUGHT_PAIR = ("<thought>", "</thought>")
+_THOUGHT = Marker(_THOUGHT_PAIR[0], "open", _THOUGHT_PAIR[1:])
 
 HARMONY_HEADERS = ("<|start|>", "<|channel|>")
 HARMONY_BODY = "<|message|>"
@@ -47,8 +54,17 @@ LEAKED_TOKENS = (
     "<|END_TEXT|>",
     "<seed:eos>",
     "[END FINAL RESPONSE]",
+    "<|end_of_solution|>",
+    "<|begin_of_box|>",
+    "<|end_of_box|>",
+    "<|open|>response<|sep|>",
+    "<|close|>response<|sep|>",
+    "<|close|>message<|sep|>",
 )
-LAST_TOKENS = ("[EOT]", "[e~[")
+LAST_TOKENS = (
+    *("[EOT]", "[e~[", "<eos>", "<pad>", "<|eos|>", "<|eot|>", "<|eom|>", "<|end_of_turn|>"),
+    *("[|endofturn|]", "<|endofturn|>", "<|end_of_msg|>", "<|user|>", "<|observation|>"),
+)
 
 
 Pair = tuple[str, str]
@@ -91,18 +107,24 @@ _GRANITE = (
     Marker("Here's my thought process:", "open", _GRANITE_CLOSERS),
     _wrapper("response"),
 )
-_APRIEL = (Marker("Here are my reasoning steps:", "open", LONE_CLOSERS),)
+_APRIEL = (Marker("Here are my reasoning steps:", "open", (_APRIEL_CLOSER,)),)
 # What is left of gpt-oss's headers once a tokenizer has removed the special tokens.
 _BARE_ANALYSIS = (Marker("analysis", "open", ("assistantfinal",)), Marker("final", "wrap"))
 _BARE_FINAL = (Marker("assistantfinal", "close"),)
+_GLM_BOX = (Marker("<|begin_of_box|>", "strip"), Marker("<|end_of_box|>", "strip"))
+_EXAONE = (_THOUGHT, Marker("</thought>", "close"))
 _SENTENCE_END = (Marker("</s>", "last"),)
 
 # The first row that matches is taken.
 FAMILIES = (
-    Family(r"deepseek.?(r1(?!.?0528)|(chat.)?v3[._p-]1)", True, _DEEPSEEK, wait_seconds=3),
+    Family(r"deepseek.?r1(?!.?0528)", True, _DEEPSEEK, wait_seconds=3),
     Family(r"r1.distill", True, _DEEPSEEK, wait_seconds=3),
     Family(r"deepseek", leading=_DEEPSEEK, wait_seconds=3),
-    Family(r"qwq|qwen3.*thinking|qwen3[._p]5|glm.?4[._p]7|minimax.?m2", omits_opener=True),
+    Family(r"qwen3[._p]5.(0[._p]8|2)b"),  # unlike the larger ones, these think only when asked to
+    Family(r"qwq|qwen3.*thinking|qwen3[._p][56]|glm.?4[._p]7|minimax.?m2", omits_opener=True),
+    Family(r"nemotron.?3.(nano|super|ultra)", omits_opener=True),
+    Family(r"exaone.?deep", omits_opener=True, anywhere=_EXAONE),
+    Family(r"glm.?4[._p]\dv", leading=(_wrapper("answer"),), anywhere=_GLM_BOX),
     Family(r"apriel.?1[._-]6", omits_opener=True, leading=_APRIEL),
     Family(r"apriel", leading=_APRIEL),
     Family(r"gpt.?oss", leading=_BARE_ANALYSIS, anywhere=_BARE_FINAL),
@@ -122,11 +144,11 @@ def family_for(model: str | None) -> Family:
 
 
 @lru_cache(64)
-def answer_markers(family: Family, own: Pair | None, wrap_closers: tuple[str, ...]) -> Lexicon:
+def answer_markers(family: Family, own: Pair | None, wrap_closers: tuple[str, ...]) -> MarkerSet:
     """What counts anywhere outside an explicit thought."""
     # A closer of the user's that is no tag, such as "---", means nothing without its opener.
     closers = [closer for _, closer in _pairs(own) if closer[0] in "<[◁"]
-    return Lexicon(
+    return MarkerSet(
         [
             *_tokens(),
             *family.anywhere,
@@ -139,13 +161,19 @@ def answer_markers(family: Family, own: Pair | None, wrap_closers: tuple[str, ..
 
 
 @lru_cache(64)
-def thought_markers(family: Family, closers: tuple[str, ...]) -> Lexicon:
+def thought_markers(family: Family, closers: tuple[str, ...]) -> MarkerSet:
     """What counts inside a thought that these closers end."""
     headers = HARMONY_HEADERS if closers == HARMONY_CLOSERS else ()
-    return Lexicon(
+    pairs = [*PAIRS, _THOUGHT_PAIR]
+    # Models confuse the usual pairs with each other, but not with a label or with the user's pair.
+    is_usual = any(closers == (closer,) for _, closer in pairs)
+    return MarkerSet(
         [
             *_tokens(),
-            *(marker for marker in family.anywhere if marker.role == "last"),
+            *(marker for marker in family.anywhere if marker.role in ("last", "strip")),
+            *(Marker(opener, "open", (closer,)) for opener, closer in pairs if is_usual),
+            *(Marker(closer, "mismatch") for _, closer in pairs if is_usual),
+            *(Marker(closer, "mismatch") for closer in LONE_CLOSERS if is_usual),
             *(Marker(text, "header") for text in headers),
             *(Marker(text, "close") for text in closers),
         ]
@@ -153,16 +181,17 @@ def thought_markers(family: Family, closers: tuple[str, ...]) -> Lexicon:
 
 
 @lru_cache(64)
-def leading_markers(family: Family, *, with_openers: bool) -> Lexicon:
-    return Lexicon(marker for marker in family.leading if with_openers or marker.role == "wrap")
+def leading_markers(family: Family, *, with_openers: bool) -> MarkerSet:
+    markers = (_THOUGHT, _SOLUTION, *family.leading)
+    return MarkerSet(marker for marker in markers if with_openers or marker.role == "wrap")
 
 
 @lru_cache(64)
-def repeated_openers(own: Pair | None, closers: tuple[str, ...]) -> Lexicon:
+def repeated_openers(own: Pair | None, closers: tuple[str, ...]) -> MarkerSet:
     """A server may put the opener in front of a model's text that already starts with it."""
-    return Lexicon(
+    return MarkerSet(
         Marker(opener, "open", closers)
-        for opener, closer in _pairs(own)
+        for opener, closer in (*_pairs(own), _THOUGHT_PAIR)
         if (closer,) == closers and not closer.startswith(opener)
     )
 
@@ -175,4 +204,5 @@ def _tokens() -> list[Marker]:
     return [
         *(Marker(text, "drop") for text in LEAKED_TOKENS),
         *(Marker(text, "last") for text in LAST_TOKENS),
+        *(Marker(text, "citation") for text in citation_marks.OPENERS),
     ]

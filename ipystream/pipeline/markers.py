@@ -10,39 +10,46 @@ from functools import cached_property
 from typing import Literal
 
 _LONGEST_TAIL = 100
+_TAG = re.compile(r"<(?P<slash>/?)(?P<name>[\w:]+)>")
+_MOST_SPACE = 4  # before the `>` of a tag
 
 Role = Literal[
     "open",  # starts a thought
     "close",  # ends one
+    "mismatch",  # the closer of another opener, which ends a thought unless that opener is in it
     "header",  # starts a header of gpt-oss, which says what kind of message follows
     "wrap",  # starts the answer, and has a closer that ends it
     "drop",  # a leaked special token
+    "strip",  # the same, but dropped even where it is quoted
+    "citation",  # starts a reference that only the model's own app can resolve
     "last",  # a leaked token that could also be ordinary text, unless it is the very end
 ]
 
 
 @dataclass(frozen=True, slots=True)
 class Marker:
-    """Letter case is ignored in a marker that starts with `<`."""
+    """Letter case is ignored in a marker that starts with `<`, and a tag may have stray spaces."""
 
     text: str
     role: Role
     closers: tuple[str, ...] = ()
 
 
-class Lexicon:
+class MarkerSet:
     """The markers that count at some point. Of two with the same text, the later one wins."""
 
     def __init__(self, markers: Iterable[Marker]) -> None:
-        self._markers = {_folded(marker.text): marker for marker in markers}
-        self._longest = max(map(len, self._markers), default=0)
-        self._beginnings = {text[:end] for text in self._markers for end in range(1, len(text))}
+        self._markers = {_key(marker.text): marker for marker in markers}
+        texts = [marker.text for marker in self._markers.values()]
+        self._longest = max(map(len, texts), default=0) + _MOST_SPACE + 2
+        self._beginnings = {_squeezed(text[:end]) for text in texts for end in range(1, len(text))}
         self._first = re.compile(_any_of({text[0] for text in self._markers}))
-        self.pattern = re.compile(_any_of(self._markers))
+        self.pattern = re.compile(_any_of(texts))
 
     @cached_property
     def _tokens(self) -> re.Pattern[str]:
-        texts = [text for text, marker in self._markers.items() if marker.role in ("drop", "last")]
+        roles = ("drop", "strip", "last")
+        texts = [marker.text for marker in self._markers.values() if marker.role in roles]
         return re.compile(rf"(?:\s|{_any_of(texts)})*")
 
     def only_tokens_follow(self, text: str, at: int, *, final: bool) -> bool | None:
@@ -55,11 +62,11 @@ class Lexicon:
         return None if run.end() == len(text) or self.may_grow(text, run.end()) else False
 
     def marker(self, match: re.Match[str]) -> Marker:
-        return self._markers[_folded(match[0])]
+        return self._markers[_key(match[0])]
 
     def may_grow(self, text: str, at: int) -> bool:
         """Say whether all of `text` from `at` could be the beginning of a marker."""
-        return len(text) - at < self._longest and _folded(text[at:]) in self._beginnings
+        return len(text) - at < self._longest and _squeezed(text[at:]) in self._beginnings
 
     def unfinished(self, text: str, start: int) -> int:
         """Return where a marker may have begun that `text` does not finish, or else its length."""
@@ -73,7 +80,7 @@ def _any_of(texts: Iterable[str]) -> str:
     """Grouped by first character, which lets a search skip ordinary text at C speed."""
     rests = defaultdict(list)
     for text in sorted(texts, key=len, reverse=True):
-        rests[text[0]].append(re.escape(text[1:]))
+        rests[text[0]].append(_after_first(text))
     groups = (
         f"{re.escape(first)}(?{'ai' * (first == '<')}:{'|'.join(others)})"
         for first, others in rests.items()
@@ -81,7 +88,24 @@ def _any_of(texts: Iterable[str]) -> str:
     return "|".join(groups) or "(?!)"
 
 
-def _folded(text: str) -> str:
+def _after_first(text: str) -> str:
+    if tag := _TAG.fullmatch(text):
+        return rf"{' ?/ ?' * len(tag['slash'])}{tag['name']}\s{{0,{_MOST_SPACE}}}>"
+    return re.escape(text[1:])
+
+
+def _key(text: str) -> str:
+    """Give all spellings of a marker one form."""
+    return (
+        _squeezed(text) if _TAG.fullmatch(_squeezed(text)) and text[-1] == ">" else _lowered(text)
+    )
+
+
+def _squeezed(text: str) -> str:
+    return "".join(_lowered(text).split()) if text.startswith("<") else text
+
+
+def _lowered(text: str) -> str:
     """Lower ASCII letters only, as the pattern does."""
     if not text.startswith("<"):
         return text

@@ -1,8 +1,8 @@
-"""Judges whether a marker is only being quoted.
+"""Decides whether a marker is only being quoted.
 
 It is quoted in code, in a quotation, in a JSON string, as an element of an XML document, and as a
 word in the middle of a sentence. But what looks open may never close, and that must not hide a
-thought's real closer. So the judge looks ahead, a fixed way, and answers `None` until it can tell.
+thought's real closer. So the detector looks a fixed way ahead, and says `None` until it can tell.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
-from ipystream.pipeline.context import FENCE_START, NEAR, Context
+from ipystream.pipeline.context import FENCE_START, NEAR, OpenConstructs
 from ipystream.pipeline.markers import Marker
 
 Mode = Literal["unmarked", "presumed", "thought", "answer"]
@@ -21,12 +21,12 @@ _FENCE_LINE = re.compile(rf"\n{FENCE_START}(?P<info>[^\n]*)")
 
 
 class QuotedMarkerDetector:
-    """Judges the markers of one section, whose text it is given."""
+    """Is given the text since the last real marker, and asked about each marker in it."""
 
     def __init__(self) -> None:
         self.quoted_until = 0
-        """Up to this place in the text last judged, a fence is known to quote every marker."""
-        self._context = Context()
+        """Up to this place in the text last asked about, a fence is known to quote every marker."""
+        self._context = OpenConstructs()
         self._open_elements = 0  # openers that were elements of an XML document
         self._named_opener = False  # an opener stood as a word in a sentence
         self._fenced_opener = False
@@ -35,8 +35,13 @@ class QuotedMarkerDetector:
         self._context.add(text)
 
     def forget(self, length: int) -> None:
-        """Note that the next text to be judged starts this much later."""
+        """Note that the next text to be asked about starts this much later."""
         self.quoted_until = max(0, self.quoted_until - length)
+
+    @property
+    def is_mid_sentence(self) -> bool:
+        self._context.catch_up()
+        return self._context.is_mid_sentence
 
     def is_quoted(
         self, marker: Marker, match: re.Match[str], mode: Mode, *, final: bool
@@ -61,13 +66,13 @@ class QuotedMarkerDetector:
         return context.is_enclosed(match.string, match.end(), final=final)
 
     def _is_in_document(self, marker: Marker) -> bool:
-        documents = self._context.documents
-        if documents.in_string:
+        document = self._context.document
+        if document.in_string:
             return True
-        if marker.role == "open" and documents.root and re.match(r"<\w", marker.text):
+        if marker.role == "open" and document.root and re.match(r"<\w", marker.text):
             self._open_elements += 1
             return True
-        if marker.role == "close" and documents.root and self._open_elements:
+        if marker.role == "close" and document.root and self._open_elements:
             self._open_elements -= 1
             return True
         return False
@@ -76,7 +81,8 @@ class QuotedMarkerDetector:
         """As in "put it between <think> and </think>"."""
         if marker.role == "close":
             return self._named_opener and self._context.is_mid_sentence
-        if not (marker.role == "open" and marker.text[0] in "<[" and self._context.is_mid_sentence):
+        is_tag = marker.role in ("open", "mismatch") and marker.text[0] in "<["
+        if not (is_tag and self._context.is_mid_sentence):
             return False
         following = match.string[match.end() : match.end() + 1]
         if not following:

@@ -4,13 +4,15 @@ There are four modes:
 
     unmarked   answer so far, but a bare closer would turn it into reasoning
     presumed   reasoning so far, because this model's prompt holds the opener
-    thought    reasoning, after an opener; only that opener's closers end it
+    thought    reasoning, after an opener
     answer     answer for certain; a closer is text here
 
 and these rules:
 
 - An opener starts a thought anywhere outside one, unless it is quoted (see `quoting`). Openers
   that are ordinary words count only at the very start.
+- A nested thought's closer, or one that does not match the opener, may be the only closer that
+  comes. So what follows it is unmarked: the answer, unless another closer shows that it was not.
 - A presumed thought that is never closed was the answer, unless the stream was cut off. An
   explicit one stays reasoning.
 - Text is held only while it could be a marker, or while a marker's meaning waits on what follows.
@@ -24,10 +26,10 @@ from __future__ import annotations
 import re
 
 from ipystream.model.events import Reasoning, Text
-from ipystream.pipeline import families
-from ipystream.pipeline.markers import Lexicon, Marker
+from ipystream.pipeline import citation_marks, families
+from ipystream.pipeline.markers import Marker, MarkerSet
 from ipystream.pipeline.quoting import Mode, QuotedMarkerDetector
-from ipystream.pipeline.runs import Piece, Relabel, Runs
+from ipystream.pipeline.runs import Piece, Relabel, RunWriter
 
 __all__ = ["ReasoningSplitter", "Relabel"]
 
@@ -42,9 +44,10 @@ class ReasoningSplitter:
         self.saw_marker = False
         self._family = families.family_for(model)
         self._pair = markers
-        self._out = Runs()
+        self._out = RunWriter()
         self._pending = ""
         self._has_field = False
+        self._closers_due = 0  # one for each thought that may still be open
         self._mode: Mode
         self._enter("presumed" if self._family.omits_opener else "unmarked")
 
@@ -84,14 +87,15 @@ class ReasoningSplitter:
 
     def _enter(self, mode: Mode, closers: tuple[str, ...] = ()) -> None:
         self._mode, self._closers = mode, closers
-        self._lexicon = (
+        self._markers = (
             families.thought_markers(self._family, closers)
             if mode == "thought"
             else families.answer_markers(self._family, self._pair, closers)
         )
         self._quotes = QuotedMarkerDetector()
+        self._mentioned: set[str] = set()  # closers whose opener stood in this thought as text
         self._is_fresh = True  # nothing but white space has come in this mode
-        self._out.start_section(
+        self._out.after_marker(
             Reasoning if mode in ("presumed", "thought") else Text,
             trim=self.saw_marker,
             hold_space=bool(closers) or mode == "presumed",
@@ -128,11 +132,11 @@ class ReasoningSplitter:
             self._is_fresh = False
             return start, False
         marker = leading.marker(match)
-        self.saw_marker = True
+        self.saw_marker, self._closers_due = True, int(marker.role == "open")
         self._enter("answer" if marker.role == "wrap" else "thought", marker.closers)
         return match.end(), False
 
-    def _leading_markers(self) -> Lexicon:
+    def _leading_markers(self) -> MarkerSet:
         if self._closers:
             return families.repeated_openers(self._pair, self._closers)
         is_first = not (self.saw_marker or self._has_field)
@@ -140,13 +144,13 @@ class ReasoningSplitter:
 
     def _step(self, text: str, at: int, final: bool) -> tuple[int, bool]:
         """Take text up to the next marker, and act on that. Return how far, and whether to wait."""
-        match = self._lexicon.pattern.search(text, max(at, self._quotes.quoted_until))
-        unfinished = len(text) if final else self._lexicon.unfinished(text, at)
+        match = self._markers.pattern.search(text, max(at, self._quotes.quoted_until))
+        unfinished = len(text) if final else self._markers.unfinished(text, at)
         if match is None or match.start() >= unfinished:
             self._write(text[at:unfinished])
             return unfinished, True
         self._write(text[at : match.start()])
-        end = self._act(self._lexicon.marker(match), text, match, final)
+        end = self._act(self._markers.marker(match), text, match, final)
         if end is None:
             return match.start(), True
         if end == match.start():
@@ -161,8 +165,14 @@ class ReasoningSplitter:
 
     def _act(self, marker: Marker, text: str, match: re.Match[str], final: bool) -> int | None:
         """Return where the marker ends, or its start if it is text, or `None` if too soon."""
+        if marker.role == "strip":
+            return match.end()
+        if marker.role == "citation":
+            return self._take_citation(match, final)
+        if self._is_only_mentioned(marker):
+            return match.start()
         if marker.role in ("drop", "last"):
-            is_last = self._lexicon.only_tokens_follow(text, match.end(), final=final)
+            is_last = self._markers.only_tokens_follow(text, match.end(), final=final)
             if is_last is not False:
                 return len(text) if is_last else None
         is_text = marker.role == "last" or self._quotes.is_quoted(
@@ -172,20 +182,39 @@ class ReasoningSplitter:
             return match.start() if is_text else None
         if marker.role == "header":
             return self._take_header(text, match, final)
-        if marker.role == "close":
-            return self._take_closer(match)
+        if marker.role in ("close", "mismatch"):
+            return self._take_closer(marker, match)
         if marker.role == "open":
             self.saw_marker = True
+            self._closers_due = self._closers_due + 1 if self._mode == "thought" else 1
             self._enter("thought", marker.closers)
         return match.end()
 
-    def _take_closer(self, match: re.Match[str]) -> int:
+    def _is_only_mentioned(self, marker: Marker) -> bool:
+        """Say whether a marker is text because of what precedes it, though nothing quotes it."""
+        if marker.role == "last":  # as in "the last token is <eos>"
+            return not marker.text.startswith("</") and self._quotes.is_mid_sentence
+        if marker.role == "open" and self._mode == "thought":
+            self._mentioned.update(marker.closers)
+            return marker.closers != self._closers or self._quotes.is_mid_sentence
+        return marker.role == "mismatch" and marker.text in self._mentioned
+
+    def _take_citation(self, match: re.Match[str], final: bool) -> int | None:
+        mark = citation_marks.read_mark(match, final=final)
+        if mark is None:
+            return None
+        self._write(mark[0])
+        return mark[1]
+
+    def _take_closer(self, marker: Marker, match: re.Match[str]) -> int:
         if self._mode == "answer" and self._out.has_written:
             return match.start()
         if self._mode == "unmarked":
             self._out.relabel(Reasoning)
         self.saw_marker = True
-        self._enter("answer")
+        if marker.role == "close":
+            self._closers_due = max(0, self._closers_due - 1)
+        self._enter("unmarked" if self._closers_due else "answer")
         return match.end()
 
     def _take_header(self, text: str, match: re.Match[str], final: bool) -> int | None:
@@ -194,7 +223,7 @@ class ReasoningSplitter:
         if "\n" in header or not found:
             is_over = final or "\n" in header or len(window) == _LONGEST_HEADER
             return match.start() if is_over else None
-        self.saw_marker = True
+        self.saw_marker, self._closers_due = True, 0
         tool = re.search(r"to=([\w.-]+)", header)
         if tool or "analysis" in header:
             self._enter("thought", families.HARMONY_CLOSERS)

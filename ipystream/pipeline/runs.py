@@ -19,13 +19,13 @@ Piece = Text | Reasoning | Relabel
 Kind = type[Text] | type[Reasoning]
 
 
-class Runs:
-    """Collects pieces. A section is the text between two markers."""
+class RunWriter:
+    """Collects the pieces of the text between markers."""
 
     def __init__(self) -> None:
         self.held = 0
         self.has_written = False
-        """Whether this section has had more than white space."""
+        """Whether more than white space has come since the last marker."""
         self._pieces: list[Piece] = []
         self._space: list[str] = []
         self._kind: Kind = Text
@@ -37,8 +37,8 @@ class Runs:
         pieces, self._pieces = self._pieces, []
         return pieces
 
-    def start_section(self, kind: Kind, *, trim: bool, hold_space: bool) -> None:
-        """`trim` drops its leading white space; `hold_space` lets it drop the trailing."""
+    def after_marker(self, kind: Kind, *, trim: bool, hold_space: bool) -> None:
+        """`trim` drops white space after this marker, and `hold_space` before the next one."""
         self._take_space()
         self._kind, self._trim, self._hold_space = kind, trim, hold_space
         self.has_written = False

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from fuzz.reasoning import check
+from fuzz.reasoning import CODES, check
 from ipystream import Finish, Reasoning, Text, ToolCall
 from ipystream.model.events import Info
 from ipystream.pipeline import context, families
@@ -44,11 +44,17 @@ def test_every_end_token_is_dropped(token):
     [
         ("deepseek-ai/DeepSeek-R1", True, 3),
         ("deepseek-r1:8b", True, 3),
-        ("deepseek/deepseek-chat-v3.1", True, 3),
+        ("deepseek/deepseek-chat-v3.1", False, 3),
         ("DeepSeek-R1-0528", False, 3),
         ("deepseek-chat", False, 3),
         ("Qwen/Qwen3-235B-A22B-Thinking-2507", True, 2.5),
         ("qwen3.5:9b", True, 2.5),
+        ("Qwen/Qwen3.5-122B-A10B", True, 2.5),
+        ("Qwen/Qwen3.6-27B", True, 2.5),
+        ("Qwen/Qwen3.5-0.8B", False, 2.5),
+        ("qwen3.5:2b", False, 2.5),
+        ("nemotron-3-nano:30b", True, 2.5),
+        ("nvidia/Llama-3_3-Nemotron-Super-49B-v1", False, 2.5),
         ("Qwen/Qwen3-8B", False, 2.5),
         ("zai-org/GLM-4.7", True, 2.5),
         ("MiniMax-M2", True, 2.5),
@@ -127,4 +133,4 @@ def test_what_is_read_again_does_not_grow_with_the_text(start, unit):
 def test_random_texts_split_the_same_however_they_are_cut():
     rng = random.Random(5)
     for _ in range(400):
-        check(bytes([rng.randrange(240), *rng.choices([*range(31), *b"z  Z"], k=12)]))
+        check(bytes([rng.randrange(240), *rng.choices([*CODES, *b"z  Z"], k=12)]))

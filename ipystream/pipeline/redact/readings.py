@@ -13,8 +13,8 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ipystream.pipeline.partial_match import settled_matches
 from ipystream.pipeline.redact.json_tokens import JSON_ESCAPE
-from ipystream.pipeline.redact.partial import settled_matches
 
 Span = tuple[int, int]
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ipystream.pipeline.redact.partial import partial_pattern, settled_matches
+from ipystream.pipeline.partial_match import partial_pattern, settled_matches
 from ipystream.pipeline.redact.readings import DECODINGS, WRITTEN, Reading, Span
 
 _RESCAN_FREELY = 512
