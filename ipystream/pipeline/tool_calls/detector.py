@@ -1,0 +1,132 @@
+"""Parts an answer into its prose and the calls that are written in it.
+
+A call is an opener from `WRAPPERS`, then a row of `SYNTAXES`, then any closers. Text is held only
+until it is known whether a call follows, and whatever does not fit stays in the answer.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from functools import cache
+
+from ipystream.pipeline.context import OpenConstructs
+from ipystream.pipeline.markers import Marker, MarkerSet
+from ipystream.pipeline.tool_calls.scanner import CallScanner, Output, Parsing
+from ipystream.pipeline.tool_calls.syntaxes import SYNTAXES, CallSyntax, spaced
+from ipystream.pipeline.tool_calls.wrappers import CLOSER, OPENER, WRAPPERS
+
+_OPENERS = spaced(f"(?:(?P<last>{OPENER})~){{1,4}}")
+# Before a closer, the end of a fence or a surplus bracket belongs to the call too.
+_CLOSERS = spaced(rf"(?:[\s`}}\]]{{0,200}}{CLOSER}){{1,4}}")
+_SEPARATOR = spaced("[,;]~")
+_PLAIN_TAG = re.compile(r"<\w")
+
+
+@cache
+def _starts() -> MarkerSet:
+    bare = [start for syntax in SYNTAXES for start in syntax.starts]
+    return MarkerSet(Marker(text, "open") for text in (*WRAPPERS, *bare))
+
+
+class ToolCallDetector:
+    """Reads one run of answer text. Its `Text` and `CallSource` pieces add up to that text."""
+
+    def __init__(self, new_id: Callable[[], str]) -> None:
+        self._scanner = CallScanner(new_id)
+        self._context = OpenConstructs()
+        self._parser = self._parse()
+
+    @property
+    def held(self) -> int:
+        return self._scanner.held
+
+    def feed(self, text: str) -> list[Output]:
+        self._scanner.add(text)
+        next(self._parser, None)
+        output, self._scanner.output = self._scanner.output, []
+        return output
+
+    def close(self) -> list[Output]:
+        self._scanner.is_final = True
+        return self.feed("")
+
+    def _parse(self) -> Parsing[None]:
+        scanner = self._scanner
+        while start := (yield from self._next_start()):
+            is_quoted = yield from self._is_quoted(start)
+            wrapper = yield from self._take_openers("")
+            head = yield from self._take_head(wrapper)
+            if not (wrapper or head):
+                scanner.take_to(scanner.at + len(start))
+            if head and not is_quoted:
+                yield from self._read_calls(wrapper, *head)
+            self._context.add(scanner.release_as_answer())
+
+    def _next_start(self) -> Parsing[str]:
+        """Pass on the answer up to what may start a call, and return that, or "" at the end."""
+        scanner, starts = self._scanner, _starts()
+        while True:
+            text, at = scanner.text, scanner.at
+            match = starts.pattern.search(text, at)
+            stop = len(text) if scanner.is_final else starts.unfinished(text, at)
+            found = match if match and match.start() < stop else None
+            scanner.take_to(found.start() if found else stop)
+            self._context.add(scanner.release_as_answer())
+            if found or scanner.is_final:
+                return found[0] if found else ""
+            yield
+
+    def _is_quoted(self, start: str) -> Parsing[bool]:
+        scanner, context = self._scanner, self._context
+        context.catch_up()
+        is_in_quote = context.in_quotation or context.in_block_quote
+        if context.fence or context.document.in_string or is_in_quote:
+            return True
+        # Unlike a special token, a plain tag may be an element of a document, or a sentence's word.
+        is_indented = context.indented and context.has_words
+        is_in_text = is_indented or context.document.root or context.is_mid_sentence
+        if is_in_text and _PLAIN_TAG.match(start):
+            return True
+        while True:
+            end = scanner.at + len(start)
+            is_enclosed = context.is_enclosed(scanner.text, end, final=scanner.is_final)
+            if is_enclosed is not None:
+                return is_enclosed
+            yield
+
+    def _take_openers(self, wrapper: str) -> Parsing[str]:
+        """Return the innermost opener, which is still `wrapper` if no other stands here."""
+        openers = yield from self._scanner.take(_OPENERS)
+        return openers["last"] if openers else wrapper
+
+    def _take_head(self, wrapper: str) -> Parsing[tuple[CallSyntax, str] | None]:
+        """Return the syntax of the call that starts here, and its name if that is known yet."""
+        for syntax in SYNTAXES:
+            counts = wrapper in syntax.wrappers or syntax.starts
+            if counts and (head := (yield from self._scanner.take(spaced(syntax.head)))):
+                return syntax, head.groupdict().get("name", "")
+        return None
+
+    def _read_calls(self, wrapper: str, syntax: CallSyntax, name: str) -> Parsing[None]:
+        """Read calls for as long as one follows another."""
+        scanner = self._scanner
+        while True:
+            calls_before = scanner.calls
+            if name:
+                scanner.start_call(name)
+            yield from syntax.read(scanner)
+            if scanner.calls == calls_before:
+                return
+            self._context = OpenConstructs()
+            yield from scanner.take(spaced(syntax.tail))
+            if (yield from scanner.take(_CLOSERS)):
+                wrapper = ""
+            yield from scanner.take(spaced("~"))
+            scanner.release_as_call()
+            yield from scanner.take(_SEPARATOR)
+            wrapper = yield from self._take_openers(wrapper)
+            head = yield from self._take_head(wrapper)
+            if head is None:
+                return
+            syntax, name = head
