@@ -8,11 +8,12 @@ from urllib.parse import urlsplit
 
 from markdown_it.common.normalize_url import normalizeLink
 
+from ipystream.formats.markdown.patterns import pattern
 from ipystream.model.markup import escape
 from ipystream.model.options import Options
 
-_WEB = re.compile(r"https?://[^/\s]|mailto:\S", re.IGNORECASE | re.ASCII)
-_NOT_RELATIVE = re.compile(r"\s*(?:[a-z][a-z0-9+.\-\s]*:|/\s*/)", re.IGNORECASE)
+_WEB = pattern(r"https?://[^/\s]|mailto:\S", flags=re.IGNORECASE | re.ASCII)
+_NOT_RELATIVE = pattern(r"\s*(?:[a-z][a-z0-9+.\-\s]*:|/\s*/)", flags=re.IGNORECASE)
 # An open paragraph's links are written again in each frame.
 _normalized = lru_cache(maxsize=64)(normalizeLink)
 

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import re
-
 from ipystream.formats.markdown.block.nodes import Fence, IndentedCode, Paragraph, Table
 from ipystream.formats.markdown.block.parser import BlockParser
 from ipystream.formats.markdown.block.starts import STARTS
+from ipystream.formats.markdown.patterns import pattern
 from ipystream.model.options import Options
 
 MAX_HELD = 10_000
@@ -16,10 +15,10 @@ _BLOCK_ELEMENTS = """
     h3 h4 h5 h6 header iframe main nav ol p pre script section style summary svg table textarea ul
 """
 _ELEMENTS = frozenset(_BLOCK_ELEMENTS.split())
-_CODE_OR_TAG = re.compile(
+_CODE_OR_TAG = pattern(
     r"``.*?``|`[^`]*`|\\.|<(/?)([A-Za-z][A-Za-z0-9]*)(?=[\s/>]|$)(?:\"[^\"<]*\"|[^<>])*(>?)"
 )
-_HALF_OPENER = re.compile(r"[ \t>]*(?:`{1,2}|~{1,2}|</?[A-Za-z0-9]*)")
+_HALF_OPENER = pattern(r"[ \t>]*(?:`{1,2}|~{1,2}|</?[A-Za-z0-9]*)")
 
 
 def find_safe_flush_point(buffer: str, max_held: int = MAX_HELD) -> int:

@@ -10,14 +10,17 @@ import re
 from enum import Enum, auto
 from typing import NamedTuple
 
-ENVIRONMENT = re.compile(
+from ipystream.formats.markdown.patterns import pattern
+
+ENVIRONMENT = pattern(
     r"\\begin\{((?:equation|align|aligned|alignat|alignedat|flalign|gather|gathered|multline|split"
     r"|eqnarray|displaymath|array|[dr]?cases|(?:[pbBvV]|small)?matrix)\*?)\}"
 )
-_ESCAPE_OR_DOLLARS = re.compile(r"\\[\s\S]|\$+|[`\n]")
-_TEX_SIGN = re.compile(r"[\\{=^]|(?<=[A-Za-z])\(")
+_ESCAPE_OR_DOLLARS = pattern(r"\\[\s\S]|\$+|[`\n]")
+_ESCAPE_OR_BRACE = pattern(r"\\.|[{}]")
+_TEX_SIGN = pattern(r"[\\{=^]|(?<=[A-Za-z])\(")
 _FUNCTIONS = "a?(?:sin|cos|tan|cot|sec|csc)h?|log|exp|max|min|mod|lim|gcd|lcm|det|dim|sqrt|xyz|abc"
-_PROSE_AHEAD = re.compile(
+_PROSE_AHEAD = pattern(
     rf"""
       (?:(?<![-+*/<>])\s\(?|(?<=\d)[/–—-])      # a word that is no operand
       (?!(?:{_FUNCTIONS})\b)[A-Za-z]{{3,}}[\s,.;:!?)*]
@@ -25,12 +28,12 @@ _PROSE_AHEAD = re.compile(
     | [.?]\s | !\s[A-Z] | \*\* | \s\|\s\D*\s\|\s | <br
     | ["“”\u3000-\u9fff\uac00-\ud7af\uff01-\uff1f]
     """,
-    re.VERBOSE,
+    flags=re.VERBOSE,
 )
-_SENTENCE = re.compile(r"\b[A-Za-z]{2,} [a-z]{2,} [a-z]{2,} ")
-_NEVER_A_START = re.compile(r"[)\],;:?%/'\"*]|\.\D|\{[A-Za-z_]\w+[}:]|\s*\|\s")
-_CONTINUES_WORD = re.compile(r"[0-9{(]|(?!(?:th|st|nd|rd|s)\b)[A-Za-z_]")
-_ESCAPED_BRACKETS = re.compile(r"\d+(?:[,–-] ?\d+)*|[^\W\d_]{3,}(?:[ ,.'-]+\w+)*")
+_SENTENCE = pattern(r"\b[A-Za-z]{2,} [a-z]{2,} [a-z]{2,} ")
+_NEVER_A_START = pattern(r"[)\],;:?%/'\"*]|\.\D|\{[A-Za-z_]\w+[}:]|\s*\|\s")
+_CONTINUES_WORD = pattern(r"[0-9{(]|(?!(?:th|st|nd|rd|s)\b)[A-Za-z_]")
+_ESCAPED_BRACKETS = pattern(r"\d+(?:[,–-] ?\d+)*|[^\W\d_]{3,}(?:[ ,.'-]+\w+)*")
 
 
 class Formula(NamedTuple):
@@ -56,6 +59,8 @@ def find_formula(text: str, start: int, *, is_open: bool) -> Formula | Pending |
         return _brackets(text, start, "\\)")
     if text.startswith("\\[", start):
         return _brackets(text, start, "\\]")
+    if text.startswith("\\boxed{", start):
+        return _boxed(text, start)
     return _environment(text, start)
 
 
@@ -116,6 +121,15 @@ def _brackets(text: str, start: int, closer: str) -> Formula | Pending | None:
     if stop[0] == opener or is_escape or not tex.strip():
         return None
     return Formula(tex, closer == "\\]", stop.end())
+
+
+def _boxed(text: str, start: int) -> Formula | Pending | None:
+    depth = 0
+    for mark in _ESCAPE_OR_BRACE.finditer(text, start):
+        depth += (mark[0] == "{") - (mark[0] == "}")
+        if mark[0] == "}" and not depth:
+            return Formula(text[start : mark.end()], False, mark.end())
+    return None if "\n" in text[start:] else Pending.UNCLOSED
 
 
 def _environment(text: str, start: int) -> Formula | Pending | None:

@@ -6,6 +6,8 @@ import html
 import re
 from typing import NamedTuple
 
+from ipystream.formats.markdown.patterns import pattern
+
 BLOCK_TAGS = frozenset(
     {"details", "summary", "div", "p", "blockquote", "hr", "h1", "h2", "h3", "h4", "h5", "h6"}
     | {"ul", "ol", "li", "dl", "dt", "dd"}
@@ -18,11 +20,11 @@ INLINE_TAGS = frozenset(
 CELL_TAGS = frozenset({"ul", "ol", "li", "p"})  # a pipe table has no other way to hold these
 
 _ATTRIBUTE = r"""([A-Za-z_:][\w:.-]*)(?:\s*=\s*("[^"]*"|'[^']*'|[^\s"'=<>`]+))?"""
-_TAG = re.compile(rf"<(/?)([A-Za-z][A-Za-z0-9]*)((?:\s+{_ATTRIBUTE})*)\s*/?>")
+_TAG = pattern(rf"<(/?)([A-Za-z][A-Za-z0-9]*)((?:\s+{_ATTRIBUTE})*)\s*/?>")
 _LONGEST_TAG = 2_000
 
-_NUMBER = re.compile(r"[0-9]{1,3}")
-_CELL = {"colspan": _NUMBER, "rowspan": _NUMBER, "align": re.compile("left|center|right")}
+_NUMBER = pattern(r"[0-9]{1,3}")
+_CELL = {"colspan": _NUMBER, "rowspan": _NUMBER, "align": pattern("left|center|right")}
 _SAFE_VALUES = {"td": _CELL, "th": _CELL, "ol": {"start": _NUMBER}}
 
 

@@ -11,6 +11,8 @@ import unicodedata
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ipystream.formats.markdown.patterns import pattern
+
 _SYMBOL_COMMANDS = """
     alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa varkappa lambda mu
     nu xi omicron pi varpi rho varrho sigma varsigma tau upsilon phi varphi chi psi omega digamma
@@ -67,31 +69,29 @@ _OTHER_COMMANDS = """
 """
 _SYMBOLS = frozenset(_SYMBOL_COMMANDS.split()) | frozenset("\\{}|,;:!>%$&#_ \t\n")
 _HARMLESS = _SYMBOLS | frozenset(_OTHER_COMMANDS.split())
-_TOKEN = re.compile(r"\\([A-Za-z]+|[\s\S]|\Z)|\S")
+_TOKEN = pattern(r"\\([A-Za-z]+|[\s\S]|\Z)|\S")
 # Colour is styling, and a label is an anchor in the page.
-_DECORATION = re.compile(r"(\\\\)|\\(?:(?:text)?color|label)\s*\{[^{}]*\}")
-_PERCENT = re.compile(r"(\\[\s\S])|%")
-_MACRO = re.compile(r"\\(?:[a-z]*command|[gex]?def|let|Declare[A-Za-z]*)(?![A-Za-z])")
+_DECORATION = pattern(r"(\\\\)|\\(?:(?:text)?color|label)\s*\{[^{}]*\}")
+_PERCENT = pattern(r"(\\[\s\S])|%")
+_MACRO = pattern(r"\\(?:[a-z]*command|[gex]?def|let|Declare[A-Za-z]*)(?![A-Za-z])")
 # Far enough to cover or push aside the text around the formula.
-_WIDE_SPACE = re.compile(
-    r"\\hspace(?!\s*\{\s*\d?\.?\d+\s*(?:pt|mm)\}|\s*\{\s*\d?(?:\.\d+)?\s*\w\w\})"
-)
+_WIDE_SPACE = pattern(r"\\hspace(?!\s*\{\s*\d?\.?\d+\s*(?:pt|mm)\}|\s*\{\s*\d?(?:\.\d+)?\s*\w\w\})")
 # Opening brackets, and the commands that stand for some.
-_LEFT = re.compile(
+_LEFT = pattern(
     r"\\(?:\{|l(?:angle|ceil|floor|brace|brack|[vV]ert)|[ul]lcorner|[bB]igg?l|mathopen"
     r"|pmod|pod|bra|ket|braket)"
 )
-_RIGHT = re.compile(r"[)\]]|\\(?:\}|r(?:angle|ceil|floor|brace|brack|[vV]ert))")
-_SIZED = re.compile(r"\\[bB]igg?([lr])\s*(?:\\[A-Za-z]+|\\?[^{}])")  # its side is in its name
-_TAKES_TWO = re.compile(r"\\(?:.?frac|.?binom|\w+set|stackrel|cancelto)")
+_RIGHT = pattern(r"[)\]]|\\(?:\}|r(?:angle|ceil|floor|brace|brack|[vV]ert))")
+_SIZED = pattern(r"\\[bB]igg?([lr])\s*(?:\\[A-Za-z]+|\\?[^{}])")  # its side is in its name
+_TAKES_TWO = pattern(r"\\(?:.?frac|.?binom|\w+set|stackrel|cancelto)")
 # Each of these may hide a level that arguments do not show.
-_HIDDEN_LEVEL = re.compile(
+_HIDDEN_LEVEL = pattern(
     r"""
       \\(?:sqrt|x[a-z]+arrow|cfrac)\s*\[                                # an optional argument
     | \\(?:[a-z]+style|bf|cal|it|rm|sf|tt|small|[lL]arge|over|atop|choose)(?![A-Za-z])  # a switch
     | [_^]\s*(?=\\[A-Za-z])                                 # a script that may take scripts itself
     """,
-    re.VERBOSE,
+    flags=re.VERBOSE,
 )
 _MOST_ARGUMENTS = 6
 _GROUPS = {"{": "}", "\\left": "\\right", "\\begin": "\\end"}

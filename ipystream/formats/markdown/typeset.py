@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 from ipystream.formats.markdown import tex as tex_rules
 from ipystream.formats.markdown.limits import remark
+from ipystream.formats.markdown.patterns import pattern
 from ipystream.model.markup import escape
 from ipystream.model.options import Options
 
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 # bracket that is left open. Past these bounds, which no option may raise, MathJax takes over.
 _DEEPEST = 24
 _MOST_OPEN_BRACKETS = 8
-_TAG = re.compile(r"\\tag(\*?)\s*\{([^{}]*)\}")
-_NUMBERED = re.compile(r"(\\(?:begin|end)\{(?:equation|align|alignat|gather|multline))\}")
+_TAG = pattern(r"\\tag(\*?)\s*\{([^{}]*)\}")
+_NUMBERED = pattern(r"(\\(?:begin|end)\{(?:equation|align|alignat|gather|multline))\}")
 _BOX = '<menclose notation="box">'
 
 

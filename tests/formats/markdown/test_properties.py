@@ -45,8 +45,8 @@ def test_texts_long_enough_to_be_drawn_in_parts(dialect):
 def test_a_long_paragraph_means_what_its_sentences_do():
     sentence = "A **bold _word_ here**, `some code`, $x + y$ and [a link](https://a.org)."
     one = finished(sentence).removeprefix("<p>").removesuffix("</p>")
-    for gap in (" ", "\n"):
-        assert finished(gap.join([sentence] * 100)) == f"<p>{gap.join([one] * 100)}</p>"
+    for gap, shown in ((" ", " "), ("\n", "<br>\n")):
+        assert finished(gap.join([sentence] * 100)) == f"<p>{shown.join([one] * 100)}</p>"
 
 
 def test_emphasis_spans_the_parts_of_a_paragraph():

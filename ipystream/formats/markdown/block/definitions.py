@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-import re
-
 from markdown_it.common.utils import normalizeReference
 from markdown_it.helpers import parseLinkDestination, parseLinkTitle
 
 from ipystream.formats.markdown.addresses import is_web_address
 from ipystream.formats.markdown.block.nodes import Ending, Heading, Leaf, Paragraph, Table
+from ipystream.formats.markdown.patterns import pattern
 
 Target = dict[str, str]  # "href" and "title", as markdown-it wants them
 
 # Each use repeats the target, so a huge one could make 50 KB of text into 150 MB of HTML.
 _LONGEST_TARGET = 2_048
-_LABEL = re.compile(r"\[((?:[^\\\[\]]|\\[\s\S]){1,999})\]:[ \t]*\n?")
-_CITATION = re.compile(r"\[([^\[\]]{1,999})\](?![:(])")
-_GAP = re.compile(r"[ \t]*\n?")
-_LINE_END = re.compile(r"[ \t]*(?:\n|\Z)")
-_UNFINISHED = re.compile(r"\[[^\[\]]+\]:\s*(?:\S+(?:[ \t]+(?:[\"'(].*)?)?)?\Z")
+_LABEL = pattern(r"\[((?:[^\\\[\]]|\\[\s\S]){1,999})\]:[ \t]*\n?")
+_CITATION = pattern(r"\[([^\[\]]{1,999})\](?![:(])")
+_GAP = pattern(r"[ \t]*\n?")
+_LINE_END = pattern(r"[ \t]*(?:\n|\Z)")
+_UNFINISHED = pattern(r"\[[^\[\]]+\]:\s*(?:\S+(?:[ \t]+(?:[\"'(].*)?)?)?\Z")
 
 
 class Definitions:

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
-import re
 from typing import TYPE_CHECKING
 
+from ipystream.formats.markdown.block import lists
+from ipystream.formats.markdown.block.line import Line
 from ipystream.formats.markdown.block.nodes import Paragraph
 from ipystream.formats.markdown.maths import ENVIRONMENT
+from ipystream.formats.markdown.patterns import pattern
 
 if TYPE_CHECKING:
     from ipystream.formats.markdown.block.parser import BlockParser
 
-_DOUBLE_DOLLAR = re.compile(r"(?<![\\$])\$\$(?!\$)")
-_NEVER_TEX = re.compile(r"#{1,6}[ \t]|```|~~~")
-_PROSE = re.compile(r"(?:[-+*] |\d+[.)] )?(?:\*\*|[^\W\d_]{2,}[,:.]?(?: [^\W\d_]|$))")
+_DOUBLE_DOLLAR = pattern(r"(?<![\\$])\$\$(?!\$)")
+_NEVER_TEX = pattern(r"#{1,6}[ \t]|```|~~~")
+_PROSE = pattern(r"(?:[-+*] |\d+[.)] )?(?:\*\*|[^\W\d_]{2,}[,:.]?(?: [^\W\d_]|$))")
 
 
 def track(paragraph: Paragraph, line: str) -> None:
     """Note the formula that `line` opens or closes."""
+    line = line.lstrip()
     if "$$" in line:
         paragraph.odd_dollars ^= len(_DOUBLE_DOLLAR.findall(line)) % 2 == 1
     if paragraph.formula_closer:
@@ -34,16 +37,14 @@ def track(paragraph: Paragraph, line: str) -> None:
         paragraph.formula_closer = "" if closer in line else closer
 
 
-def goes_on(paragraph: Paragraph, line: str) -> bool:
-    """Say whether `line` is more of the open formula, whose closer may have been forgotten."""
-    return not (_NEVER_TEX.match(line) or (_after_blank(paragraph) and _PROSE.match(line)))
-
-
-def give_up(parser: BlockParser, paragraph: Paragraph) -> None:
-    paragraph.formula_closer = ""
-    if _after_blank(paragraph):
-        parser.close_leaf()
-
-
-def _after_blank(paragraph: Paragraph) -> bool:
-    return paragraph.text(paragraph.last_line) == "\n"
+def read_inside(parser: BlockParser, paragraph: Paragraph, line: Line) -> bool:
+    """Add a line to the open formula, unless it shows that the closer was forgotten."""
+    after_blank = paragraph.text(paragraph.last_line) == "\n"
+    starts_item = not parser.all_matched and lists.marker(line, chat=True)
+    if starts_item or _NEVER_TEX.match(line.body) or (after_blank and _PROSE.match(line.body)):
+        paragraph.formula_closer = ""
+        if after_blank:
+            parser.close_leaf()
+        return False
+    parser.add_text(line.body + parser.line_end)
+    return True

@@ -3,23 +3,37 @@
 from __future__ import annotations
 
 TAB_STOP = 4
+# Some models indent with these, since Markdown does not strip them. Each has a width in columns.
+_WIDE_SPACES = {"\u2003": 2, "\u3000": 2, "\u2002": 1, "\xa0": 1}
+SPACES = " \t" + "".join(_WIDE_SPACES)
+_AS_ASCII = {ord(space): " " * width for space, width in _WIDE_SPACES.items()}
 
 
 class Line:
     """`body` is what follows the indentation, and `indent` is that indentation in columns."""
 
-    __slots__ = ("_column", "_space", "body", "indent")
+    __slots__ = ("_column", "_space", "body", "indent", "source", "wide_space")
     _column: int
     _space: str
     body: str
     indent: int
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, *, chat: bool = False) -> None:
+        """In the `chat` dialect wide spaces indent too, and `wide_space` is the first of them."""
+        self.source, self.wide_space = text, ""
         self._start_at(0, text)
+        if chat and self.body[:1] in _WIDE_SPACES:
+            self.wide_space, body = self.body[0], text.lstrip(SPACES)
+            self._start_at(0, text[: len(text) - len(body)].translate(_AS_ASCII) + body)
 
     @property
     def rest(self) -> str:
         return self._space + self.body
+
+    @property
+    def visible_indent(self) -> str:
+        """What is left of an indentation with wide spaces, which text keeps."""
+        return self.wide_space and self.wide_space * (self.indent // _WIDE_SPACES[self.wide_space])
 
     def skip(self, length: int) -> None:
         """Drop the indentation, and `length` characters of the body."""

@@ -7,7 +7,6 @@ its original, and keeps what the line adds in `extra`. Every other field is immu
 
 from __future__ import annotations
 
-import copy
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any, Generic, TypeVar
@@ -55,8 +54,8 @@ class Node(Generic[T]):
         (self.extra if self.tentative else self.items).append(item)
 
     def fork(self: N) -> N:
-        forked = copy.copy(self)
-        forked.tentative, forked.extra = True, []
+        forked = object.__new__(type(self))  # several times quicker than `copy.copy`
+        forked.__dict__.update(self.__dict__, tentative=True, extra=[])
         return forked
 
 
@@ -101,7 +100,7 @@ class Item(Container):
     marker: str
     marker_indent: int
     indent: int
-    task: bool = False
+    own_marker: bool = False  # a checkbox or a character in its text stands for the bullet
 
     def continues(self, line: Line, *, has_content: bool) -> bool:
         inside = line.indent >= self.indent if line.body else has_content
@@ -164,6 +163,7 @@ class Paragraph(Leaf):
     bare: bool = False  # it needs no <p>
     checked: bool | None = None
     too_deep: bool = False
+    under_rule: bool = False  # a row of dashes below it then frames it, and is no underline
     last_line: int = 0  # the piece with which its last line starts
     pipe_lines: int = 0  # how many of its last lines start with a pipe
     formula_closer: str = ""  # what ends the display formula that is open
@@ -177,7 +177,10 @@ class Heading(Leaf):
 
 @dataclass(eq=False, kw_only=True)
 class Rule(Leaf):
-    pass
+    """A long one stays open for a line, since it may turn out to open code that has no fence."""
+
+    marks: str = ""
+    indent: int = 0
 
 
 @dataclass(eq=False, kw_only=True)
@@ -186,10 +189,22 @@ class IndentedCode(Leaf):
 
 
 @dataclass(eq=False, kw_only=True)
+class UnfencedCode(IndentedCode):
+    """Code, a drawing or columns, known only by the look of their lines."""
+
+    indent: int
+    rule: str = ""  # the row of dashes that opened it
+    is_drawing: bool = False
+    closer: str = ""  # what ends the string or comment that is open
+
+
+@dataclass(eq=False, kw_only=True)
 class Fence(Leaf):
     marker: str
     indent: int
     language: str
+    outdent: int | None = None  # the code's own indentation, where that is outside its list item
+    after_blank: bool = False
     inner_fences: int = 0
     after_lead_in: bool = False
     may_end_wrapper: bool = False

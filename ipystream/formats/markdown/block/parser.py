@@ -8,15 +8,15 @@ quadratic in one long block. Here a line first passes the open containers, then 
 from __future__ import annotations
 
 import copy
-import re
-import unicodedata
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
 from typing import Any
 
-from ipystream.formats.markdown.block import fences, formulas
+from ipystream.formats.markdown.block import fences, formulas, lists, unfenced
 from ipystream.formats.markdown.block.definitions import Definitions
+from ipystream.formats.markdown.block.direction import direction_of
 from ipystream.formats.markdown.block.line import Line
+from ipystream.formats.markdown.block.looks import Look
 from ipystream.formats.markdown.block.nodes import (
     PHRASE_TAGS,
     Container,
@@ -28,12 +28,12 @@ from ipystream.formats.markdown.block.nodes import (
     Node,
     Paragraph,
     Quote,
+    Rule,
     Tag,
+    UnfencedCode,
 )
 from ipystream.model.options import Options
 
-LIST_MARKER = re.compile(r"(?:[-+*]|([0-9]{1,9})[.)])(?=[ \t]|$)")
-_LETTER = re.compile(r"[^\W\d_]")
 _TAGS_WITH_PARAGRAPHS = frozenset({"details", "div", "blockquote"})
 
 
@@ -64,6 +64,9 @@ class BlockParser:
         self.open_tags = 0
         self.lapsed_tags: frozenset[str] = frozenset()  # closed before their end tag came
         self.too_deep = False
+        self.deferred: unfenced.Deferred | None = None
+        self.after_lead_in = False  # the last line of text ended with a colon
+        self.has_headings = self.has_unfenced_code = False
         self._max_depth = options.max_depth
         self._starts = starts
         # After a blank line: the innermost quote that it was in. Lists inside that turn loose.
@@ -79,20 +82,24 @@ class BlockParser:
 
     def read(self, text: str, *, whole: bool = True) -> None:
         """Take one line without its line end. If it isn't `whole`, more of it may follow."""
-        line = Line(text)
-        self.line_end, self.too_deep = "\n" if whole else "", False
-        self.pass_containers(line)
-        is_blank = not line.body
-        if self._leaf_takes(line):
-            is_blank = is_blank and not isinstance(self.leaf, Fence)
-        elif is_blank:
-            self._end_at_blank_line()
-        else:
-            self._start_blocks(line)
-        self._blank_inside = self._innermost_quote() if is_blank else None
+        if deferred := self.deferred:
+            self.line_end = "\n" if whole else ""
+            look = unfenced.verdict(self, deferred, text)
+            if look is None:
+                self.deferred = deferred._replace(lines=(*deferred.lines, text))
+                return
+            self.read_deferred(look)
+        self._read(text, "\n" if whole else "", None)
+
+    def read_deferred(self, look: Look = Look.PROSE) -> None:
+        """Read the lines that waited to be told from code."""
+        deferred, self.deferred = self.deferred, None
+        for text in deferred.lines if deferred else ():
+            self._read(text, "\n", look)
 
     def finish(self) -> None:
         """Close everything."""
+        self.read_deferred()
         self.matched = 1
         self.close_unmatched()
 
@@ -107,9 +114,13 @@ class BlockParser:
 
     def pass_containers(self, line: Line) -> None:
         self.matched = 0
-        last = self.containers[-1]
+        last, is_lenient = self.containers[-1], self.chat and not isinstance(self.leaf, Fence)
         for container in self.containers:
-            if self.chat and isinstance(container, Item) and _is_shallow_sublist(container, line):
+            if (
+                is_lenient
+                and isinstance(container, Item)
+                and lists.holds_shallow_line(container, line)
+            ):
                 container.indent = line.indent
             has_content = container is not last or bool(self.leaf or container.count)
             if not container.continues(line, has_content=has_content):
@@ -161,7 +172,7 @@ class BlockParser:
         lazy_row = self.chat and not self.all_matched and text.startswith("|")
         paragraph = self.leaf
         if lazy_row or not isinstance(paragraph, Paragraph):
-            paragraph = Paragraph()
+            paragraph = Paragraph(under_rule=isinstance(paragraph, Rule))
             self.open(paragraph)
             parent = self.containers[-1]
             if isinstance(parent, Tag) and parent.name not in _TAGS_WITH_PARAGRAPHS:
@@ -180,30 +191,48 @@ class BlockParser:
         self.leaf = paragraph.with_text("".join(kept)) if kept else None
 
     def note_direction(self, text: str) -> None:
-        """Give each open block that has no letter yet the direction of the first one in `text`."""
-        if self.leaf is None or self.leaf.direction or not (letter := _LETTER.search(text)):
-            return
-        is_rtl = unicodedata.bidirectional(letter[0]) in ("R", "AL")
-        nodes: list[Node[Any]] = [self.leaf, *self.containers[:0:-1]]
-        for node in nodes:
-            node.direction = node.direction or ("rtl" if is_rtl else "ltr")
+        """Give each open block that has no letter yet the direction of `text`."""
+        if self.leaf and not self.leaf.direction and (direction := direction_of(text)):
+            nodes: list[Node[Any]] = [self.leaf, *self.containers[1:]]
+            for node in nodes:
+                node.direction = node.direction or direction
 
-    def _leaf_takes(self, line: Line) -> bool:
+    def _read(self, text: str, line_end: str, look: Look | None) -> None:
+        """`look` is what a deferred line has turned out to be."""
+        line = Line(text, chat=self.chat and not isinstance(self.leaf, Fence))
+        self.line_end, self.too_deep = line_end, False
+        self.pass_containers(line)
+        is_blank = not line.body
+        if self._leaf_takes(line, look):
+            is_blank = is_blank and not isinstance(self.leaf, Fence)
+        elif is_blank:
+            self._end_at_blank_line()
+        elif look not in (None, Look.PROSE):
+            unfenced.open_block(self, line, look)
+        elif look or not (self.chat and unfenced.start(self, line)):
+            self._start_blocks(line)
+        if not self.deferred:
+            self._blank_inside = self._innermost_quote() if is_blank else None
+            if not is_blank:
+                self.after_lead_in = text.rstrip(" *").endswith((":", "："))
+
+    def _leaf_takes(self, line: Line, look: Look | None) -> bool:
         """Give the line to an open leaf in which no other block can start."""
         leaf = self.leaf
-        if isinstance(leaf, Paragraph) and leaf.formula_closer:
-            starts_item = not self.all_matched and LIST_MARKER.match(line.body)
-            if starts_item or not formulas.goes_on(leaf, line.body):
-                formulas.give_up(self, leaf)
-                return False
-            self.add_text(line.body + self.line_end)
+        if isinstance(leaf, Paragraph):
+            return bool(leaf.formula_closer) and formulas.read_inside(self, leaf, line)
+        if isinstance(leaf, Fence) and fences.holds(self, leaf, line):
+            if rest := fences.read_inside(self, leaf, line):
+                self._start_blocks(Line(rest))
             return True
-        if isinstance(leaf, Fence) and self.all_matched:
-            fences.read_inside(self, leaf, line)
-            return True
-        if isinstance(leaf, IndentedCode) and self.all_matched:
+        if not (isinstance(leaf, IndentedCode) and self.all_matched):
+            return False
+        if not isinstance(leaf, UnfencedCode):
             return fences.read_indented(self, leaf, line)
-        return False
+        if look is None:
+            return unfenced.read_inside(self, leaf, line)
+        unfenced.add_line(self, leaf, line)
+        return True
 
     def _end_at_blank_line(self) -> None:
         innermost = self.containers[self.matched - 1]
@@ -234,9 +263,3 @@ class BlockParser:
     def _innermost_quote(self) -> int:
         quotes = (i for i, node in enumerate(self.containers) if isinstance(node, Quote))
         return max(quotes, default=0)
-
-
-def _is_shallow_sublist(item: Item, line: Line) -> bool:
-    """Models indent a sub-list by two spaces, also where its parent's marker is wider."""
-    is_shallow = item.marker_indent + 2 <= line.indent < item.indent
-    return is_shallow and LIST_MARKER.match(line.body) is not None

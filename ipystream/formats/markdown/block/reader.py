@@ -8,32 +8,39 @@ from __future__ import annotations
 
 import re
 
-from ipystream.formats.markdown.block.line import Line
+from ipystream.formats.markdown.block import fences
+from ipystream.formats.markdown.block.line import SPACES, Line
+from ipystream.formats.markdown.block.lists import BULLETS
 from ipystream.formats.markdown.block.nodes import (
     Container,
     Ending,
     Fence,
     IndentedCode,
     Paragraph,
+    Rule,
     Tag,
 )
 from ipystream.formats.markdown.block.parser import BlockParser
 from ipystream.formats.markdown.block.starts import STARTS
-from ipystream.formats.markdown.block.tables import guess_table
+from ipystream.formats.markdown.block.tables import DASHES, guess_table
+from ipystream.formats.markdown.block.tags import starts_with_tag
+from ipystream.formats.markdown.block.unfenced import RULE_MARKS
+from ipystream.formats.markdown.patterns import pattern
 from ipystream.model.options import Options
 
 _HEAD_CHARS = 1_000
 # A line of these alone may be a rule, an underline, a delimiter row or a closing fence.
-_MARK_CHARACTERS = " \t-=*_|:`~"
-_CONTAINER_MARKS = re.compile(r"(?:[ \t>]|(?:[-+*]|[0-9]{1,9}[.)])[ \t])*")
-_UNCLEAR = re.compile(
-    r"""
-      [-+*_=|: \t]*                 # a bullet, a rule, an underline or a delimiter row
-    | [0-9]{1,9}[.)]?               # an item's number
-    | \#{1,6}[ \t]*                 # a heading's marks
-    | `{1,2} | ~{1,2} | `{3,}[^`]{0,80} | ~{3,}.{0,80}     # a fence, until its language is whole
+_MARK_CHARACTERS = " \t|:`~" + DASHES + RULE_MARKS
+_CONTAINER_MARKS = pattern(rf"(?:[{SPACES}>]|(?:[-+*{BULLETS}]|[0-9]{{1,9}}[.)])[ \t])*")
+_UNCLEAR = pattern(
+    rf"""
+      [{re.escape(DASHES + RULE_MARKS)}+|: \t]*     # a rule, an underline or a delimiter row
+    | [{BULLETS}]
+    | [0-9]{{1,9}}[.)]?[ ]?                    # an item's number
+    | \#{{1,6}}[ \t]*                               # a heading's marks
+    | ``? | ~~? | ```+[^`]{{0,80}} | ~~~.{{0,80}}   # a fence, until its language is whole
     """,
-    re.VERBOSE,
+    flags=re.VERBOSE,
 )
 
 
@@ -59,8 +66,15 @@ class Reader:
     def preview(self, ending: Ending) -> Container:
         """Return a document whose `extra` are the open blocks, as they would look from here."""
         parser = self.parser.fork()
+        if parser.deferred and parser.deferred.is_shown:
+            parser.read_deferred()
         if self.unread and not self._must_wait(ending):
             parser.read(self.unread, whole=False)
+        if ending is Ending.OPEN:
+            parser.deferred = None
+            if isinstance(parser.leaf, Rule):
+                parser.leaf = None
+        parser.read_deferred()
         guess_table(parser, may_wait=ending is Ending.OPEN)
         if parser.leaf:
             parser.leaf.ending = ending
@@ -99,10 +113,10 @@ class Reader:
         trial = self.parser.fork()
         trial.read(head, whole=False)
         leaf = trial.leaf
-        if leaf is None or not leaf.extra:
+        if leaf is None or not leaf.extra or trial.deferred:
             return False
         if isinstance(leaf, Paragraph):  # an end tag or a formula's closer may follow
-            return not (trial.open_tags or leaf.formula_closer or head.lstrip().startswith("<"))
+            return not (trial.open_tags or leaf.formula_closer or starts_with_tag(head.lstrip()))
         return isinstance(leaf, Fence | IndentedCode)
 
     def _must_wait(self, ending: Ending) -> bool:
@@ -111,8 +125,10 @@ class Reader:
         if isinstance(fence, Fence):
             trial, line = self.parser.fork(), Line(self.unread)
             trial.pass_containers(line)
-            if trial.all_matched or not line.body:
-                return not line.body.rstrip(" \t").strip(fence.marker[0])
+            if fences.may_close(fence, line.body):
+                return True
+            if trial.all_matched:
+                return False
         marks = _CONTAINER_MARKS.match(self.unread)
         rest = self.unread[marks.end() if marks else 0 :]
         if ending is Ending.CUT and rest[:1].isdigit():

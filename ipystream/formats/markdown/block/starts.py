@@ -6,35 +6,35 @@ import re
 
 from markdown_it.common.utils import normalizeReference
 
-from ipystream.formats.markdown.block import fences, tables, tags
+from ipystream.formats.markdown.block import fences, lists, tables, tags, unfenced
 from ipystream.formats.markdown.block.line import Line
+from ipystream.formats.markdown.block.looks import Look, look_of
 from ipystream.formats.markdown.block.nodes import (
     Footnote,
     Heading,
     IndentedCode,
     Item,
-    List,
     Paragraph,
     Quote,
     Rule,
 )
-from ipystream.formats.markdown.block.parser import LIST_MARKER, BlockParser, Outcome, Start
+from ipystream.formats.markdown.block.parser import BlockParser, Outcome, Start
+from ipystream.formats.markdown.patterns import pattern
 
-_HEADING = re.compile(r"#{1,6}(?=[ \t]|$)")
-_ALERT = re.compile(r"\[!(note|tip|important|warning|caution)\]", re.IGNORECASE)
-_TASK = re.compile(r"\[([ xX])\][ \t]")
-_FOOTNOTE = re.compile(r"\[\^([^\s\[\]]{1,100})\]:")
+_HEADING = pattern(r"#{1,6}(?=[ \t]|$)")
+_ALERT = pattern(r"\[!(note|tip|important|warning|caution)\]", flags=re.IGNORECASE)
+_TASK = pattern(r"\[([ xX])\][ \t]")
+_FOOTNOTE = pattern(r"\[\^([^\s\[\]]{1,100})\]:")
+_COMPARISON = pattern(r">(?:=| ?[-~$€£]?(?![0-9]+[.)] )[0-9])")  # "> 30", and no quote
+_NO_TITLE = pattern(r"[.!:;{}。：！]$| = ")
 _LONGEST_TITLE = 80
 
 
 def indented(parser: BlockParser, line: Line) -> Outcome:
     # Inside raw HTML, indentation only shows the nesting.
-    if line.indent < 4 or parser.open_tags:
+    if line.indent < 4 or parser.open_tags or (parser.chat and _is_indented_too_far(parser, line)):
         return Outcome.NO
     if isinstance(parser.leaf, Paragraph):
-        in_item = parser.all_matched and isinstance(parser.containers[-1], Item)
-        if parser.chat and in_item and LIST_MARKER.match(line.body):
-            return Outcome.NO  # a sub-list that is indented too far
         parser.add_text(line.body + parser.line_end)
         return Outcome.DONE
     code = IndentedCode()
@@ -45,7 +45,8 @@ def indented(parser: BlockParser, line: Line) -> Outcome:
 
 
 def quote(parser: BlockParser, line: Line) -> Outcome:
-    if not parser.has_room():
+    is_comparison = parser.chat and line.body[1:2] != " " and _COMPARISON.match(line.body)
+    if is_comparison or not parser.has_room():
         return Outcome.NO
     line.skip(1)
     line.dedent(1)
@@ -76,11 +77,21 @@ def fence(parser: BlockParser, line: Line) -> Outcome:
     return Outcome.DONE
 
 
+def late_fence(parser: BlockParser, line: Line) -> Outcome:
+    """Read a fence that opens at the end of a line of text."""
+    opener = fences.late_opener(line.body) if parser.chat and parser.line_end else None
+    if not opener:
+        return Outcome.NO
+    parser.add_text(line.visible_indent + line.body[: opener.start()] + "\n")
+    fences.open_fence(parser, opener[1], opener[2], 0)
+    return Outcome.DONE
+
+
 def underline(parser: BlockParser, line: Line) -> Outcome:
     paragraph, mark = parser.paragraph, line.body[0]
     if paragraph is None or line.body.rstrip(" \t").strip(mark):
         return Outcome.NO
-    if parser.chat and mark == "-" and not _could_be_title(paragraph):
+    if parser.chat and not _could_be_title(paragraph):
         return Outcome.NO  # models put a rule right under their prose
     text = parser.definitions.take_from(paragraph, first=parser.blocks_opened == 1).text()
     if not text:
@@ -94,32 +105,36 @@ def rule(parser: BlockParser, line: Line) -> Outcome:
     mark = line.body[0]
     if line.body.strip(mark + " \t") or line.body.count(mark) < 3:
         return Outcome.NO
-    parser.open(Rule())
-    parser.close_leaf()
+    if not (parser.chat or mark in "*-_"):
+        return Outcome.NO
+    marks = line.body.rstrip(" \t")
+    parser.open(Rule(marks=marks, indent=line.indent))
+    if not (parser.chat and unfenced.LONG_RULE.fullmatch(marks)):
+        parser.close_leaf()
     return Outcome.DONE
 
 
 def item(parser: BlockParser, line: Line) -> Outcome:
-    found = LIST_MARKER.match(line.body)
-    if not found or (parser.paragraph and not _may_interrupt(parser, line, found)):
+    found = lists.marker(line, chat=parser.chat)
+    if not (found and lists.is_meant_as_item(parser, line, found) and parser.has_room()):
         return Outcome.NO
-    if not parser.has_room():
-        return Outcome.NO
-    marker_indent = line.indent
+    marker, marker_indent = found[0][-1], line.indent
     line.skip(found.end())
-    padding = line.indent if line.body and line.indent <= 4 else 1
+    padding = line.indent if line.body and (line.indent <= 4 or marker in lists.BULLETS) else 1
     line.dedent(padding)
-    indent = marker_indent + found.end() + padding
-    node = Item(marker=found[0][-1], marker_indent=marker_indent, indent=indent)
-    parser.close_unmatched()
-    siblings = parser.containers[-1]
-    if not (isinstance(siblings, List) and siblings.can_hold(node)):
-        parser.open(List(marker=node.marker, start=int(found[1]) if found[1] else None))
-    parser.open(node)
+    node = Item(marker=marker, marker_indent=marker_indent, indent=marker_indent + found.end())
+    node.indent += padding
+    lists.open_item(parser, node, int(found[1]) if found[1] else None)
     if line.indent < 4 and (task := _TASK.match(line.body)):
-        node.task = True
+        node.own_marker = True
         parser.open(Paragraph(checked=task[1] != " "))
         line.skip(task.end())
+        return tags.read_text(parser, line)
+    if marker in lists.BULLETS and marker != "•":  # it may mean more than a bullet, as "□" does
+        node.own_marker = True
+        parser.add_text(f"{marker} {line.body}{parser.line_end}")
+        return Outcome.DONE
+    if marker == "•" or (parser.chat and _COMPARISON.match(line.body)):
         return tags.read_text(parser, line)
     return Outcome.ENTERED
 
@@ -143,12 +158,13 @@ STARTS: tuple[tuple[str, Start], ...] = (
     ("#", heading),
     ("`~", fence),
     ("=-", underline),
-    ("|:-", tables.start_table),
-    ("*-_", rule),
-    ("*-+0123456789", item),
+    ("|:" + tables.DASHES, tables.start_table),
+    (unfenced.RULE_MARKS, rule),
+    ("*-+0123456789" + lists.BULLETS, item),
     ("[", footnote),
     ("<", tags.start_tag),
     ("", tables.add_row),
+    ("", late_fence),
     ("", tags.read_text),
 )
 
@@ -156,6 +172,7 @@ STARTS: tuple[tuple[str, Start], ...] = (
 def _add_heading(parser: BlockParser, level: int, text: str) -> None:
     node = Heading(level=level)
     parser.open(node)
+    parser.has_headings = True
     node.add(text)
     parser.note_direction(text)
     if parser.line_end:
@@ -163,15 +180,17 @@ def _add_heading(parser: BlockParser, level: int, text: str) -> None:
 
 
 def _could_be_title(paragraph: Paragraph) -> bool:
-    if paragraph.last_line:
+    if paragraph.last_line or paragraph.under_rule:
         return False
     text = paragraph.text().rstrip()
-    return len(text) <= _LONGEST_TITLE and not text.endswith((".", "!", ":", "。", "：", "！"))
+    return len(text) <= _LONGEST_TITLE and not _NO_TITLE.search(text)
 
 
-def _may_interrupt(parser: BlockParser, line: Line, marker: re.Match[str]) -> bool:
-    """Say whether a list may start right under a line of text."""
-    if not line.body[marker.end() :].strip(" \t"):
-        return False
-    # Models resume a list under a label. A longer number is a year that ends a sentence.
-    return not marker[1] or int(marker[1]) == 1 or (parser.chat and len(marker[1]) <= 3)
+def _is_indented_too_far(parser: BlockParser, line: Line) -> bool:
+    """Say whether a line that CommonMark takes for code or for text is meant as something else."""
+    if line.wide_space or line.body[0] in lists.BULLETS or fences.OPENER.match(line.body):
+        return True
+    if not parser.leaf and line.body[0].isupper() and look_of(line.body) is Look.PROSE:
+        return True
+    follows_text = parser.paragraph or isinstance(parser.containers[parser.matched - 1], Item)
+    return bool(follows_text and lists.marker(line, chat=True))

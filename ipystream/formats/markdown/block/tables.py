@@ -2,27 +2,28 @@
 
 from __future__ import annotations
 
-import re
-
 from ipystream.formats.markdown.block.line import Line
 from ipystream.formats.markdown.block.nodes import Paragraph, Table
 from ipystream.formats.markdown.block.parser import BlockParser, Outcome
 from ipystream.formats.markdown.maths import Formula, find_formula
+from ipystream.formats.markdown.patterns import pattern
 
-_DELIMITER_CELL = re.compile(r"[ \t]*(:?)-+(:?)[ \t]*")
+DASHES = "-‐‑‒–—―−─"  # gfm takes only the first
+_DELIMITER_CELL = pattern(rf"[ \t]*(:?)[{DASHES}]+(:?)[ \t]*")
 _ALIGNS = {("", ""): "", (":", ""): "left", ("", ":"): "right", (":", ":"): "center"}
-_GFM_STOP = re.compile(r"\\\||\|")
-_CHAT_STOP = re.compile(r"\\.|[|$]|`+")
+_GFM_STOP = pattern(r"\\\||\|")
+_CHAT_STOP = pattern(r"\\.|[|$]|`+")
 # "|x| is the modulus" starts with a pipe as well. So might "|x", for all that is known yet.
-_BARS_OF_PROSE = re.compile(r"\|+[^ |*][^|]*(?<! )\|+[ _^]|\|[:>=]")
-_UNCLEAR_ROW = re.compile(r"\|+[^ |*][^|]{0,11}\|*\Z")
+_BARS_OF_PROSE = pattern(r"\|+[^ |*][^|]*(?<! )\|+[ _^]|\|[:>=]")
+_UNCLEAR_ROW = pattern(r"\|+[^ |*][^|]{0,11}\|*\Z")
 _LONGEST_CELL_SPAN = 300
 
 
 def start_table(parser: BlockParser, line: Line) -> Outcome:
     """A delimiter row turns the line above it into a header."""
     paragraph = parser.paragraph
-    if paragraph is None or "|" not in line.body or line.body.strip("|:- \t"):
+    marks = "|: \t" + (DASHES if parser.chat else "-")
+    if paragraph is None or "|" not in line.body or line.body.strip(marks):
         return Outcome.NO
     cells = [_DELIMITER_CELL.fullmatch(cell) for cell in split_row(line.body, chat=False)]
     aligns = tuple(_ALIGNS[cell[1], cell[2]] for cell in cells if cell)

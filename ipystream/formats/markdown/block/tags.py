@@ -11,23 +11,27 @@ import re
 from ipystream.formats.markdown.block.line import Line
 from ipystream.formats.markdown.block.nodes import PHRASE_TAGS, TAG_PARENTS, Rule, Tag
 from ipystream.formats.markdown.block.parser import BlockParser, Outcome
+from ipystream.formats.markdown.patterns import pattern
 from ipystream.formats.markdown.raw_html import BLOCK_TAGS, RawTag, read_tag
 
-_CODE_OR_TAG = re.compile(r"``.*?``|`[^`]*`|\\.|<")
+_CODE_OR_TAG = pattern(r"``.*?``|`[^`]*`|\\.|<")
 _TABLE_SECTIONS = TAG_PARENTS["tr"]
+_TABLE_LAYOUT = pattern(r"</?col(?:group)?\b[^<>]*>|<!--.{0,500}?-->", flags=re.IGNORECASE)
+_HALF_TAG = pattern(r"\s*<(?:!--.{0,500}|[^<>]{0,200})")
 # "<div> is a container" speaks of the tag.
-_MENTION = re.compile(r"[,.:;)]| [a-z]+ [^<]*$")
+_MENTION = pattern(r"[,.:;)]| [a-z]+ [^<]*$")
 
 
 def start_tag(parser: BlockParser, line: Line) -> Outcome:
     """A line that starts with a block tag is no row of the table above it."""
-    return read_text(parser, line) if _starts_with_tag(line.body) else Outcome.NO
+    is_tag = starts_with_tag(line.body) or not _without_layout(parser, line.body)
+    return read_text(parser, line) if is_tag else Outcome.NO
 
 
 def read_text(parser: BlockParser, line: Line) -> Outcome:
     """Add the rest of a line as text, apart from the block tags in it."""
     text, done = line.body, 0
-    may_open = _starts_with_tag(text)
+    may_open = starts_with_tag(text)
     for found in _CODE_OR_TAG.finditer(text) if may_open or parser.open_tags else ():
         tag = read_tag(text, found.start()) if found.start() >= done else None
         if tag and tag.name in BLOCK_TAGS and _fits(parser, tag, may_open):
@@ -36,20 +40,30 @@ def read_text(parser: BlockParser, line: Line) -> Outcome:
             if _fits(parser, tag, may_open):  # the text before it may have ended its parent
                 _apply(parser, tag)
                 done, may_open = tag.end, True
-    _add(parser, text[done:] + parser.line_end)
+    _add(parser, text[done:] + parser.line_end, "" if done else line.visible_indent)
     return Outcome.DONE
 
 
-def _starts_with_tag(text: str) -> bool:
+def starts_with_tag(text: str) -> bool:
     tag = read_tag(text, 0)
     if tag is None or tag.name not in BLOCK_TAGS:
         return False
     return tag.closing or tag.name in TAG_PARENTS or not _MENTION.match(text, tag.end)
 
 
-def _add(parser: BlockParser, text: str) -> None:
-    if text.strip(" \t\n"):
-        parser.add_text(text.lstrip(" \t"))
+def _add(parser: BlockParser, text: str, indent: str = "") -> None:
+    if text := _without_layout(parser, text):
+        parser.add_text(indent + text)
+
+
+def _without_layout(parser: BlockParser, text: str) -> str:
+    """Return what a text has to show. Anything between a table's rows would end the table."""
+    parent = parser.containers[-1]
+    if isinstance(parent, Tag) and parent.name in ("table", *_TABLE_SECTIONS, "tr"):
+        text = _TABLE_LAYOUT.sub("", text)
+        if not parser.line_end and _HALF_TAG.fullmatch(text):
+            return ""
+    return text.lstrip(" \t\n")
 
 
 def _fits(parser: BlockParser, tag: RawTag, may_open: bool) -> bool:

@@ -16,6 +16,7 @@ from ipystream.formats.markdown.drawing.rows import Rows
 from ipystream.formats.markdown.drawing.runs import Run, wrap
 from ipystream.formats.markdown.drawing.text import InlineContext, TextRenderer
 from ipystream.formats.markdown.limits import remark
+from ipystream.formats.markdown.typeset import typeset
 from ipystream.model.blocks import Block, leaf
 from ipystream.model.markup import escape
 
@@ -72,6 +73,8 @@ class NodeRenderer:
                 return self._paragraph(node, around)
             case nodes.Heading():
                 return [self._wrap(node, around, f"h{node.level}", self._text(node, ""))]
+            case nodes.Fence(language="math") if self._is_formula(node):
+                return self._formula(node)
             case nodes.Fence() | nodes.IndentedCode():
                 return self._code(node, around)
             case nodes.Table():
@@ -96,6 +99,9 @@ class NodeRenderer:
         blocks += run.blocks(settled=self._is_settled(node))
         for index, child in enumerate(node.extra, run.count):
             blocks += yield child, inside if index else first
+        if isinstance(node, nodes.Tag) and node.name == "caption":
+            # The sanitiser drops this tag when it is given it without its table.
+            return [Block("<caption>", blocks, "</caption>", settled=self._is_settled(node))]
         return [self._wrap(node, around, _start_tag(node), blocks)]
 
     def _paragraph(self, node: nodes.Paragraph, around: Surroundings) -> list[Block]:
@@ -115,6 +121,18 @@ class NodeRenderer:
         segments.count = len(node.items)
         rest = segments.renderer.rest("".join(node.extra), node.ending, draft=not settled)
         return segments.blocks + ([leaf(rest, settled=settled, images=images)] if rest else [])
+
+    def _is_formula(self, node: nodes.Fence) -> bool:
+        is_whole = node.ending is not nodes.Ending.CUT
+        fits = node.size <= self._options.max_formula_chars
+        return self._options.dialect == "chat" and is_whole and fits
+
+    def _formula(self, node: nodes.Fence) -> list[Block]:
+        if node.ending is nodes.Ending.OPEN:
+            return []
+        settled = self._is_settled(node)
+        html = typeset(node.text().strip(), self._options, True, draft=not settled)
+        return [leaf(f"<p>{html}</p>", settled=settled)]
 
     def _code(self, node: nodes.Fence | nodes.IndentedCode, around: Surroundings) -> list[Block]:
         settled = self._is_settled(node)
@@ -160,8 +178,8 @@ def _start_tag(node: nodes.Container) -> str:
             return f'blockquote class="ips-alert ips-{alert}"' if alert else "blockquote"
         case nodes.List(start=start):
             return "ul" if start is None else "ol" if start == 1 else f'ol start="{start}"'
-        case nodes.Item(task=task):
-            return 'li class="ips-task"' if task else "li"
+        case nodes.Item(own_marker=own_marker):
+            return 'li class="ips-task"' if own_marker else "li"
         case nodes.Tag(name="details", unclosed=True):
             return "details open"  # or it would fold away the rest of the answer
         case nodes.Tag(name="table"):

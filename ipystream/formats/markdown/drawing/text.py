@@ -7,14 +7,15 @@ characters, or across `_MOST_MARKS` other marks.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from ipystream.formats.markdown.block.nodes import Ending
+from ipystream.formats.markdown.inline import data_images
 from ipystream.formats.markdown.inline.rules import SPECIAL
 from ipystream.formats.markdown.inline.scan import References, Scan
 from ipystream.formats.markdown.inline.writer import inline_html
+from ipystream.formats.markdown.patterns import pattern
 from ipystream.model.options import Options
 
 _SEGMENT_CHARS = 700
@@ -22,7 +23,8 @@ _LONGEST_SPAN = 4_000
 _MOST_MARKS = 200
 _WORK_PER_RUN = 20  # what even an empty cell costs, in characters
 _REACH = 100  # how far to look for a good place to cut
-_GOOD_CUTS = (re.compile(r"(?s).*[ \n](?=\S)"), re.compile(r"(?s).*[^\W_](?=[^\W_])"))
+_IMAGE_END = pattern(r"[)>]")
+_GOOD_CUTS = (pattern(r"(?s).*[ \n](?=\S)"), pattern(r"(?s).*[^\W_](?=[^\W_])"))
 
 
 class _Segment(NamedTuple):
@@ -31,16 +33,12 @@ class _Segment(NamedTuple):
 
 
 class InlineContext:
-    """Draws runs of text for one document, and counts the characters that it reads."""
+    """What all the text of one document shares. `work` counts the characters that were read."""
 
     def __init__(self, options: Options, references: References) -> None:
         self.options = options
         self.references = references
         self.work = 0
-
-    def scan(self, text: str, ending: Ending, *, in_cell: bool) -> Scan:
-        self.work += len(text) + _WORK_PER_RUN
-        return Scan(text, ending, self.options, self.references, in_cell)
 
 
 class TextRenderer:
@@ -51,9 +49,40 @@ class TextRenderer:
         self._in_cell = in_cell
         self._text = ""  # what follows the finished segments
         self._next_try = _SEGMENT_CHARS
+        self._images: tuple[str, ...] = ()  # the Base64 that was taken out of the text
+        self._base64: list[str] | None = None  # that of the image which is arriving
+        self._in_image = False  # its Base64 has ended, but not its tag or its brackets
 
     def extend(self, text: str) -> Iterator[str]:
         """Take text that will not change, and yield the HTML of each segment that it finishes."""
+        while text:
+            if self._base64 is not None:
+                text = self._take_base64(self._base64, text)
+                continue
+            recent = self._text[-data_images.LONGEST_START :]
+            end = _IMAGE_END.search(text) if self._in_image else None
+            start = data_images.find_start(recent, text)
+            cut = min(end.end() if end else len(text), start or len(text))
+            yield from self._add(text[:cut])
+            text = text[cut:]
+            if cut == start:
+                self._base64 = []
+            elif end:
+                yield from self._end_image()
+
+    def rest(self, text: str, ending: Ending, *, draft: bool) -> str:
+        """Return the HTML of all that follows the finished segments, and then `text`."""
+        trial = object.__new__(TextRenderer)
+        trial.__dict__.update(self.__dict__)
+        if self._base64 is not None and text:
+            trial._base64 = self._base64.copy()
+        html = "".join(trial.extend(text))
+        last = trial._text + ("…" if trial._base64 and ending is not Ending.OPEN else "")
+        scan = trial._scan(last.rstrip(" \t\n") if ending is Ending.EXACT else last, ending)
+        scan.is_last = True
+        return html + inline_html(scan, draft=draft)
+
+    def _add(self, text: str) -> Iterator[str]:
         text, start = self._text + text, 0
         while len(text) - start > self._next_try:
             segment = self._segment(text[start : _cut_before(text, start + self._next_try)])
@@ -64,14 +93,23 @@ class TextRenderer:
                 yield segment.html
         self._text = text[start:]
 
-    def rest(self, text: str, ending: Ending, *, draft: bool) -> str:
-        """Return the HTML of all that follows the finished segments, and then `text`."""
-        trial = TextRenderer(self._inline, in_cell=self._in_cell)
-        trial._text, trial._next_try = self._text, self._next_try
-        html = "".join(trial.extend(text))
-        last = trial._text.rstrip(" \t\n") if ending is Ending.EXACT else trial._text
-        scan = self._inline.scan(last, ending, in_cell=self._in_cell)
-        return html + inline_html(scan, draft=draft)
+    def _take_base64(self, pieces: list[str], text: str) -> str:
+        """Return what follows the Base64 that `text` starts with."""
+        end = data_images.base64_length(text)
+        pieces.append(text[:end])
+        if end < len(text):
+            self._text += data_images.placeholder(len(self._images))
+            self._images += ("".join(pieces),)
+            self._base64, self._in_image = None, True
+        return text[end:]
+
+    def _end_image(self) -> Iterator[str]:
+        """End a segment right after an image, so that it is drawn once and at once."""
+        self._in_image = False
+        scan, segment = self._try(self._text, Ending.OPEN)
+        if scan.open_from is None:
+            self._text, self._next_try, self._images = "", _SEGMENT_CHARS, ()
+            yield segment.html
 
     def _segment(self, text: str) -> _Segment | None:
         """Return the segment that `text` starts with, or None if more text is needed."""
@@ -88,13 +126,18 @@ class TextRenderer:
         return self._try(span, Ending.EXACT)[1]
 
     def _try(self, text: str, ending: Ending) -> tuple[Scan, _Segment]:
-        scan = self._inline.scan(text, ending, in_cell=self._in_cell)
+        scan = self._scan(text, ending)
         return scan, _Segment(inline_html(scan), len(text))
+
+    def _scan(self, text: str, ending: Ending) -> Scan:
+        inline = self._inline
+        inline.work += len(text) + _WORK_PER_RUN
+        return Scan(text, ending, inline.options, inline.references, self._in_cell, self._images)
 
 
 def _cut_before(text: str, end: int) -> int:
     """Return the best place to cut, at `end` or a little before it."""
-    for pattern in _GOOD_CUTS:
-        if found := pattern.match(text, end - _REACH, end + 1):
+    for good_cut in _GOOD_CUTS:
+        if found := good_cut.match(text, end - _REACH, end + 1):
             return found.end()
     return end

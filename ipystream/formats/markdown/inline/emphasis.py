@@ -10,15 +10,26 @@ from markdown_it.rules_inline.state_inline import Delimiter
 
 from ipystream.formats.markdown.block.nodes import Ending
 from ipystream.formats.markdown.inline.scan import at_edge, scan_of, take_text, wait
+from ipystream.formats.markdown.patterns import pattern
 
 CJK = r"\u2e80-\ua4cf\uac00-\ud7af\uf900-\ufaff\ufe30-\ufe4f\uff00-\uffef\U00020000-\U0003ffff"
-_IS_CJK = re.compile(f"[{CJK}]")
-_RUN = re.compile(r"\*+|_+|~+")
-_OPERATOR = re.compile(r"(?<=[A-Za-z0-9)\]])(?:\*[A-Za-z0-9(]|\*\*[0-9(])")
-_PYTHON_STARS = re.compile(r"\*args\b(?!\*)|\*\*kwargs\b(?!\*)")
+_IS_CJK = pattern(f"[{CJK}]")
+_RUN = pattern(r"\*+|_+|~+")
+_OPERAND = r"[A-Za-z0-9²³\u0391-\u03c9\u2070-\u209c]"
+# These cannot open: "2*3", "x**2", "*args", and "*" before closing punctuation.
+_NO_OPENER = pattern(
+    rf"(?<={_OPERAND}|[)\]])(?:\*(?:{_OPERAND}|\()|\*\*[0-9(])",
+    r"\*args\b(?!\*)|\*\*kwargs\b(?!\*)",
+    r"\*(?:[,;:)\]}/\\]|\.(?!\.))",
+)
+_IN_WORD = pattern(r"(?<=[A-Za-z])\*\*+[a-z]{1,30}")  # as in "f**k" and "un**believ**able"
 _ENDS_PHRASE = ":.,;!?)]%"
+_PADDED_OPENER = pattern(r"(?:(?<![^\n])|(?<=[:.!?] ))\*\* (?=[^\s*])[^*\n]{0,100}")
+_PADDED_CLOSER = pattern(r"(?<=[:.!?] )\*\*|(?<=\S )\*\*(?![^\W_]| [\d(])")
 # As in "*.py", "(*)", "____" and "_private_name".
-_UNLIKELY_OPENER = re.compile(r"[*_][.,;:)/\\=|]|[*_]{4}|_+[^\W_]+[_(]")
+_UNLIKELY_OPENER = pattern(r"[*_][.,;:)/\\=|]|[*_]{4}|_+[^\W_]+[_(]")
+# Bold whose closer was forgotten, unlike "char **argv" and "**/tests".
+_MEANT_AS_BOLD = pattern(r"(?<![^\s(])\*\*(?:\*?[\"“(\[]?[^\W_a-z]|[a-z]+ [a-z]+ [a-z]+)")
 _MOST_HEALED = 12
 
 
@@ -30,7 +41,12 @@ def marks(state: StateInline, silent: bool) -> bool:
     if run.end() == state.posMax and at_edge(state) and _drop_last_run(state, run):
         return True
     mark = run[0][0]
-    can_open, can_close = _roles(state, run)
+    can_open, can_close, _ = state.scanDelims(run.start(), mark != "_")
+    if mark != "_" and scan_of(state).chat:
+        roles = _chat_roles(state, run, can_open, can_close)
+        if roles is None:
+            return wait(state)
+        can_open, can_close = roles
     if not (can_open or can_close) or run[0] == "~":
         return take_text(state, run.end())
     width, length = (2, 0) if mark == "~" else (1, len(run[0]))
@@ -44,12 +60,17 @@ def marks(state: StateInline, silent: bool) -> bool:
 
 
 def heal(state: StateInline) -> None:
-    """Close the marks that are still open where the text stops."""
-    openers = list(_open_marks(state.delimiters)) if at_edge(state) else []
+    """Close the marks that are open where the text stops. In finished text, only bold is closed."""
+    scan, is_unfinished = scan_of(state), at_edge(state)
+    if not (is_unfinished or (scan.chat and scan.is_last and state.src is scan.text)):
+        return
+    openers = list(_open_marks(state.delimiters))
     for opener in reversed(openers if len(openers) <= _MOST_HEALED else []):
         start = state.tokens[opener.token].meta["start"]
-        scan_of(state).leave_open(start)
-        if not _UNLIKELY_OPENER.match(state.src, start):
+        if is_unfinished:
+            scan.leave_open(start)
+        is_meant = is_unfinished or _MEANT_AS_BOLD.match(state.src, start)
+        if is_meant and not _UNLIKELY_OPENER.match(state.src, start):
             opener.end = len(state.delimiters)
             _push_mark(state, Delimiter(opener.marker, 0, 0, -1, False, True))
 
@@ -64,20 +85,31 @@ def _drop_last_run(state: StateInline, run: re.Match[str]) -> bool:
     return is_mark
 
 
-def _roles(state: StateInline, run: re.Match[str]) -> tuple[bool, bool]:
-    """Return whether a run can open, and whether it can close."""
-    can_open, can_close, _ = state.scanDelims(run.start(), run[0][0] != "_")
-    if not scan_of(state).chat or run[0][0] == "_":
-        return can_open, can_close
-    before = state.src[run.start() - 1] if run.start() else " "
-    after = state.src[run.end()] if run.end() < state.posMax else " "
+def _chat_roles(
+    state: StateInline, run: re.Match[str], can_open: bool, can_close: bool
+) -> tuple[bool, bool] | None:
+    """Return whether a run can open and whether it can close, or None if more text must tell."""
+    scan, source, start = scan_of(state), state.src, run.start()
+    before = source[start - 1] if start else " "
+    after = source[run.end()] if run.end() < state.posMax else " "
     # CommonMark wants a space outside punctuation, and CJK text has no spaces.
     if not (before.isspace() or after.isspace()) and _IS_CJK.search(before + after):
         can_open |= before.isalnum() or not after.isalnum()
         can_close |= after.isalnum() or not before.isalnum()
-    can_close |= len(run[0]) == 2 and before in _ENDS_PHRASE  # "**Note:**text"
-    if _OPERATOR.match(state.src, run.start()) or _PYTHON_STARS.match(state.src, run.start()):
-        can_open = False
+    can_open = can_open and not _NO_OPENER.match(source, start)
+    if not run[0].startswith("**"):
+        return can_open, can_close
+    can_close |= run[0] == "**" and before in _ENDS_PHRASE  # "**Note:**text"
+    if scan.in_bold:
+        if _PADDED_CLOSER.match(source, start):
+            can_open, can_close = False, True
+    elif span := _IN_WORD.match(source, start) or _PADDED_OPENER.match(source, start):
+        # Such a run opens only if its closer is in sight.
+        may_grow = scan.ending is Ending.OPEN and at_edge(state)
+        if may_grow and source[span.end() : span.end() + 2] in ("", "*"):
+            return None
+        can_open, can_close = source.startswith("**", span.end()), False
+    scan.in_bold = not can_close if scan.in_bold else can_open
     return can_open, can_close
 
 

@@ -12,27 +12,28 @@ from ipystream.formats.markdown.addresses import is_web_address, link_tag
 from ipystream.formats.markdown.block.nodes import Ending
 from ipystream.formats.markdown.inline.emphasis import CJK
 from ipystream.formats.markdown.inline.scan import at_edge, push_html, scan_of, take_text, wait
+from ipystream.formats.markdown.patterns import pattern
 from ipystream.model.markup import escape
 
 _LONGEST_WAIT = 110  # past this, an open bracket is shown
-_HALF_TARGET = re.compile(
+_HALF_TARGET = pattern(
     r"""\(\s*(?: <[^<>\n]*>? | (?:[^\s()]|\([^\s()]*(?:\)|\Z))* )
         (?:\s+(?: "[^"]*"? | '[^']*'? | \([^()]*\)? )?)? [ \t]*\Z""",
-    re.VERBOSE,
+    flags=re.VERBOSE,
 )
-_PLAIN_LABEL = re.compile(r"\[[^\[\]\\`<$]*\]")
-_HALF_LABEL = re.compile(r"\[[^\[\]\n]{0,80}\Z")
-_SECOND_LABEL = re.compile(r"\[([^\[\]\n]{0,80})\]")
-_REFERENCE = re.compile(r"\[(?:[^\\\[\]]|\\[\s\S])*\]")
-_FOOTNOTE = re.compile(r"\[\^([^\s\[\]]{1,100})\](?!\()")
-_CHARACTER_CLASS = re.compile(r"\[\^(?:\w-|[\w-]*[^\w\]-]|[\w-]+\](?:[+{]|\*(?!\*)))")  # "[^a-z]"
-_CITATION = re.compile(r"\[(\d{1,3})\](?!\(|\[\D)")
+_PLAIN_LABEL = pattern(r"\[[^\[\]\\`<$]*\]")
+_HALF_LABEL = pattern(r"\[[^\[\]\n]{0,80}\Z")
+_SECOND_LABEL = pattern(r"\[([^\[\]\n]{0,80})\]")
+_REFERENCE = pattern(r"\[(?:[^\\\[\]]|\\[\s\S])*\]")
+_FOOTNOTE = pattern(r"\[\^([^\s\[\]]{1,100})\](?!\()")
+_CHARACTER_CLASS = pattern(r"\[\^(?:\w-|[\w-]*[^\w\]-]|[\w-]+\](?:[+{]|\*(?!\*)))")  # "[^a-z]"
+_CITATION = pattern(r"\[(\d{1,3})\](?!\(|\[\D)")
 # CJK text follows an address with no space, so it counts only as a whole segment of the path.
-_BARE = re.compile(
+_BARE = pattern(
     rf"""(?<![A-Za-z0-9@])(?:https?://|www\.)(?=[^\W_])
     (?: (?![{CJK}])[\w\-.~:/?\#@!$&+,;=%] | (?<=[/=\#])(?:(?=\w)[{CJK}])+
       | \([\w\-.,%+]*(?:\)|\Z) )+""",
-    re.VERBOSE,
+    flags=re.VERBOSE,
 )
 
 
@@ -123,7 +124,7 @@ def _unfinished(state: StateInline, start: int, label_end: int) -> bool:
     if not _HALF_TARGET.match(state.src, after):
         return False
     scan.leave_open(state.pos)
-    will_load = start > state.pos and scan.options.images
+    will_load = start > state.pos and (scan.options.images or _is_data(state.src, after + 1))
     if will_load or (scan.chat and _is_subscript(state, label_end)):
         return wait(state)
     _push_label(state, start, label_end)
@@ -131,6 +132,11 @@ def _unfinished(state: StateInline, start: int, label_end: int) -> bool:
     if scan.ending is Ending.CUT and after + 1 < state.posMax:
         state.pending += " " + state.src[after:]
     return True
+
+
+def _is_data(source: str, start: int) -> bool:
+    """Say whether the address at `start` is a `data:` one, for all that has arrived of it."""
+    return "data:".startswith(source[start : start + 5])
 
 
 def _is_subscript(state: StateInline, label_end: int) -> bool:

@@ -11,28 +11,30 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
 from ipystream.formats.markdown.block.nodes import Ending
-from ipystream.formats.markdown.inline import emphasis, links
+from ipystream.formats.markdown.inline import emphasis, links, literals
 from ipystream.formats.markdown.inline.scan import Scan, at_edge, scan_of, take_text, wait
 from ipystream.formats.markdown.maths import Formula, find_formula
+from ipystream.formats.markdown.patterns import pattern
 from ipystream.formats.markdown.raw_html import BLOCK_TAGS, CELL_TAGS, INLINE_TAGS, read_tag
 
 Rule = Callable[[StateInline, bool], bool]
 
-SPECIAL = re.compile(r"[\n$*\[\\\]_`~]|!(?![^\[])|&(?![^\w#])|<(?![\s<])|https?://|www\.")
-_HALF_MARK = re.compile(
+SPECIAL = pattern(r"[\n$*\[\\\]_`~]|!(?![^\[])|&(?![^\w#])|<(?![\s<])|https?://|www\.")
+_HALF_MARK = pattern(
     rf"""(?:
-      \\(?:b(?:e(?:g(?:i(?:n(?:\{{[A-Za-z*]*)?)?)?)?)?)?                 # an escape, or \begin
+      \\(?:b|be|beg|begi|begin(?:\{{[A-Za-z*]*)?|bo|box|boxe|boxed)?    # an escape or a formula
     | &\#?[A-Za-z0-9]{{0,32}}                                           # an entity
     | (?<![^\s\[(])!                                                    # an image
     | </?(?:[A-Za-z][^\s<>]{{0,300}})?                                  # a name or an autolink
     | </?(?i:{"|".join(sorted(BLOCK_TAGS | INLINE_TAGS))})\s            # a tag's attributes
       (?:\s*[\w:-]*\s*/?|(?:open\s+)?[\w:-]+\s*=[^<>]{{0,600}})
     )\Z""",
-    re.VERBOSE,
+    flags=re.VERBOSE,
 )
-_DOLLARS = re.compile(r"\$+")
-_BACKTICKS = re.compile(r"`+")
-_LONE_BACKTICKS = re.compile(r"`(?:\)| [a-z]+ )|`{3,}[\s).,]")  # prose about the marks themselves
+_DOLLARS = pattern(r"\$+")
+_BACKTICKS = pattern(r"`+")
+_HALF_FENCE = pattern(r"```+[\w+#-]{0,20}\Z")  # it may open at the end of this line
+_LONE_BACKTICKS = pattern(r"`(?:\)| [a-z]+ )|`{3,}[\s).,]")  # prose about the marks themselves
 
 
 def text(state: StateInline, silent: bool) -> bool:
@@ -59,6 +61,8 @@ def open_code(state: StateInline, silent: bool) -> bool:
     scan_of(state).leave_open(state.pos)
     if _LONE_BACKTICKS.match(state.src, state.pos):
         return False
+    if _HALF_FENCE.match(state.src, state.pos) and wait(state):
+        return True
     code = state.src[opener.end() :].rstrip("`").replace("\n", " ").removeprefix(" ")
     if code:
         state.push("code_inline", "code", 0).content = code
@@ -112,11 +116,14 @@ def tag(state: StateInline, silent: bool) -> bool:
 
 # Each rule, after the characters that it can start at. What no rule takes is text.
 _RULES: tuple[tuple[str, Rule], ...] = (
+    ("_", literals.special_name),
+    ("*", literals.wildcard),
     ("*_~", emphasis.marks),
     ("\n", rules_inline.newline),
     ("\\&!<", half_mark),
     ("`", open_code),
     ("`", rules_inline.backtick),
+    ("\\", literals.backslash),
     ("$\\", formula),
     ("\\", rules_inline.escape),
     ("![", links.bracket),
@@ -125,7 +132,13 @@ _RULES: tuple[tuple[str, Rule], ...] = (
     ("<", rules_inline.autolink),
     ("&", rules_inline.entity),
 )
-_CHAT_ONLY = (formula, links.bare_address)
+_CHAT_ONLY = (
+    formula,
+    links.bare_address,
+    literals.special_name,
+    literals.wildcard,
+    literals.backslash,
+)
 
 
 class _AddressesAsTyped(MarkdownIt):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from markdown_it.rules_inline import StateInline
@@ -40,6 +41,9 @@ class Scan:
     options: Options
     references: References
     in_cell: bool = False
+    images: Sequence[str] = ()  # the Base64 that was taken out of `text`
+    is_last: bool = False  # no other segment of its paragraph follows
+    in_bold: bool = False  # a "**" is open where the reading has got to
     open_from: int | None = None  # more text could change the meaning of what follows this
     formula_from: int | None = None  # where a formula starts that has not ended
     # Their positions, by the text being read and where the reading must stop.

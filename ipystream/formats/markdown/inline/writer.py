@@ -8,6 +8,7 @@ from markdown_it.token import Token
 
 from ipystream.formats.markdown import addresses
 from ipystream.formats.markdown.block.nodes import Ending
+from ipystream.formats.markdown.inline import data_images
 from ipystream.formats.markdown.inline.rules import SPECIAL, parse
 from ipystream.formats.markdown.inline.scan import Scan
 from ipystream.formats.markdown.limits import remark
@@ -21,9 +22,9 @@ _VOID_TAGS = ("br", "img")
 
 def inline_html(scan: Scan, *, draft: bool = False) -> str:
     """Return balanced HTML. A `draft` will be replaced before it could be saved."""
-    if not SPECIAL.search(scan.text):
-        return escape(scan.text)
-    return _Writer(scan, parse(scan), draft).html()
+    is_plain = not SPECIAL.search(scan.text)
+    html = escape(scan.text) if is_plain else _Writer(scan, parse(scan), draft).html()
+    return data_images.PLACEHOLDER.sub("…", html) if scan.images else html
 
 
 class _Writer:
@@ -34,7 +35,12 @@ class _Writer:
         self._draft = draft
         self._closers: list[str] = []  # what ends each open element
         self._too_deep = False
-        self._paired = _pair_tags(scan, tokens)
+        self._healed_from = len(
+            tokens
+        )  # the closers at the very end may have been added by healing
+        while self._healed_from and _shows_nothing(tokens[self._healed_from - 1]):
+            self._healed_from -= 1
+        self._paired = _pair_tags(scan, tokens, self._healed_from)
 
     def html(self) -> str:
         pieces = [self._write(index, token) for index, token in enumerate(self._tokens)]
@@ -46,6 +52,8 @@ class _Writer:
     def _write(self, index: int, token: Token) -> str:
         if token.type in ("text", "text_special"):
             return escape(token.content)
+        if token.type == "softbreak":
+            return "<br>\n" if self._scan.chat and self._breaks_line(index) else "\n"
         if token.nesting < 0:
             return self._closers.pop()
         if token.nesting > 0:
@@ -54,14 +62,20 @@ class _Writer:
             return self._raw_tag(index, token)
         return self._atom(token)
 
+    def _breaks_line(self, index: int) -> bool:
+        """Say whether a line end needs a break: more text follows, and it has none already."""
+        above = self._tokens[index - 1] if index else None
+        if above and (above.tag == "br" or (above.type == "formula" and above.block)):
+            return False
+        return not self._scan.is_last or index + 1 < self._healed_from
+
     def _atom(self, token: Token) -> str:
         match token.type:
-            case "softbreak":
-                return "\n"
             case "hardbreak":
                 return "<br>\n"
             case "code_inline":
-                return f"<code>{escape(token.content)}</code>"
+                images = () if self._draft else self._scan.images
+                return f"<code>{escape(data_images.restored(token.content, images))}</code>"
             case "formula":
                 return typeset(token.content, self._options, token.block, draft=self._draft)
             case "long_formula":
@@ -101,7 +115,10 @@ class _Writer:
         value = tag.attributes.get
         if tag.name == "br":
             return "<br>"
-        if tag.name == "img" and addresses.can_link(source := value("src", ""), self._options):
+        source = value("src", "") if tag.name == "img" else None
+        if source and (
+            data_images.is_data_address(source) or addresses.can_link(source, self._options)
+        ):
             return self._image(source, value("alt", ""), value("title", ""))
         if index not in self._paired:
             return escape(token.content)
@@ -114,6 +131,11 @@ class _Writer:
         return self._open(start, f"</{tag.name}>")
 
     def _image(self, address: str, alt: str, title: str) -> str:
+        if data_images.is_data_address(address):
+            if self._draft:  # it would be sent again with each frame
+                return ""
+            images, limit = self._scan.images, self._options.max_image_bytes
+            return data_images.image(address, alt, images, limit)
         return addresses.image(address, alt, title, self._options, in_link="</a>" in self._closers)
 
     def _is_full(self) -> bool:
@@ -122,15 +144,10 @@ class _Writer:
         return is_full
 
 
-def _pair_tags(scan: Scan, tokens: Sequence[Token]) -> dict[int, str]:
+def _pair_tags(scan: Scan, tokens: Sequence[Token], healed_from: int) -> dict[int, str]:
     """Return the raw tags that nest properly, by index, each with its end tag as typed."""
     paired: dict[int, str] = {}
     levels: list[list[int]] = [[]]  # the open raw tags inside each open Markdown element
-    healed_from = len(tokens)  # the closers at the very end may have been added by healing
-    while healed_from and (
-        tokens[healed_from - 1].nesting < 0 or _is_empty(tokens[healed_from - 1])
-    ):
-        healed_from -= 1
     for index, token in enumerate(tokens):
         if token.nesting > 0:
             levels.append([])
@@ -149,8 +166,8 @@ def _pair_tags(scan: Scan, tokens: Sequence[Token]) -> dict[int, str]:
     return paired
 
 
-def _is_empty(token: Token) -> bool:
-    return token.type == "text" and not token.content
+def _shows_nothing(token: Token) -> bool:
+    return token.nesting < 0 or (token.type == "text" and not token.content)
 
 
 def _is_meant_as_tag(text: str, token: Token) -> bool:
