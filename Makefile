@@ -8,14 +8,14 @@ FUZZ_SECONDS ?= 180
 # Without cached bytecode, every kernel and server would compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint test-versions test-model notebooks binder bench fuzz media clean
+.PHONY: demo test lint test-versions test-model test-frameworks notebooks binder bench fuzz media clean
 
 demo: .venv-demo/ready
 	.venv-demo/bin/jupyter lab notebooks/1-first-stream.ipynb $(LAB_FLAGS)
 
 test: lint .venv-ipykernel6/ready
 	$(BIN)/python scripts/get_browser.py
-	$(BIN)/pytest -n 2 --dist loadfile --ignore tests/model
+	$(BIN)/pytest -n 2 --dist loadfile $(addprefix --ignore tests/,model frameworks hosts)
 	KERNEL_PYTHON=$(CURDIR)/.venv-ipykernel6/bin/python $(BIN)/pytest -n 2 --dist loadfile tests/kernel
 	$(BIN)/pytest --nbval --nbval-current-env notebooks
 
@@ -26,7 +26,7 @@ lint: .venv/ready
 	$(BIN)/lint-imports
 
 # The unit tests on the oldest Python with the lowest dependencies, and on the newest of both.
-UNIT := $(addprefix --ignore tests/,browser kernel model packaging)
+UNIT := $(addprefix --ignore tests/,browser frameworks hosts kernel model packaging)
 test-versions: $(UV)
 	$(UV) venv -q --clear -p 3.10 .venv-lowest
 	$(UV) pip install -q -p .venv-lowest --resolution lowest-direct -e . --group unit
@@ -37,6 +37,9 @@ test-versions: $(UV)
 
 test-model: .venv-model/ready
 	.venv-model/bin/pytest tests/model
+
+test-frameworks: .venv-frameworks/ready
+	.venv-frameworks/bin/pytest tests/frameworks
 
 notebooks: .venv/ready
 	$(BIN)/python -m scripts.refresh_notebooks
@@ -63,6 +66,11 @@ clean:
 $(UV):
 	$(PYTHON) -m venv .venv-uv
 	.venv-uv/bin/python -m pip install -q uv
+
+.venv-frameworks/ready: pyproject.toml tests/frameworks/requirements.txt | $(UV)
+	$(UV) venv -q --allow-existing -p .venv-uv/bin/python $(@D)
+	$(UV) pip install -q -p $(@D) -e . -r tests/frameworks/requirements.txt
+	touch $@
 
 .venv/ready: pyproject.toml | $(UV)
 	$(UV) venv -q --allow-existing -p .venv-uv/bin/python .venv

@@ -19,15 +19,26 @@ if TYPE_CHECKING:
     from ipystream.formats.markdown.flush import find_safe_flush_point
     from ipystream.formats.xml import StreamingXMLRepair
     from ipystream.model.errors import LimitError, ProviderError
-    from ipystream.model.events import Finish, Reasoning, Text, ToolCall, ToolResult
+    from ipystream.model.events import (
+        Citation,
+        Finish,
+        Image,
+        Reasoning,
+        Text,
+        ToolCall,
+        ToolResult,
+        Usage,
+    )
     from ipystream.pipeline.redact import redact
     from ipystream.recording import record, replay
-    from ipystream.transcript import Renderer
-    from ipystream.transcript.result import Result
+    from ipystream.stream.renderer import Renderer
+    from ipystream.stream.result import Result
     from ipystream.views.widget import StreamWidget
 
 __all__ = [
+    "Citation",
     "Finish",
+    "Image",
     "LimitError",
     "ProviderError",
     "Reasoning",
@@ -40,6 +51,7 @@ __all__ = [
     "Text",
     "ToolCall",
     "ToolResult",
+    "Usage",
     "compare",
     "display_stream",
     "find_safe_flush_point",
@@ -53,12 +65,14 @@ __all__ = [
 ]
 
 _HOMES = {
+    "Citation": "model.events",
     "Finish": "model.events",
+    "Image": "model.events",
     "LimitError": "model.errors",
     "ProviderError": "model.errors",
     "Reasoning": "model.events",
-    "Renderer": "transcript",
-    "Result": "transcript.result",
+    "Renderer": "stream.renderer",
+    "Result": "stream.result",
     "Running": "display.running",
     "StreamDisplay": "display",
     "StreamWidget": "views.widget",
@@ -66,6 +80,7 @@ _HOMES = {
     "Text": "model.events",
     "ToolCall": "model.events",
     "ToolResult": "model.events",
+    "Usage": "model.events",
     "compare": "display.compare",
     "display_stream": "display",
     "find_safe_flush_point": "formats.markdown.flush",

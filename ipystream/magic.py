@@ -92,6 +92,7 @@ class StreamMagics(Magics):
                 await aread_into(out._stream, value)
             else:
                 _run_without_loop(aread_into(out._stream, value))
+            out.close()  # here, an interrupt just before the ending still ends the stream
         return None
 
     def _compile(self, cell: str) -> list[CodeType]:

@@ -13,7 +13,7 @@ from ipystream import Finish, Reasoning, ToolCall, ToolResult, record
 from ipystream.model.options import Options
 from ipystream.recording.file_format import header_line
 from ipystream.recording.player import SHIPPED, token_like
-from ipystream.recording.recorder import Tape
+from ipystream.recording.tape import Tape
 
 REAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 REAL_PROMPT = (

@@ -13,7 +13,11 @@ def test_the_keywords_are_the_options():
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [
-        ({"format": "yaml"}, ValueError, "'auto', 'markdown', 'json', 'xml', 'text', not 'yaml'"),
+        (
+            {"format": "yaml"},
+            ValueError,
+            "'auto', 'markdown', 'json', 'xml', 'table', 'text', not 'yaml'",
+        ),
         ({"dialect": None}, ValueError, "'chat', 'gfm'"),
         ({"reasoning": "show"}, ValueError, "'fold', 'open', 'hide', 'off'"),
         ({"view": "popup"}, ValueError, "'output', 'widget', 'terminal', 'final', 'none'"),

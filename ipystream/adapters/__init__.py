@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Protocol
 
 from ipystream.adapters import anthropic, gemini, langchain, ollama, openai_chat, openai_responses
@@ -28,3 +29,13 @@ _ADAPTERS: tuple[Adapter, ...] = (
 
 def adapter_of(chunk: object) -> Adapter | None:
     return next((adapter for adapter in _ADAPTERS if adapter.matches(chunk)), None)
+
+
+def is_skipped(chunk: object, state: ResponseState) -> bool:
+    """Say whether the adapter that is reading this response knows the chunk to hold nothing new.
+
+    An adapter that has such events defines `skips(chunk, state)`. Their shapes are too plain to be
+    told from a stranger's, so only that adapter is asked.
+    """
+    skips = getattr(sys.modules.get(str(state.adapter)), "skips", None)
+    return bool(skips and skips(chunk, state))

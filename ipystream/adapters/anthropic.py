@@ -1,8 +1,4 @@
-"""Anthropic's Messages API.
-
-The events that `.stream()` adds ("text", "thinking", "input_json") repeat the deltas. They are
-not matched here, so the decoder skips them with every other unknown event.
-"""
+"""Anthropic's Messages API."""
 
 from __future__ import annotations
 
@@ -19,6 +15,11 @@ _EVENTS = frozenset(
 def matches(chunk: object) -> bool:
     kind = string(chunk, "type")
     return kind in _EVENTS or (kind == "message" and has(chunk, "content") and has(chunk, "role"))
+
+
+def skips(chunk: object, state: ResponseState) -> bool:
+    """`.stream()` adds events that repeat the deltas, and the API may add new kinds."""
+    return state.is_open and bool(string(chunk, "type"))
 
 
 def read(chunk: object, state: ResponseState) -> None:

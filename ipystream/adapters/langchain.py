@@ -6,7 +6,7 @@ from ipystream.adapters.content import has_thought, read_content
 from ipystream.adapters.failures import provider_error
 from ipystream.adapters.fields import get, has, integer, items, string
 from ipystream.adapters.response import ResponseState
-from ipystream.model.events import Info, ToolResult
+from ipystream.model.events import ToolResult, Usage
 
 # Other chat models need not say why they stopped, so their silence is no sign of a cut.
 _REPORT_A_FINISH = ("openai", "anthropic", "ollama", "deepseek", "google_genai")
@@ -52,7 +52,7 @@ def _read_answer(message: object, state: ResponseState) -> None:
     if usage := get(message, "usage_metadata"):  # these are increments already
         thought = integer(usage, "output_token_details", "reasoning")
         state.emit(
-            Info(None, integer(usage, "input_tokens"), integer(usage, "output_tokens"), thought)
+            Usage(None, integer(usage, "input_tokens"), integer(usage, "output_tokens"), thought)
         )
     state.finish(_reason(metadata) or ("stop" if is_whole else ""))
     if string(message, "chunk_position") == "last" and not state.finished:

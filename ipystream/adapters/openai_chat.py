@@ -22,6 +22,13 @@ def matches(chunk: object) -> bool:
     return has(chunk, "choices") and (has(chunk, "usage") or has(chunk, "prompt_filter_results"))
 
 
+def skips(chunk: object, state: ResponseState) -> bool:
+    """`.stream()` adds events that repeat its chunks, such as "content.delta"."""
+    subject, dot, _ = string(chunk, "type").partition(".")
+    is_derived = bool(dot) and subject in ("content", "refusal", "tool_calls", "logprobs")
+    return is_derived and type(chunk).__module__.startswith("openai.")
+
+
 def read(chunk: object, state: ResponseState) -> None:
     chunk = _unwrapped(chunk)
     choices = items(chunk, "choices")

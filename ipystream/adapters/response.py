@@ -14,7 +14,7 @@ from collections.abc import Hashable
 from typing import Any
 
 from ipystream.adapters.calls import Calls
-from ipystream.model.events import Event, Finish, Info, Reasoning, Text
+from ipystream.model.events import Event, Finish, Reasoning, Text, Usage
 
 _REASONS = {
     "stop": "end_turn stop_sequence eos eos_token complete completed load unload",
@@ -92,12 +92,12 @@ class ResponseState:
     def model(self, name: str) -> None:
         if name and name != self._model:
             self._model = name
-            self.emit(Info(model=name))
+            self.emit(Usage(model=name))
 
     def is_first_choice(self, index: int | None) -> bool:
         if index is not None and index >= self._choices:
             self._choices = index + 1
-            self.emit(Info(choices=self._choices))
+            self.emit(Usage(choices=self._choices))
         return not index
 
     def text(self, text: str, section: object = None) -> None:
@@ -141,7 +141,7 @@ class ResponseState:
             if total is not None and (total > self._totals[place] or not self._totals[place]):
                 added[place], self._totals[place] = total - self._totals[place], total
         if added != [None, None, None]:
-            self.emit(Info(None, *added))
+            self.emit(Usage(None, *added))
 
     def finish(self, word: str) -> None:
         if not word or self.finished:

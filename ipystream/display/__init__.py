@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 from ipystream.display.live import LiveStream
 from ipystream.display.running import Running, TaskRunning, ThreadRunning, read_into, running_loop
 from ipystream.model.options import OptionArguments, Options
-from ipystream.transcript import Renderer
-from ipystream.transcript.result import Result
-from ipystream.transcript.transcript import Transcript
+from ipystream.stream.renderer import Renderer
+from ipystream.stream.result import Result
 from ipystream.transport import check_source, is_async
 from ipystream.views import ViewName, create_view
 
@@ -94,6 +93,7 @@ def display_stream(
     with stream:
         stream.start()
         read_into(stream, source)
+        stream.end()  # here, an interrupt that comes just before the ending still ends the stream
     return stream.result
 
 
@@ -129,13 +129,7 @@ class StreamDisplay(io.TextIOBase):
 
     def write(self, chunk: object, /) -> int:
         """Show a `str`, `bytes`, an event or a client's chunk. Return the length of text."""
-        try:
-            is_open = self._stream.write(chunk)
-        except Exception as error:
-            if not self._stream.survives(error):
-                self._stream.end(error)
-            raise
-        if not is_open:
+        if not self._stream.write(chunk):
             raise ValueError("write to a closed StreamDisplay")
         return len(chunk) if isinstance(chunk, str | bytes) else 0
 
@@ -172,8 +166,8 @@ def last_result() -> Result | None:
 
 
 def _open_stream(view: ViewName | StreamWidget, arguments: OptionArguments) -> LiveStream:
-    transcript = Transcript(Options.parse(arguments))
-    return LiveStream(transcript, create_view(view, transcript.options))
+    options = Options.parse(arguments)
+    return LiveStream(options, create_view(view, options))
 
 
 async def _to_the_end(stream: LiveStream, source: object) -> Running:

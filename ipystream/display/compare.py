@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 from ipystream.display.live import LiveStream
 from ipystream.display.running import Running, TaskRunning, ThreadRunning, halt, running_loop
+from ipystream.model.frame import Frame
 from ipystream.model.options import OptionArguments, Options
-from ipystream.transcript.result import Result
-from ipystream.transcript.transcript import Transcript
+from ipystream.stream.result import Result
 from ipystream.transport import check_source, is_async
-from ipystream.views import ViewName, resolve_view, static
+from ipystream.views import ViewName, resolve_view
 from ipystream.views.columns import Columns, bundle, create_columns
 
 if TYPE_CHECKING:
@@ -34,18 +34,21 @@ class Comparison(dict[str, Result]):
         return self._wait_on_loop().__await__()
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
-        return bundle(self)
+        return bundle(self._frames(), self._columns.options)
 
     def _ipython_display_(self) -> None:
-        if not all(map(static.is_on_screen, self.values())):
+        if not all(result._is_on_screen() for result in self.values()):
             raise NotImplementedError  # IPython then turns to the bundle.
+
+    def _frames(self) -> dict[str, Frame]:
+        return {name: result._frame() for name, result in self.items()}
 
     def _start(self, sources: Mapping[str, object], options: Options, *, can_stop: bool) -> None:
         for name, source in sources.items():
-            stream = LiveStream(Transcript(options), self._columns.view(name))
+            stream = LiveStream(options, self._columns.view(name))
             self[name] = stream.result
             if self._columns.is_visible:
-                static.mark_on_screen(stream.result)
+                stream.result._mark_on_screen()
             runner = TaskRunning if is_async(source) else ThreadRunning
             self._runs.append(runner(stream, source, can_stop=can_stop))
         for run in self._runs:
@@ -55,7 +58,7 @@ class Comparison(dict[str, Result]):
         with self._lock:
             if not self._is_shown and all(r.status != "streaming" for r in self.values()):
                 self._is_shown = True
-                self._columns.finish(self)
+                self._columns.finish(self._frames())
 
     def _wait(self) -> None:
         try:

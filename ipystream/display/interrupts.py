@@ -1,4 +1,4 @@
-"""Decides where an interrupt may land."""
+"""Lets an interrupt reach a cell that is awaiting."""
 
 from __future__ import annotations
 
@@ -13,31 +13,6 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 _WAKE_SECONDS = 0.1
-
-
-@contextmanager
-def interrupts_deferred() -> Iterator[None]:
-    """Hold an interrupt until the block ends, so that it never leaves a parser half updated.
-
-    A second interrupt gets through at once.
-    """
-    previous = signal.getsignal(signal.SIGINT)
-    if not callable(previous):
-        yield
-        return
-    held: list[FrameType | None] = []
-
-    def hold(number: int, frame: FrameType | None) -> None:
-        if held:
-            previous(number, held.pop())
-        held.append(frame)
-
-    try:
-        with _handling_interrupts(hold):
-            yield
-    finally:
-        if held:
-            previous(signal.SIGINT, held.pop())
 
 
 @contextmanager

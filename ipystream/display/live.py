@@ -1,174 +1,146 @@
-"""Drives one stream into one view: the clock, the throttle and the ending.
-
-- The first chunk is drawn at once. After that a frame waits for its turn, which comes later
-  when frames are slow to make or large to send.
-- A chunk that misses its turn sets an alarm, so a stalled source still shows all that it sent.
-- One lock guards the transcript and the view, for writers, the alarm and readers of the result.
-- Every ending, good or bad, goes through `end`, and only the first one counts.
-"""
+"""A stream that is timed, and drawn into a view when the scheduler gives it a turn."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
-from threading import RLock
-from typing import TYPE_CHECKING
+from contextvars import copy_context
 
-from ipystream.display.clock import Clock
-from ipystream.display.interrupts import interrupts_deferred
 from ipystream.display.milestones import Milestones
+from ipystream.display.scheduler import SCHEDULER, Scheduler, frame_cost
 from ipystream.model.frame import Frame
+from ipystream.model.options import Options
 from ipystream.pipeline.families import family_for
-from ipystream.transcript.result import Result
-from ipystream.transcript.transcript import Transcript
+from ipystream.stream.result import Result
+from ipystream.stream.stream import Stream
 from ipystream.views.base import View
-from ipystream.views.static import mark_on_screen
-
-if TYPE_CHECKING:
-    from types import TracebackType
 
 FRAME_SECONDS = 0.05
-_SLOWEST_FRAME_SECONDS = 2.0
-_REST_PER_WORK = 3  # drawing takes at most a quarter of the time
-_CHARACTERS_PER_SECOND = 120_000
 # In a burst, chunks are filtered in batches this far apart. Metrics are exact to this.
 _BATCH_SECONDS = 0.004
 _MOST_HELD_FOR_THINKING = 100_000
 
-_NOTHING_YET = Frame((), (), "streaming")
 
-
-class LiveStream:
-    """As a context manager, it ends with whatever ends the block."""
-
+class LiveStream(Stream):
     newest: Result | None = None
 
-    def __init__(self, transcript: Transcript, view: View, clock: Clock | None = None) -> None:
-        self._transcript = transcript
-        self._metrics = transcript.metrics
+    def __init__(self, options: Options, view: View, scheduler: Scheduler = SCHEDULER) -> None:
+        super().__init__(options)
+        self._metrics = self._transcript.metrics
         self._view = view
-        self._clock = clock or Clock()
-        self._lock = RLock()
-        self._started = self._clock.now()
-        self._next_frame = self._next_batch = 0.0
-        self._is_stale = self._has_alarm = self._has_shown_content = False
-        self._waits_for_thinking = bool(transcript.options.wait_for_thinking)
+        self._scheduler = scheduler
+        self._clock = scheduler.clock
+        # Whatever thread draws a frame, its logs and warnings go to the cell that began the stream.
+        self._context = copy_context()
+        self._started = self._next_frame = self._next_batch = self._clock.now()
+        self._awaits_frame = self._has_shown_content = False
+        self._cost = 0.0
+        self._waits_for_thinking = bool(options.wait_for_thinking)
         self._milestones = Milestones(self._metrics, type(view).__name__)
-        self.result = LiveStream.newest = Result(transcript, self._lock)
-        if view.is_visible:
-            mark_on_screen(self.result)
-
-    @property
-    def has_ended(self) -> bool:
-        return self._transcript.status != "streaming"
-
-    def survives(self, error: Exception) -> bool:
-        return self._transcript.survives(error)
 
     def start(self, stop: Callable[[], None] | None = None) -> None:
-        """Show the waiting indicator."""
+        """Show the waiting indicator. `stop` is for a view that can offer a button."""
+        with self._lock:
+            if not self.has_ended:
+                self._step(lambda: self._start(stop))
+
+    def write(self, chunk: object) -> bool:
+        __tracebackhide__ = True
+        with self._lock:
+            now = self._clock.now()
+            if not self.has_ended:
+                self._transcript.now = now - self._started
+            if not super().write(chunk):
+                return False
+            if now >= self._next_batch or not self._awaits_frame:
+                self._step(lambda: self._note_chunk(now))
+        self._scheduler.draw_due(now)
+        self._raise_unraised()
+        return True
+
+    def draw(self) -> float:
+        """Draw a frame, and return its cost. The scheduler calls this, on any thread."""
+        # Waiting for a stream that is busy, as with a slow filter, would hold up all the others.
+        if not self._lock.acquire(blocking=False):
+            self._scheduler.request(self, self._clock.now() + _BATCH_SECONDS)
+            return 0
+        try:
+            self._cost = 0
+            if not self.has_ended:
+                self._context.copy().run(self._step_for_writer, self._draw)
+            return self._cost
+        finally:
+            self._lock.release()
+
+    def _start(self, stop: Callable[[], None] | None) -> None:
+        LiveStream.newest = self.result
+        if self._view.is_visible:
+            self.result._mark_on_screen()
         if stop:
             self._view.offer_stop(stop)
         if self._view.is_live:
-            self._view.draw(_NOTHING_YET)
+            self._scheduler.add(self)
+            self._view.draw(Frame())
 
-    def write(self, chunk: object) -> bool:
-        """Take a chunk. Return False, and drop it, if the stream has ended."""
-        with self._lock:
-            if self._transcript.status != "streaming":
-                return False
-            now = self._transcript.parts.now = self._clock.now() - self._started
-            self._transcript.add(chunk)
-            self._is_stale = True
-            if now >= self._next_batch:
-                if self._metrics.time_to_first_chunk is None:
-                    self._metrics.time_to_first_chunk = now
-                self._advance(now)
-            elif not self._has_alarm:
-                self._set_alarm(now)
+    def _note_chunk(self, now: float) -> None:
+        if self._metrics.time_to_first_chunk is None:
+            self._metrics.time_to_first_chunk = now - self._started
+        if now >= self._next_batch:
+            self._catch_up(now)
+        if not self._awaits_frame:
+            self._awaits_frame = True  # for good, if the view is not live
+            self._scheduler.request(self, max(now, self._next_frame))
+
+    def _catch_up(self, now: float) -> None:
+        self._pipeline.catch_up()
+        self._milestones.check()
+        has_begun = self._has_shown_content if self._view.is_live else self._metrics.characters
+        # Until something shows, no chunk waits for a batch.
+        self._next_batch = now + _BATCH_SECONDS * bool(has_begun or now > self._started + 1)
+        if self._waits_for_thinking:
+            self._waits_for_thinking = self._is_thinking_awaited(now - self._started)
+            if not self._waits_for_thinking:
+                self._scheduler.request(self, now)
+
+    def _draw(self) -> None:
+        now = self._clock.now()
+        self._catch_up(now)
+        if self._waits_for_thinking:
+            self._scheduler.request(self, now + FRAME_SECONDS)
+            return
+        self._awaits_frame = False
+        frame = self._transcript.frame()
+        sent = self._view.draw(frame)
+        self._metrics.frames += 1
+        work = self._clock.now() - now
+        if frame.parts or self._has_shown_content:
+            # The first frame pays for imports, which says nothing about the next one.
+            self._cost = frame_cost(sent, work * self._has_shown_content)
+            self._next_frame = now + max(FRAME_SECONDS, self._cost)
+            self._has_shown_content = True
+
+    def _is_thinking_awaited(self, seconds: float) -> bool:
+        """Say whether `wait_for_thinking` still keeps the text behind the waiting indicator."""
+        metrics, options = self._metrics, self._transcript.options
+        if metrics.strategy != "none" or metrics.characters >= _MOST_HELD_FOR_THINKING:
+            return False
+        wait = options.wait_for_thinking
+        if wait is True:
+            wait = family_for(options.model or metrics.model).wait_seconds
+        metrics.peak_held = max(metrics.peak_held, metrics.characters)
+        if seconds < (metrics.time_to_first_chunk or 0) + wait:
             return True
+        metrics.strategy = "timeout"
+        self._milestones.timeout(wait)
+        return False
 
-    def end(self, error: BaseException | None = None) -> None:
-        try:
-            with interrupts_deferred(), self._lock:
-                if not self.has_ended:
-                    self._finish(error)
-        finally:
-            self._clock.stop()
-
-    def __enter__(self) -> LiveStream:
-        return self
-
-    def __exit__(
-        self, kind: object, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
-        self.end(error)
-
-    def _finish(self, error: BaseException | None) -> None:
+    def _conclude(self, error: BaseException | None) -> None:
         transcript = self._transcript
-        self._metrics.duration = transcript.parts.now = self._clock.now() - self._started
+        self._metrics.duration = transcript.now = self._clock.now() - self._started
         try:
-            transcript.end(error)
+            super()._conclude(error)
         finally:
+            self._scheduler.remove(self)
             self._milestones.end(transcript.status, transcript.error)
             if self._view.is_visible:
                 self._metrics.frames += 1
-                self._view.finish(transcript.frame(), self.result)
-
-    def _advance(self, now: float) -> None:
-        with interrupts_deferred():
-            self._transcript.catch_up()
-            self._milestones.check()
-            # Until something shows, no chunk waits for a batch.
-            self._next_batch = now + _BATCH_SECONDS * (self._has_shown_content or now > 1)
-            if self._is_held_back(now):
-                self._set_alarm(now)
-            elif not self._view.is_live:
-                self._has_shown_content = self._metrics.characters > 0
-            elif now >= self._next_frame:
-                self._draw(now)
-            else:
-                self._set_alarm(now)
-
-    def _draw(self, now: float) -> None:
-        frame = self._transcript.frame()
-        sent = self._view.draw(frame)
-        self._is_stale = False
-        self._metrics.frames += 1
-        self._has_shown_content = self._has_shown_content or bool(frame.sections)
-        if self._has_shown_content:
-            work = self._clock.now() - self._started - now
-            # The first frame pays for imports, which says nothing about the next one.
-            rest = work * _REST_PER_WORK if self._next_frame else 0
-            pause = max(FRAME_SECONDS - work, rest, sent / _CHARACTERS_PER_SECOND - work)
-            self._next_frame = now + work + min(pause, _SLOWEST_FRAME_SECONDS)
-
-    def _set_alarm(self, now: float) -> None:
-        if self._view.is_live and not self._has_alarm:
-            self._has_alarm = True
-            pause = FRAME_SECONDS if self._waits_for_thinking else self._next_frame - now
-            self._clock.set_alarm(max(pause, _BATCH_SECONDS), self._ring)
-
-    def _ring(self) -> None:
-        with self._lock:
-            self._has_alarm = False
-            if self._is_stale and not self.has_ended:
-                # If the view is broken, the writer's next frame raises that in the right thread.
-                with suppress(OSError):
-                    self._advance(self._clock.now() - self._started)
-
-    def _is_held_back(self, now: float) -> bool:
-        """Say whether `wait_for_thinking` still keeps the text behind the waiting indicator."""
-        if not self._waits_for_thinking:
-            return False
-        metrics, wait = self._metrics, self._transcript.options.wait_for_thinking
-        if wait is True:
-            wait = family_for(self._transcript.options.model or metrics.model).wait_seconds
-        if metrics.strategy == "none" and metrics.characters < _MOST_HELD_FOR_THINKING:
-            metrics.peak_held = max(metrics.peak_held, metrics.characters)
-            if now < (metrics.time_to_first_chunk or 0) + wait:
-                return True
-            metrics.strategy = "timeout"
-            self._milestones.timeout(wait)
-        self._waits_for_thinking = False
-        return False
+                self._view.finish(transcript.frame())

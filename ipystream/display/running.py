@@ -13,10 +13,9 @@ from typing import Any
 
 from ipystream.display.interrupts import cancellable, loop_kept_awake
 from ipystream.display.live import FRAME_SECONDS, LiveStream
-from ipystream.transcript.ending import Stopped
-from ipystream.transcript.result import Result
+from ipystream.model.ending import Stopped
+from ipystream.stream.result import Result
 from ipystream.transport import achunks, aclose_unread, chunks
-from ipystream.views.static import is_on_screen
 
 # Nothing can wake a thread that is blocked in a read, so `stop` waits only this long for it.
 _STOP_GRACE_SECONDS = 0.5
@@ -65,7 +64,7 @@ class Running:
         self._stream = stream
         self._done: Future[None] = Future()
         self._error: BaseException | None = None
-        self._is_awaited = False
+        self._is_awaited = self._is_halted = False
 
     def result(self, timeout: float | None = None) -> Result:
         """Wait for the end, and return the result or raise the stream's error.
@@ -95,7 +94,7 @@ class Running:
         return f"<Running: {self._stream.result.status}>"
 
     def _ipython_display_(self) -> None:
-        if not is_on_screen(self._stream.result):
+        if not self._stream.result._is_on_screen():
             raise NotImplementedError  # IPython then turns to the repr.
 
     async def _wait(self) -> Result:
@@ -125,7 +124,7 @@ class Running:
     def _conclude(self, error: BaseException | None) -> None:
         """End the stream with what ended the reading, unless it was stopped before that."""
         try:
-            if not self._stream.has_ended:
+            if not self._is_halted:
                 self._error = error
                 self._stream.end(error)
         except BaseException as late_error:
@@ -143,6 +142,7 @@ def halt(runs: Sequence[Running], cause: BaseException) -> None:
     deadline = time.monotonic() + _STOP_GRACE_SECONDS
     try:
         for run in runs:
+            run._is_halted = True
             run._stream.end(cause)
     finally:
         for run in runs:

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from contextlib import closing
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import ipywidgets
 
-from ipystream.model.events import Event, Finish, Reasoning, Text
+from ipystream.model.events import Event, Reasoning, Text, ToolCall, ToolResult, Unshown
 from ipystream.model.markup import escape
 from ipystream.model.options import OptionArguments, Options
-from ipystream.pipeline.chain import FilterChain
-from ipystream.pipeline.controls import Controls
-from ipystream.pipeline.decoder import Decoder
+from ipystream.model.values import as_text
+from ipystream.page import assets, chrome
+from ipystream.pipeline.pipeline import Pipeline
 from ipystream.recording import without_pauses
-from ipystream.transcript import Renderer
-from ipystream.transcript.ending import is_cut_short
-from ipystream.transcript.transcript import Transcript
+from ipystream.stream.renderer import Renderer
+from ipystream.stream.stream import Stream
 from ipystream.transport import check_source, chunks, is_async
-from ipystream.views import assets, chrome
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -27,27 +26,27 @@ if TYPE_CHECKING:
 _STEP_MILLISECONDS = 120
 
 
-class _Reading(NamedTuple):
+class _Steps(NamedTuple):
     """The events of each chunk, and the error that ended them."""
 
-    steps: Sequence[Sequence[Event]]
+    events: Sequence[Sequence[Event]]
     error: Exception | None
 
 
 class Scrubber(ipywidgets.VBox):  # type: ignore[misc]
     """A slider over a stream's chunks. `slider.value` is how many of them have arrived."""
 
-    def __init__(self, reading: _Reading, start: int, options: Options) -> None:
-        self._steps = steps = reading.steps
-        self._error = reading.error
+    def __init__(self, steps: _Steps, start: int, options: Options) -> None:
+        self._steps, self._error = steps
         self._options = options
-        self._text, self._ends = _text_so_far(reading, options)
-        self._transcript, self._fed = Transcript(options), 0
+        self._text, self._ends = _text_so_far(steps, options)
+        self._stream, self._fed = Stream(options), 0
 
+        last = len(self._steps)
         self.slider = ipywidgets.IntSlider(
-            start, 0, len(steps), description="Chunk", layout={"flex": "1"}
+            start, 0, last, description="Chunk", layout={"flex": "1"}
         )
-        play = ipywidgets.Play(value=start, max=len(steps), interval=_STEP_MILLISECONDS)
+        play = ipywidgets.Play(value=start, max=last, interval=_STEP_MILLISECONDS)
         self._link = ipywidgets.jslink((play, "value"), (self.slider, "value"))
         self._panes = ipywidgets.HTML(self._draw())
         self.slider.observe(lambda _: setattr(self._panes, "value", self._draw()), "value")
@@ -80,15 +79,15 @@ class Scrubber(ipywidgets.VBox):  # type: ignore[misc]
 
     def _frame(self, position: int) -> str:
         if position < self._fed:
-            self._transcript, self._fed = Transcript(self._options), 0
-        for step in self._steps[self._fed : position]:
-            for event in step:
-                self._transcript.add(event)
+            self._stream, self._fed = Stream(self._options), 0
+        with suppress(Exception):  # it has ended the stream, and the frame names it
+            for step in self._steps[self._fed : position]:
+                for event in step:
+                    self._stream.write(event)
+            if position == len(self._steps):
+                self._stream.end(self._error)
         self._fed = position
-        if position == len(self._steps):
-            self._transcript.end(self._error)
-        self._transcript.catch_up()
-        return self._transcript.html() + chrome.notes(self._transcript.frame().notes)
+        return self._stream.result.html + chrome.notes(self._stream.result._frame().notes)
 
 
 def scrub(source: object, *, start: int = 0, **options: Unpack[OptionArguments]) -> Scrubber:
@@ -101,48 +100,65 @@ def scrub(source: object, *, start: int = 0, **options: Unpack[OptionArguments])
     check_source(source)
     if is_async(source):
         raise TypeError("scrub takes a sync source; record() an async one, and scrub its replay()")
-    return Scrubber(_read(source, checked), start, checked)
+    return Scrubber(_read(source, checked), start, checked.for_events())
 
 
-def _read(source: object, options: Options) -> _Reading:
-    steps: list[list[Event]] = []
-    decoder, trial = Decoder(), Transcript(options)
+def _read(source: object, options: Options) -> _Steps:
+    steps: list[list[Event]] = [[]]
+    trial = Stream(options.for_events())
 
-    def take(events: Iterable[Event]) -> None:
-        step = list(events)
-        for event in step:
-            trial.add(event)  # raises what a display would, such as a LimitError
-        if step:
-            steps.append(step)
+    def keep(event: Event) -> None:
+        trial.write(event)  # raises what a display would, such as a LimitError
+        steps[-1].append(event)
 
+    pipeline, error = Pipeline(options, keep, verbatim=True), None
     try:
         with closing(chunks(source)) as pieces:
             for piece in pieces:
-                take(decoder.decode(piece))
-        take(decoder.close())
-    except Exception as error:
-        return _Reading(steps, error)
-    return _Reading(steps, None)
+                pipeline.feed(piece)
+                steps.append([])
+        pipeline.close(cut=False)
+    except Exception as failure:
+        error = failure
+    return _Steps(list(filter(None, steps)), error)
 
 
-def _text_so_far(reading: _Reading, options: Options) -> tuple[str, list[int]]:
-    """Return the text, and its length after each step. It is filtered, since it is displayed."""
-    steps = reading.steps
-    cut = reading.error is not None or any(
-        isinstance(event, Finish) and is_cut_short(event.reason) for step in steps for event in step
-    )
-    chain = FilterChain([Controls(), *options.filters, Controls()])
-    pieces, ends = [], [0]
-    kind: type | None = None
-    for number, step in enumerate(steps, 1):
-        text = ""
-        for event in step:
-            if isinstance(event, Text | Reasoning):
-                text += event.text if kind in (None, type(event)) else "\n\n" + event.text
-                kind = type(event)
-        pieces.append(chain.feed(text) + (chain.flush(cut=cut) if number == len(steps) else ""))
-        ends.append(ends[-1] + len(pieces[-1]))
+def _text_so_far(steps: _Steps, options: Options) -> tuple[str, list[int]]:
+    """Return all that was written, and its length after each step."""
+    pieces: list[str] = []
+    writer: object = None
+
+    def add(event: Event) -> None:
+        nonlocal writer
+        if text := _as_written(event):
+            source = type(event), getattr(event, "speaker", None), getattr(event, "id", None)
+            pieces.append(text if writer in (None, source) else "\n\n" + text)
+            writer = source
+
+    # Markers are worth seeing, but filters must get the very runs that a display gives them.
+    pipeline = Pipeline(options if options.filters else replace(options, reasoning="off"), add)
+    ends, counted = [0], 0
+    for number, step in enumerate(steps.events, 1):
+        with suppress(Exception):  # the last pane names it
+            for event in step:
+                pipeline.feed(event)
+            pipeline.catch_up()
+            if number == len(steps.events):
+                pipeline.close(cut=steps.error is not None)
+        ends.append(ends[-1] + sum(map(len, pieces[counted:])))
+        counted = len(pieces)
     return "".join(pieces), ends
+
+
+def _as_written(event: Event) -> str:
+    match event:
+        case Text(text) | Reasoning(text) | Unshown(text):
+            return text
+        case ToolCall(name=name, arguments=arguments):
+            return f"{name} " * bool(name) + as_text(arguments)
+        case ToolResult(content=content):
+            return as_text(content)
+    return ""
 
 
 def _as_if_complete(text: str) -> str:

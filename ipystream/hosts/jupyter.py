@@ -36,6 +36,13 @@ def request_id() -> object:
     return message_id or getattr(current_shell(), "execution_count", None)
 
 
+def is_showing_last_expression() -> bool:
+    """Say whether IPython is displaying the value that a cell ends with."""
+    from IPython.core.displayhook import CapturingDisplayHook, DisplayHook
+
+    return is_called_from(DisplayHook.compute_format_data, CapturingDisplayHook.__call__)
+
+
 def is_called_from(*functions: Callable[..., object]) -> bool:
     """Say whether one of the functions is running further up this thread's stack."""
     codes = [function.__code__ for function in functions]

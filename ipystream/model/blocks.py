@@ -44,8 +44,28 @@ class Block:
     def is_leaf(self) -> bool:
         return not self.end
 
+    def __deepcopy__(self, _: object) -> Block:
+        return self
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Pickle the tree as a flat list, since blocks may nest deeper than pickle can recurse."""
+        nodes, stack = [], [self]
+        while stack:
+            block = stack.pop()
+            nodes.append((block.start, len(block.children), block.end, block.settled))
+            stack += block.children
+        return _unflatten, (nodes,)
+
     def __repr__(self) -> str:
         return f"Block({to_html([self])!r}, settled={self.settled})"
+
+
+def _unflatten(nodes: Sequence[tuple[str, int, str, bool]]) -> Block:
+    built: list[Block] = []
+    for start, children, end, settled in reversed(nodes):
+        first = len(built) - children
+        built[first:] = [Block(start, built[first:], end, settled=settled)]
+    return built[0]
 
 
 def leaf(html: str, *, settled: bool = True, images: bool = False) -> Block:

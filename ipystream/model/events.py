@@ -1,60 +1,155 @@
-"""What a stream is made of, whichever client it came from."""
+"""What a stream is made of, whichever client it came from.
+
+`speaker` names the agent that an event comes from. It takes no part in `==`, and nor do the other
+fields that only annotate an event, so that a call still equals `ToolCall(id, name, arguments)`.
+"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+from base64 import b64decode
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal
 
 
-@dataclass(frozen=True, slots=True)
-class Text:
-    """A piece of the answer. Yielding a plain `str` means the same."""
+@dataclass(frozen=True, slots=True, repr=False)
+class _Event:
+    def __repr__(self) -> str:
+        """Leave out the annotations that are not set."""
+        values = ((each, getattr(self, each.name)) for each in fields(self))
+        shown = (
+            f"{f.name}={value!r}" for f, value in values if f.compare or value is not f.default
+        )
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Text(_Event):
+    """A piece of the answer. Yielding a plain `str` means the same.
+
+    text     the piece
+    speaker  the name of the agent that wrote it, where several take part
+    """
 
     text: str
+    speaker: str | None = field(default=None, compare=False)
 
 
-@dataclass(frozen=True, slots=True)
-class Reasoning:
-    """A piece of the model's thoughts."""
+@dataclass(frozen=True, slots=True, repr=False)
+class Reasoning(_Event):
+    """A piece of the model's thoughts.
+
+    text     the piece
+    speaker  the name of the agent that thought it, where several take part
+    """
 
     text: str
+    speaker: str | None = field(default=None, compare=False)
 
 
-@dataclass(frozen=True, slots=True)
-class ToolCall:
+@dataclass(frozen=True, slots=True, repr=False)
+class ToolCall(_Event):
     """A tool call, or a further piece of the call with the same `id`.
 
-    In a stream, `arguments` is a fragment of JSON text or the whole value.
-    In `Result.tool_calls` it is the parsed value.
+    id         what its further pieces and its `ToolResult` quote
+    name       the tool's name; one piece of the call has it
+    arguments  a fragment of JSON text, or the whole value. In `Result.tool_calls`, the parsed value
+    speaker    the name of the agent that made the call, where several take part
+    result     in `Result.tool_calls`, what the tool returned, or `None`
+    is_error   in `Result.tool_calls`, whether the tool failed
     """
 
     id: str
     name: str = ""
     arguments: Any = ""
+    speaker: str | None = field(default=None, compare=False)
+    result: Any = field(default=None, compare=False, kw_only=True)
+    is_error: bool = field(default=False, compare=False, kw_only=True)
 
 
-@dataclass(frozen=True, slots=True)
-class ToolResult:
-    """What the call with this `id` returned: text, or a value that is shown as JSON."""
+@dataclass(frozen=True, slots=True, repr=False)
+class ToolResult(_Event):
+    """What a tool returned.
+
+    id        the `id` of its `ToolCall`
+    content   text, a DataFrame, an image, or any value, which is shown as JSON
+    is_error  whether the tool failed; `content` then says how
+    speaker   who made the call; needed only where two speakers use the same `id`
+    """
 
     id: str
     content: Any
+    is_error: bool = field(default=False, compare=False)
+    speaker: str | None = field(default=None, compare=False)
 
 
-@dataclass(frozen=True, slots=True)
-class Finish:
+@dataclass(frozen=True, slots=True, repr=False)
+class Citation(_Event):
+    """A source of the answer. It is listed once under the answer, and marked in the text.
+
+    url      its address, if it has one
+    title    its name
+    quote    the passage that is cited
+    speaker  the name of the agent that cites it, where several take part
+    offset   how many characters before the end of the text so far the mark goes; `None` for no mark
+    """
+
+    url: str | None = None
+    title: str = ""
+    quote: str = ""
+    speaker: str | None = field(default=None, compare=False)
+    offset: int | None = field(default=0, compare=False, kw_only=True)
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Image(_Event):
+    """An image that the model made.
+
+    data        its bytes. A `str` is decoded from Base64
+    media_type  such as "image/png"
+    speaker     the name of the agent that made it, where several take part
+    """
+
+    data: bytes
+    media_type: str
+    speaker: str | None = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        data: Any = self.data
+        try:
+            data = (
+                b64decode("".join(data.split()), validate=True) if isinstance(data, str) else data
+            )
+        except ValueError as error:
+            raise ValueError(f"an image's data must be bytes or Base64: {error}") from None
+        object.__setattr__(self, "data", bytes(memoryview(data)))
+
+    def __repr__(self) -> str:
+        return f"<Image: {self.media_type}, {len(self.data):,} bytes>"
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Finish(_Event):
     """The end of one response. In an agent loop, more may follow.
 
-    `reason` is "stop", "tool_calls", "length", "content_filter", "refusal" or a provider's own
-    word. `None` says that the response ended without its finish event.
+    reason   "stop", "tool_calls", "length", "content_filter", "refusal" or a provider's own word.
+             `None` says that the response ended without its finish event
+    speaker  whose response has ended; `None` ends everyone's
     """
 
     reason: str | None = "stop"
+    speaker: str | None = field(default=None, compare=False)
 
 
-@dataclass(frozen=True, slots=True)
-class Info:
-    """What a provider says about a response. Token counts add to those reported before."""
+@dataclass(frozen=True, slots=True, repr=False)
+class Usage(_Event):
+    """What a provider says about a response. It goes to `Result.metrics`.
+
+    model             the model's name
+    input_tokens      tokens read; this and the next two add to the counts reported before
+    output_tokens     tokens written, thoughts included
+    reasoning_tokens  tokens of thought
+    choices           how many alternative answers there are; only the first is shown
+    """
 
     model: str | None = None
     input_tokens: int | None = None
@@ -63,4 +158,48 @@ class Info:
     choices: int | None = None
 
 
-Event = Text | Reasoning | ToolCall | ToolResult | Finish | Info
+# The events below are private. Adapters and the pipeline make them, and recordings hold them.
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Notice(_Event):
+    """A remark on the run that no model wrote, such as a hand-off or a pause for a human."""
+
+    text: str
+    level: Literal["info", "warning", "error"] = "info"
+    speaker: str | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Unshown(_Event):
+    """Answer text that is not drawn, as the `ToolCall` events after it show what it says."""
+
+    text: str
+    speaker: str | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Relabel(_Event):
+    """The speaker's current run of the other kind was really this kind."""
+
+    to: Literal["text", "reasoning"]
+    speaker: str | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Retract(_Event):
+    """The speaker's current run of text is taken back, as a snapshot has corrected it."""
+
+    speaker: str | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class HistoryItem(_Event):
+    """One dict of `Result.messages`, unfiltered; or the `problem` that rules the list out."""
+
+    message: Any = None
+    problem: str = ""
+
+
+_Public = Text | Reasoning | ToolCall | ToolResult | Citation | Image | Finish | Usage
+Event = _Public | Notice | Unshown | Relabel | Retract | HistoryItem

@@ -6,9 +6,19 @@ from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 from ipystream.model.blocks import Block
+from ipystream.model.metrics import Metrics
 
 Status = Literal["streaming", "complete", "truncated", "interrupted", "failed"]
-PartKind = Literal["text", "reasoning", "tool_call", "tool_result"]
+PartKind = Literal[
+    "text",
+    "reasoning",
+    "tool_call",
+    "tool_result",  # inside its call's frame, unless no call is known for it
+    "image",
+    "speaker",  # the `name` of whoever the parts after it come from
+    "notice",  # only notes, such as a hand-off
+    "sources",  # the list of all that is cited, which comes last
+]
 
 
 class Note(NamedTuple):
@@ -20,20 +30,28 @@ class Note(NamedTuple):
 
 
 class PartFrame(NamedTuple):
-    """One part of the stream. A finished part gives the same object in every frame."""
+    """One part of the stream. A part that has not changed gives the same object in every frame."""
 
     kind: PartKind
-    blocks: Sequence[Block]
-    notes: Sequence[Note]
-    finished: bool
-    read_text: Callable[[], str]
-    tool_name: str = ""
+    blocks: Sequence[Block] = ()
+    notes: Sequence[Note] = ()
+    finished: bool = True
+    read_text: Callable[[], str] = str
+    """Returns the part as plain text. It compares equal from frame to frame."""
+    name: str = ""
+    """The tool's, or the speaker's."""
     seconds: float | None = None
+    """How long the part took to arrive; for a tool's result, how long the tool took."""
+    result: PartFrame | None = None
+    is_error: bool = False
 
 
 class Frame(NamedTuple):
-    """The sections in order, and notes on the stream as a whole, such as why it ended."""
+    """The parts in order, and notes on the stream as a whole, such as why it ended."""
 
-    sections: Sequence[PartFrame]
-    notes: Sequence[Note]
-    status: Status
+    parts: Sequence[PartFrame] = ()
+    notes: Sequence[Note] = ()
+    status: Status = "streaming"
+    read_text: Callable[[], str] = str
+    """Returns `Result.text`."""
+    metrics: Metrics = Metrics()

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, Protocol, TypedDict, get_args
+
+from ipystream.model.pickling import picklable
 
 FormatName = Literal["auto", "markdown", "json", "xml", "table", "text"]
 MarkdownDialect = Literal["chat", "gfm"]
@@ -88,6 +90,18 @@ class Options:
             known = ", ".join(option.name for option in fields(cls))
             raise TypeError(f"unknown option {min(unknown)!r}; the options are {known}")
         return cls(**{name: _CHECKS[name](name, value) for name, value in arguments.items()})
+
+    def for_events(self) -> Options:
+        """Return the options for chunks that have been decoded already."""
+        return replace(self, adapter=None)
+
+    def __deepcopy__(self, _: object) -> Options:
+        return self
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A pickled `Result` is drawn already, so it needs none of the user's functions."""
+        plain = replace(self, fences={}, schema=picklable(self.schema, None))
+        return Options, tuple(getattr(plain, option.name) for option in fields(plain))
 
 
 def one_of(name: str, value: object, valid: Sequence[str]) -> str:

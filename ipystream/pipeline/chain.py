@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
 from typing import Any
 
-from ipystream.model.options import Filter, StatefulFilter
+from ipystream.model.options import Filter, FormatName, StatefulFilter
+from ipystream.pipeline.controls import Controls, HighControls, printable
 
 
 class FilterChain:
@@ -36,18 +37,46 @@ class FilterChain:
         self.held = 0
         return text
 
+    def whole(self, text: str) -> str:
+        return self.feed(text) + self.flush()
 
-def apply_filters(filters: Iterable[Filter], text: str) -> str:
-    """Filter a whole text."""
-    chain = FilterChain(filters)
-    return chain.feed(text) + chain.flush()
+
+def cleaning_chain(filters: Sequence[Filter], format_name: FormatName) -> FilterChain:
+    """Return the chain for one run. Filters get clean text, and cannot put a control back."""
+    controls: list[Filter] = [
+        Controls(keep_returns=format_name == "text"),
+        HighControls(format_name),
+    ]
+    return FilterChain([*controls, *filters, *controls] if filters else controls)
+
+
+def filter_label(filters: Sequence[Filter], text: str) -> str:
+    """Filter a whole, short text, such as a tool's name or an error's message."""
+    return printable(FilterChain(filters).whole(printable(text))) if text else ""
+
+
+def run_all(steps: Iterable[Callable[[], None]]) -> None:
+    """Run every step, even if a filter fails in one of them, and then raise the first error."""
+    errors = []
+    for step in steps:
+        try:
+            step()
+        except Exception as error:
+            errors.append(error)
+    if errors:
+        raise errors[0]
 
 
 class _Stage:
-    """Gives plain functions and stateful filters one shape, and checks what they return."""
+    """Gives plain functions and stateful filters one shape, and checks what they return.
+
+    A filter that was left in the middle of a call is asked for nothing more: its state may be half
+    updated, and so unmask or repeat what it holds.
+    """
 
     def __init__(self, item: Any) -> None:
         self._name = getattr(item, "__name__", type(item).__name__)
+        self._is_sound = True
         self._feed: Callable[[str], object] = item
         self._flush: Callable[[], object] = str
         self._flush_cut: Callable[[], object] = str
@@ -57,10 +86,10 @@ class _Stage:
             self._flush_cut = getattr(own, "_flush_cut", own.flush)
 
     def feed(self, text: str) -> str:
-        return self._checked(self._feed(text)) if text else ""
+        return self._call(self._feed, text) if text else ""
 
     def flush(self, *, cut: bool) -> str:
-        return self._checked(self._flush_cut() if cut else self._flush())
+        return self._call(self._flush_cut if cut else self._flush)
 
     def _own_copy(self, item: Any) -> StatefulFilter:
         try:
@@ -69,7 +98,12 @@ class _Stage:
             raise TypeError(f"cannot make a fresh filter from {self._name}: {error}") from error
         return own
 
-    def _checked(self, text: object) -> str:
+    def _call(self, method: Callable[..., object], *arguments: str) -> str:
+        if not self._is_sound:
+            return ""
+        self._is_sound = False
+        text = method(*arguments)
         if not isinstance(text, str):
             raise TypeError(f"the filter {self._name} returned {type(text).__name__}, not str")
+        self._is_sound = True
         return text

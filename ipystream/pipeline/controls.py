@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from copy import copy
 
 # Every repeat is bounded, so a sequence that never ends cannot swallow the answer.
 _CSI = r"\[[0-?]{0,64}[ -/]{0,4}"
@@ -43,6 +44,9 @@ class Controls:
         text, self._held = self._held, ""
         return self._end_lines(_AT_END.sub("", _join_surrogates(text)))
 
+    def __deepcopy__(self, _: object) -> Controls:
+        return copy(self)  # every run makes several, and there is nothing deep to copy
+
     def _hold_unfinished(self, match: re.Match[str]) -> str:
         self._held = match[1] or ""
         return ""
@@ -63,15 +67,28 @@ class Controls:
         return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def drop_high_controls(text: str) -> str:
-    """Remove DEL and the C1 controls. `Controls` leaves them, as a JSON string may hold them."""
-    return _HIGH_CONTROLS.sub("", text)
+class HighControls:
+    """Removes DEL and the C1 controls, except from JSON, whose strings may hold them."""
+
+    def __init__(self, format_name: str) -> None:
+        self._is_json = {"json": True, "auto": None}.get(format_name, False)
+
+    def feed(self, text: str) -> str:
+        if self._is_json is None and text.strip():
+            self._is_json = text.lstrip()[0] in '{["'
+        return text if self._is_json else _HIGH_CONTROLS.sub("", text)
+
+    def flush(self) -> str:
+        return ""
+
+    def __deepcopy__(self, _: object) -> HighControls:
+        return copy(self)
 
 
 def printable(text: str) -> str:
     """Return a whole text without any escape sequence or control character."""
     controls = Controls()
-    return drop_high_controls(controls.feed(text) + controls.flush())
+    return _HIGH_CONTROLS.sub("", controls.feed(text) + controls.flush())
 
 
 def _join_surrogates(text: str) -> str:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
+from types import GeneratorType
+from typing import Any
 
-from ipystream.adapters import adapter_of
+from ipystream.adapters import adapter_of, is_skipped
 from ipystream.adapters.failures import is_failure, provider_error
 from ipystream.adapters.fields import string
 from ipystream.adapters.response import ResponseState
@@ -16,25 +18,37 @@ from ipystream.transport.body import Body, Bytes, Raw
 from ipystream.transport.sse import Message
 
 _KEEP_ALIVES = ("ping", "keepalive")
-_SDKS = ("openai", "anthropic")
 
 
 class Decoder:
-    """Reads one display's chunks, which may come from several responses and providers."""
+    """Reads one display's chunks, which may come from several responses and providers.
 
-    def __init__(self) -> None:
+    `own_adapter` is the user's `adapter=`, which sees each chunk first.
+    """
+
+    def __init__(self, own_adapter: Callable[[Any], object] | None = None) -> None:
+        self.has_refused = False
+        """Whether the last chunk was of an unknown type, and none of it was read."""
+        self._own_adapter = own_adapter
         self._state = ResponseState()
         self._body: Body | None = None
+        self._is_http_body = False
+        self._body_is_providers = False
 
     @property
-    def is_reading_bytes(self) -> bool:
+    def holds_text(self) -> bool:
         """Whether a `str` must pass through here, so as not to overtake what is held."""
         return self._body is not None
 
     def decode(self, chunk: object) -> Iterator[Event]:
         """Yield the chunk's events. An error in it is raised after the events before it."""
+        self.has_refused = False
         try:
-            yield from self._decode(chunk)
+            adapted = self._adapted(chunk)
+            for each in adapted:
+                if not (yield from self._decode(each)):
+                    self.has_refused = len(adapted) == 1
+                    raise self._unknown(each)
         except ProviderError:
             # The error is the ending: no missing finish or rest of the body is left to report.
             self._body = None
@@ -48,35 +62,46 @@ class Decoder:
         self._state.end()
         yield from self._state.take()
 
-    def _decode(self, chunk: object) -> Iterator[Event]:
+    def _adapted(self, chunk: object) -> Sequence[object]:
+        """Return what the user's adapter makes of a chunk."""
+        if isinstance(chunk, Raw) and chunk.opens:
+            self._is_http_body = chunk.opens != "unknown"
+        if self._own_adapter is None or (isinstance(chunk, Raw) and self._is_http_body):
+            return (chunk,)  # the adapter gets such a body's messages instead
+        given = chunk.data if isinstance(chunk, Raw) else chunk
+        made = self._own_adapter(given)
+        return (chunk,) if made is given and made is not None else _as_list(made)
+
+    def _decode(self, chunk: object) -> Generator[Event, None, bool]:
+        """Yield the chunk's events, and return whether its type is known."""
         if isinstance(chunk, Raw | Bytes):
             data, media = chunk if isinstance(chunk, Raw) else (chunk, None)
             if media or self._body is None:
                 yield from self._end_body()
                 self._body = Body(media or "unknown")
             yield from self._read_body(self._body.feed(data))
-            return
+            return True
         if self._body is not None:
-            if chunk == "":  # the blank line between two events, from iter_lines()
-                return
+            if isinstance(chunk, str) and not chunk:  # between two events, from iter_lines()
+                return True
             yield from self._end_body()
+        return (yield from self._read_object(chunk))
+
+    def _read_object(self, chunk: object) -> Generator[Event, None, bool]:
         if isinstance(chunk, str):
             yield Text(str(chunk))
         elif isinstance(chunk, Event):
             yield self._own(chunk)
-        elif not (yield from self._read_provider(chunk)) and not self._is_skippable(chunk):
-            raise TypeError(
-                f"cannot stream a chunk of type {_describe(chunk)}: a chunk is str, bytes,"
-                " an ipystream event, or what an LLM client's stream yields"
-            )
+        else:
+            return (yield from self._read_provider(chunk)) or self._is_empty(chunk)
+        return True
 
     def _own(self, event: Event) -> Event:
         if isinstance(event, Finish):
             self._state.abandon()
         elif isinstance(event, ToolCall) and not event.id:
-            return replace(
-                event, id=self._state.calls.add(None, "", event.name, event.arguments).id
-            )
+            call = self._state.calls.add(hash(event.speaker), "", event.name, event.arguments)
+            return replace(event, id=call.id)
         return event
 
     def _read_provider(self, chunk: object) -> Generator[Event, None, bool]:
@@ -89,16 +114,17 @@ class Decoder:
         yield from self._state.take()
         return adapter is not None
 
-    def _is_skippable(self, chunk: object) -> bool:
-        """Say whether this is an event of a known SDK that holds nothing to show."""
-        kind = string(chunk, "type") or string(chunk, "object")
-        is_known = self._state.adapter or type(chunk).__module__.partition(".")[0] in _SDKS
-        return kind in _KEEP_ALIVES or bool(kind and is_known)
+    def _is_empty(self, chunk: object) -> bool:
+        """Say whether a chunk that no adapter claims is sure to hold nothing to show."""
+        kind = string(chunk, "type")
+        is_bare = bool(kind) and self._state.is_open and isinstance(chunk, dict) and len(chunk) == 1
+        return kind in _KEEP_ALIVES or is_bare or is_skipped(chunk, self._state)
 
     def _end_body(self) -> Iterator[Event]:
         body, self._body = self._body, None
         if body is not None:
             yield from self._read_body(body.close())
+        self._body_is_providers = False
 
     def _read_body(self, pieces: Iterable[str | Message]) -> Iterator[Event]:
         for piece in pieces:
@@ -109,21 +135,49 @@ class Decoder:
                 yield from self._state.take()
             elif piece.event == "error":
                 raise provider_error(piece.value or piece.text)
-            elif not (yield from self._read_provider(piece.value)):
+            elif self._own_adapter and self._is_http_body and piece.kind in ("json", "data"):
+                value = piece.value if piece.kind == "json" else piece.text
+                for each in _as_list(self._own_adapter(value)):
+                    if not (yield from self._read_object(each)):
+                        raise self._unknown(each)
+            elif (yield from self._read_provider(piece.value)):
+                self._body_is_providers = True
+            else:
                 yield from self._read_unknown(piece)
 
     def _read_unknown(self, message: Message) -> Iterator[Event]:
-        """In a provider's stream, this is an event to skip. In any other it is the content."""
-        if message.kind == "stray" and not self._state.is_open:
-            yield Text(message.text)
-        elif self._state.adapter:
-            if message.kind == "damaged":
-                # Not quoted: it would be a fragment of text that no filter could judge.
-                raise ProviderError("the stream holds an event that is not valid JSON")
-        elif message.event not in _KEEP_ALIVES and not self._is_skippable(message.value):
+        """Inside a provider's response, this is one of its own events. Elsewhere it is content."""
+        if self._body_is_providers and message.kind == "damaged":
+            # Not quoted: it would be a fragment of text that no filter could judge.
+            raise ProviderError("the stream holds an event that is not valid JSON")
+        if self._body_is_providers and (self._state.is_open or message.kind == "cut"):
+            return
+        if message.event not in _KEEP_ALIVES and not self._is_empty(message.value):
             yield Text(message.text + "\n" * (message.kind == "json"))
+
+    def _unknown(self, chunk: object) -> TypeError:
+        if self._own_adapter:
+            return TypeError(
+                f"adapter= gave a chunk of type {_describe(chunk)}: it must give None, text,"
+                " an ipystream event, a known client's chunk, or a list of them"
+            )
+        return TypeError(
+            f"cannot stream a chunk of type {_describe(chunk)}: a chunk is str, bytes, an ipystream"
+            " event, or what an LLM client's stream yields. To read it, pass adapter=, a function"
+            " that turns such a chunk into text or events"
+        )
+
+
+def _as_list(made: object) -> Sequence[object]:
+    chunks = list(made) if isinstance(made, list | GeneratorType) else [made]
+    return [chunk for chunk in chunks if chunk is not None]
 
 
 def _describe(chunk: object) -> str:
-    name = type(chunk).__name__
-    return f"{name} with the keys {list(islice(chunk, 6))}" if isinstance(chunk, Mapping) else name
+    """Name a chunk's shape, and none of its content."""
+    is_mapping = isinstance(chunk, Mapping)
+    fields = chunk if isinstance(chunk, Mapping) else getattr(chunk, "__dict__", ())
+    names = [name for name in islice(fields, 8) if not str(name).startswith("_")]
+    return type(chunk).__name__ + f" with the {'keys' if is_mapping else 'fields'} {names}" * bool(
+        names
+    )

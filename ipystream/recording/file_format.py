@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import codecs
 import json
+from base64 import b64encode
 from dataclasses import MISSING, dataclass, fields
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
-from ipystream.model.events import Event, Finish, Info, Reasoning, Text, ToolCall, ToolResult
+from ipystream.model import events
+from ipystream.model.events import Event, Image
+from ipystream.model.values import Rows, as_image, as_rows, as_text
 
 FORMAT = "ipystream-recording"
-VERSION = 1
+VERSION = 2
 
 Origin = Literal["real", "scripted", "unknown"]
 Outcome = Literal["complete", "interrupted", "failed"]
@@ -19,10 +22,14 @@ Outcome = Literal["complete", "interrupted", "failed"]
 
 @dataclass(frozen=True, slots=True)
 class End:
-    """How the reading of the source ended. A file from a crash has none."""
+    """How the reading of the source ended. A file from a crash has none.
+
+    `metrics` are the fields of the run's `Metrics`, where a display measured them.
+    """
 
     status: Outcome
     error: str = ""
+    metrics: dict[str, Any] | None = None
 
 
 class Entry(NamedTuple):
@@ -30,21 +37,45 @@ class Entry(NamedTuple):
     event: Event | End
 
 
+class Recording(NamedTuple):
+    version: int
+    entries: list[Entry]
+
+
 _TYPES: dict[str, Any] = {
-    "text": Text,
-    "reasoning": Reasoning,
-    "tool_call": ToolCall,
-    "tool_result": ToolResult,
-    "finish": Finish,
-    "info": Info,
+    "text": events.Text,
+    "reasoning": events.Reasoning,
+    "tool_call": events.ToolCall,
+    "tool_result": events.ToolResult,
+    "citation": events.Citation,
+    "image": Image,
+    "notice": events.Notice,
+    "unshown": events.Unshown,
+    "relabel": events.Relabel,
+    "retract": events.Retract,
+    "history": events.HistoryItem,
+    "finish": events.Finish,
+    "info": events.Usage,
     "end": End,
 }
 _NAMES = {kind: name for name, kind in _TYPES.items()}
+_COUNTS = ("input_tokens", "output_tokens", "reasoning_tokens", "choices", "offset")
 _FIELD_TYPES: dict[str, Any] = {
-    **dict.fromkeys(("text", "id", "name", "status", "error"), str),
-    **dict.fromkeys(("reason", "model"), str | None),
-    **dict.fromkeys(("input_tokens", "output_tokens", "reasoning_tokens", "choices"), int | None),
+    **dict.fromkeys(("text", "id", "name", "error", "title", "quote", "problem"), str),
+    **dict.fromkeys(("data", "media_type"), str),
+    **dict.fromkeys(("reason", "model", "speaker", "url"), str | None),
+    **dict.fromkeys(_COUNTS, int | None),
+    "is_error": bool,
+    "metrics": dict | None,
 }
+_FIELD_VALUES = {
+    "status": get_args(Outcome),
+    "level": ("info", "warning", "error"),
+    "to": ("text", "reasoning"),
+}
+_ALWAYS_WRITTEN = ("name", "arguments", "reason")  # other fields are left out at their default
+# Version 1 allowed any further field, so these mean nothing there.
+_NEW_IN_VERSION_2 = ("speaker", "is_error", "result", "metrics", "content_type")
 
 
 def header_line(origin: str, model: str | None) -> bytes:
@@ -53,10 +84,32 @@ def header_line(origin: str, model: str | None) -> bytes:
 
 def entry_line(entry: Entry) -> bytes:
     seconds, event = entry
-    values = {field.name: getattr(event, field.name) for field in fields(event)}
-    if isinstance(event, Info | End):
-        values = {name: value for name, value in values.items() if value not in (None, "")}
-    return _line({"t": round(seconds, 3), "type": _NAMES[type(event)], **values})
+    return _line({"t": round(seconds, 3), "type": _NAMES[type(event)], **_stored_fields(event)})
+
+
+def _stored_fields(event: Event | End) -> dict[str, Any]:
+    stored: dict[str, Any] = {}
+    for field in fields(event):
+        value = getattr(event, field.name)
+        is_default = type(value) is type(field.default) and value == field.default
+        if field.name == "content":
+            stored |= _stored_content(value)
+        elif field.name == "data":
+            stored["data"] = b64encode(value).decode()
+        elif field.name in _ALWAYS_WRITTEN or not is_default:
+            stored[field.name] = _stored_value(value)
+    return stored
+
+
+def _stored_content(content: Any) -> dict[str, Any]:
+    if image := as_image(content):
+        return {"content": _stored_fields(image), "content_type": "image"}
+    stored = {"content": _stored_value(content)}
+    return stored | {"content_type": "table"} if as_rows(content) else stored
+
+
+def _stored_value(value: Any) -> Any:
+    return value if isinstance(value, str | int | None) else json.loads(as_text(value))
 
 
 def _line(value: dict[str, Any]) -> bytes:
@@ -72,27 +125,26 @@ def read_bytes(path: Path) -> bytes:
     return data.removeprefix(codecs.BOM_UTF8)
 
 
-def read_entries(path: Path) -> list[Entry]:
+def read_recording(path: Path) -> Recording:
     """Read a whole recording, so that damage is found before any of it plays."""
     entries: list[Entry] = []
-    has_header = False
+    version = 0  # until the header is read
     for number, line in enumerate(read_bytes(path).splitlines(keepends=True), 1):
         if not line.strip():
             continue
         try:
             value = _parse(line)
-            if value is None and has_header and not line.endswith((b"\n", b"\r")):
+            if value is None and version and not line.endswith((b"\n", b"\r")):
                 break  # the writer was stopped in the middle of its last line
-            if has_header:
-                entries.append(_entry(value))
+            if version:
+                entries.append(_entry(value, version))
             else:
-                _check_header(value)
-                has_header = True
+                version = _version(value)
         except ValueError as error:
             raise ValueError(f"{path}, line {number}: {error}") from None
-    if not has_header:
+    if not version:
         raise ValueError(f"{path}, line 1: the file is empty, and so is no recording")
-    return entries
+    return Recording(version, entries)
 
 
 def _parse(line: bytes) -> dict[str, Any] | None:
@@ -103,7 +155,7 @@ def _parse(line: bytes) -> dict[str, Any] | None:
     return value if isinstance(value, dict) else None
 
 
-def _check_header(header: dict[str, Any] | None) -> None:
+def _version(header: dict[str, Any] | None) -> int:
     if header is None or header.get("format") != FORMAT:
         raise ValueError(f'a recording starts with a header that has "format": "{FORMAT}"')
     version = header.get("version")
@@ -114,9 +166,10 @@ def _check_header(header: dict[str, Any] | None) -> None:
             f"this recording has version {version}, and this ipystream reads up to version"
             f" {VERSION}; a newer ipystream is needed"
         )
+    return version
 
 
-def _entry(value: dict[str, Any] | None) -> Entry:
+def _entry(value: dict[str, Any] | None, version: int) -> Entry:
     if value is None:
         raise ValueError("the line is damaged: it is not a JSON object in UTF-8")
     seconds, name = value.get("t"), value.get("type")
@@ -124,15 +177,29 @@ def _entry(value: dict[str, Any] | None) -> Entry:
         raise ValueError(f'"t" must be a number of seconds, not {seconds!r}')
     if not isinstance(name, str) or name not in _TYPES:
         raise ValueError(f'"type" must be one of {", ".join(_TYPES)}, not {name!r}')
+    if version == 1:
+        value = {key: each for key, each in value.items() if key not in _NEW_IN_VERSION_2}
+    return Entry(seconds, _event(name, value))
+
+
+def _event(name: str, value: dict[str, Any]) -> Any:
     given = {}
     for field in fields(_TYPES[name]):
-        if field.name not in value:
-            if field.default is MISSING:
-                raise ValueError(f'a "{name}" line needs "{field.name}"')
-        elif isinstance(value[field.name], _FIELD_TYPES.get(field.name, object)):
-            given[field.name] = value[field.name]
-        else:
-            raise ValueError(f'"{field.name}" cannot be {type(value[field.name]).__name__}')
-    if name == "end" and given["status"] not in get_args(Outcome):
-        raise ValueError(f'"status" must be one of {", ".join(get_args(Outcome))}')
-    return Entry(seconds, _TYPES[name](**given))
+        if field.name in value:
+            given[field.name] = _checked(field.name, value[field.name])
+        elif field.default is MISSING:
+            raise ValueError(f'a "{name}" line needs "{field.name}"')
+    match value.get("content_type"), given.get("content"):
+        case "image", dict(image):
+            given["content"] = _event("image", image)
+        case "table", list(rows):
+            given["content"] = Rows(rows)
+    return _TYPES[name](**given)
+
+
+def _checked(name: str, value: Any) -> Any:
+    if not isinstance(value, _FIELD_TYPES.get(name, object)):
+        raise ValueError(f'"{name}" cannot be {type(value).__name__}')
+    if name in _FIELD_VALUES and value not in _FIELD_VALUES[name]:
+        raise ValueError(f'"{name}" must be one of {", ".join(_FIELD_VALUES[name])}')
+    return value

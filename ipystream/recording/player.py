@@ -10,9 +10,10 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from pathlib import Path
 
 from ipystream.hosts import jupyter
+from ipystream.model.ending import is_cut_short
 from ipystream.model.errors import ProviderError
-from ipystream.model.events import Event, Finish, Info, Text
-from ipystream.recording.file_format import End, Entry, read_bytes, read_entries
+from ipystream.model.events import Event, Finish, Text, Usage
+from ipystream.recording.file_format import End, Entry, Recording, read_bytes, read_recording
 
 SHIPPED = Path(__file__).parent / "shipped"
 
@@ -54,7 +55,7 @@ def replay(
     elif file.suffix.lower() in _TEXT_SUFFIXES and not _has_header(file):
         entries = _as_tokens(read_bytes(file).decode("utf-8", "replace"), rate)
     else:
-        entries = _with_ending(read_entries(file))
+        entries = _with_ending(read_recording(file))
     return Replay(entries, speed, asynchronous=asynchronous)
 
 
@@ -109,7 +110,7 @@ def token_like(text: str) -> list[str]:
 
 def _chunk(event: Event | End) -> list[str | Event]:
     if not isinstance(event, End):
-        return [event.text if isinstance(event, Text) else event]
+        return [event.text if isinstance(event, Text) and event.speaker is None else event]
     if event.status == "failed":
         raise ProviderError(event.error)
     return []
@@ -119,10 +120,16 @@ def _as_tokens(text: str, rate: float) -> list[Entry]:
     return [Entry(place / rate, Text(token)) for place, token in enumerate(token_like(text))]
 
 
-def _with_ending(entries: list[Entry]) -> list[Entry]:
+def _with_ending(recording: Recording) -> list[Entry]:
     """A recording that was cut short plays as a stream that was."""
-    last = next((event for _, event in reversed(entries) if not isinstance(event, Info)), None)
-    if isinstance(last, Finish) or (isinstance(last, End) and last.status != "interrupted"):
+    version, entries = recording
+    last = next((event for _, event in reversed(entries) if not isinstance(event, Usage)), None)
+    if isinstance(last, End) and last.status != "interrupted":
+        return entries
+    # In version 1, a finished answer needs no end line.
+    if isinstance(last, Finish) and (
+        is_cut_short(last.reason) or (version == 1 and last.reason == "stop")
+    ):
         return entries
     return [*entries, Entry(entries[-1].seconds if entries else 0, Finish(None))]
 

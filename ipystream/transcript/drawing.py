@@ -9,9 +9,9 @@ from ipystream.formats import create_format
 from ipystream.formats.base import Format
 from ipystream.formats.text import TextFormat
 from ipystream.model.blocks import Block, leaf
+from ipystream.model.buffer import TextBuffer
 from ipystream.model.frame import Note
 from ipystream.model.options import FormatName, Options
-from ipystream.transcript.buffer import TextBuffer
 
 # Past the display limit, these shares of it are shown from the start and from the end.
 _HEAD_SHARE = 10
@@ -19,7 +19,7 @@ _TAIL_SHARE = 100
 
 
 class Drawing:
-    """Feeds a format only when a frame or a value is asked for."""
+    """Feeds a format only when a frame is asked for."""
 
     def __init__(self, name: FormatName, options: Options, whole_text: Callable[[], str]) -> None:
         self._name = name
@@ -28,33 +28,18 @@ class Drawing:
         self._format = create_format(name, options)
         self._unfed = TextBuffer()
         self._size = 0
-        self._cut: bool | None = None  # None until the text has ended
-        self._format_closed = False
+        self._cut: bool | None = None
         self._head: Sequence[Block] | None = None
         self._failure: Note | None = None
+        self.append(whole_text())
 
     def append(self, text: str) -> None:
         self._unfed.append(text)
         self._size += len(text)
 
-    def end(self, *, cut: bool) -> None:
+    def draw(self, *, cut: bool | None) -> tuple[Sequence[Block], Sequence[Note]]:
+        """Return the blocks and notes for a frame. `cut` is `None` until the text has ended."""
         self._cut = cut
-
-    def format(self) -> Format:
-        """Return the format, fed with all of the text."""
-        text = self._unfed.take()
-        try:
-            if text:
-                self._format.feed(text)
-            if self._cut is not None and not self._format_closed:
-                self._format_closed = True
-                self._format.close(cut=self._cut)
-        except Exception as error:
-            self._fall_back(error)
-        return self._format
-
-    def draw(self) -> tuple[Sequence[Block], Sequence[Note]]:
-        """Return the blocks and notes for a frame."""
         try:
             blocks, notes = self._draw()
         except Exception as error:
@@ -67,8 +52,11 @@ class Drawing:
     def _draw(self) -> tuple[Sequence[Block], Sequence[Note]]:
         if self._size > self._options.max_display_chars:
             return self._both_ends(), ()
-        format_ = self.format()
-        return format_.blocks(), format_.notes()
+        if text := self._unfed.take():
+            self._format.feed(text)
+        if self._cut is not None:
+            self._format.close(cut=self._cut)
+        return self._format.blocks(), self._format.notes()
 
     def _both_ends(self) -> Sequence[Block]:
         limit = self._options.max_display_chars
@@ -88,9 +76,7 @@ class Drawing:
         self._failure = Note("Shown as plain text", [cause], "warning")
         self._name, self._format, self._head = "text", TextFormat(), None
         self._unfed.take()
-        self._format.feed(self._whole_text())
-        if self._cut is not None:
-            self._format.close(cut=self._cut)
+        self._unfed.append(self._whole_text())
         message = f"ipystream: {cause}, so the text is shown plain. Please report this bug."
         warnings.warn(message, RuntimeWarning, stacklevel=2)
 

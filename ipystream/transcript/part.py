@@ -1,114 +1,99 @@
-"""One part of a stream: a run of text or thoughts, a tool call, or a tool's result."""
+"""One thing on the page that text streams into: a run of text or thoughts, or a tool's."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
-
-from ipystream.formats.base import Format
-from ipystream.model.frame import Note, PartFrame, PartKind
+from ipystream.model.buffer import TextBuffer
+from ipystream.model.frame import PartFrame, PartKind
 from ipystream.model.options import FormatName, Options
-from ipystream.model.repair import Repair
-from ipystream.pipeline.chain import FilterChain
-from ipystream.pipeline.controls import Controls, drop_high_controls
-from ipystream.transcript.buffer import TextBuffer
 from ipystream.transcript.drawing import Drawing
-
-if TYPE_CHECKING:
-    from ipystream.formats.data import Data
+from ipystream.transcript.marks import with_marks
 
 
 class Part:
-    """Owns its filters, its text and its format."""
+    """Holds a parser only from its first frame to its last."""
 
     def __init__(self, kind: PartKind, format_name: FormatName, options: Options) -> None:
         self.kind = kind
-        self.tool_id = ""
-        self.tool_name = ""
-        self.finished = False
+        self.name = ""
+        self.text = TextBuffer()
         self.is_blank = True
+        self.cut: bool | None = None
+        """Whether the part stopped early. `None` until it has ended."""
         self.started_at: float | None = None
-        self._finished_at: float | None = None
+        self.finished_at: float | None = None
+        self.result: Part | None = None
+        self.is_error = False
+        self._format_name = format_name
         self._options = options
-        self._keeps_high_controls = format_name == "json"
-        self._may_be_json = format_name == "auto"
-        controls = Controls(keep_returns=format_name == "text")
-        # A user's filter gets clean text, and cannot put a control character back.
-        own = [*options.filters, controls] if options.filters else []
-        self.filters = FilterChain([controls, *own])
-        self._text = TextBuffer()
-        self._drawing = Drawing(format_name, options, self.text)
-        self._section: PartFrame | None = None
-        self._data_of: tuple[Format, Data] | None = None
+        self._marks: list[tuple[int, str]] = []
+        self._has_undrawn_marks = False
+        self._drawing: Drawing | None = None
+        self._content: PartFrame | None = None
 
-    def write(self, text: str, now: float | None) -> None:
-        if self.started_at is None and text.strip():
-            self.started_at = now
-        self.append(self.filters.feed(text))
-
-    def append(self, filtered: str) -> None:
-        """Add text that has passed the filters."""
-        if self.is_blank and filtered.strip():
-            self.is_blank = False
-            self._keeps_high_controls |= self._may_be_json and filtered.lstrip()[0] in '{["'
-        if not self._keeps_high_controls:
-            filtered = drop_high_controls(filtered)
-        if filtered:
-            self._text.append(filtered)
-            self._drawing.append(filtered)
-            self._section = None
-
-    def finish(self, now: float | None, *, cut: bool) -> None:
-        if self.finished:
-            return
-        try:
-            self.append(self.filters.flush(cut=cut))
-        finally:
-            self.finished, self._finished_at, self._section = True, now, None
-            self._drawing.end(cut=cut)
-            self._text.read()  # one string takes far less memory than its pieces
+    @classmethod
+    def drawn(cls, content: PartFrame, options: Options) -> Part:
+        """Return a part that arrives whole and needs no format, such as an image."""
+        part = cls(content.kind, "text", options)
+        part.is_blank, part.cut, part._content = False, False, content
+        return part
 
     @property
     def size(self) -> int:
-        return self._text.size
+        return self.text.size + (self.result.size if self.result else 0)
 
-    def text(self) -> str:
-        return self._text.read()
+    @property
+    def is_shown(self) -> bool:
+        return not self.is_blank or self.kind in ("tool_call", "tool_result")
 
-    def rename(self, tool_name: str) -> None:
-        self.tool_name, self._section = tool_name, None
+    def append(self, text: str, now: float | None) -> None:
+        if self.is_blank and text.strip():
+            self.is_blank = False
+            self.started_at = now if self.started_at is None else self.started_at
+        self.text.append(text)
+        self._draw_further(text)
 
-    def section(self) -> PartFrame:
-        if self._section is None:
-            hidden = self.kind == "reasoning" and self._options.reasoning == "hide"
-            blocks, notes = ((), ()) if hidden else self._drawing.draw()
-            seconds = None
-            if self.started_at is not None and self._finished_at is not None:
-                seconds = self._finished_at - self.started_at
-            self._section = PartFrame(
-                self.kind, blocks, notes, self.finished, self.text, self.tool_name, seconds
-            )
-        return self._section
+    def mark(self, position: int, markdown: str) -> None:
+        """Draw a citation's mark, which is no part of the text."""
+        if (position, markdown) not in self._marks:
+            self._marks.append((position, markdown))
+            if position == self.text.size:
+                self._draw_further(markdown)
+            else:  # drawing the part again for each of these would be quadratic
+                self._has_undrawn_marks = True
 
-    def json(self) -> Any:
-        return self._data().json(self.text, self.finished)
+    def finish(self, now: float | None, *, cut: bool) -> None:
+        self.cut, self.finished_at, self._content = cut, now, None
+        self.text.read()  # one string takes far less memory than its pieces
+        if self._has_undrawn_marks:
+            self._drawing = None
 
-    def xml(self) -> str:
-        return self._data().xml(self.text, self.finished)
+    def frame(self) -> PartFrame:
+        if self._content is None:
+            self._content = self._draw()
+        seconds = None
+        if self.started_at is not None and self.finished_at is not None:
+            seconds = self.finished_at - self.started_at
+        result = self.result.frame() if self.result else None
+        return self._content._replace(
+            name=self.name, seconds=seconds, result=result, is_error=self.is_error
+        )
 
-    def parsed(self) -> Any:
-        return self._data().parsed(self.text, self.finished)
+    def drop_parser(self) -> None:
+        self._drawing = None
 
-    def repairs(self) -> list[Repair]:
-        return self._data().repairs(self.text, self.finished)
+    def _draw_further(self, text: str) -> None:
+        self._content = None
+        if self._drawing:
+            self._drawing.append(text)
 
-    def schema_notes(self) -> Sequence[Note]:
-        return self._data().notes(self.text, self.finished)
+    def _draw(self) -> PartFrame:
+        content = PartFrame(self.kind, finished=self.cut is not None, read_text=self.text.read)
+        if self.kind == "reasoning" and self._options.reasoning == "hide":
+            return content
+        drawing = self._drawing or Drawing(self._format_name, self._options, self._source)
+        self._drawing = drawing if self.cut is None else None
+        blocks, notes = drawing.draw(cut=self.cut)
+        return content._replace(blocks=blocks, notes=notes)
 
-    def _data(self) -> Data:
-        from ipystream.formats.data import Data
-
-        format_ = self._drawing.format()
-        if self._data_of is None or self._data_of[0] is not format_:
-            self._data_of = format_, Data(format_, self._options)
-        return self._data_of[1]
+    def _source(self) -> str:
+        return with_marks(self.text.read(), self._marks)

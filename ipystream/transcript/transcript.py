@@ -1,185 +1,246 @@
-"""The state of one stream, which a `Result` and a view read."""
+"""All that one stream has produced, which a `Result` and a view read."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
-from ipystream.model.blocks import Block, element, leaf, to_html
-from ipystream.model.events import ToolCall
+from ipystream.model import events
+from ipystream.model.buffer import TextBuffer
+from ipystream.model.ending import Stopped, error_note, error_status, is_cut_short, reason_note
+from ipystream.model.events import Event, ToolCall, ToolResult
 from ipystream.model.frame import Frame, Note, PartFrame, Status
-from ipystream.model.markup import escape
 from ipystream.model.metrics import Metrics
 from ipystream.model.options import Options
+from ipystream.model.pickling import picklable_error
 from ipystream.model.repair import Repair
-from ipystream.transcript.ending import Stopped, error_note, error_status, is_cut_short, reason_note
-from ipystream.transcript.intake import Intake
-from ipystream.transcript.joining import Joiner, PrefixCache
+from ipystream.transcript.calls import CallRecord, image_part, result_part
+from ipystream.transcript.marks import mark_for
+from ipystream.transcript.parsed import ParsedText
 from ipystream.transcript.part import Part
 from ipystream.transcript.parts import Parts
-from ipystream.transcript.sections import Sections
+from ipystream.transcript.response import Response
+from ipystream.transcript.sources import Sources, link_target
+
+_UNNAMED_SPEAKER = "Assistant"
 
 
 class Transcript:
-    """Chunks go in through `add`. Call `catch_up` before reading anything."""
+    """Takes clean events. Once it has ended, it is plain data, with no parser or filter in it.
 
-    def __init__(self, options: Options) -> None:
+    `label` filters a name or a message for display. `now` is set by whoever has a clock.
+    """
+
+    def __init__(
+        self, options: Options, metrics: Metrics, raw: TextBuffer, label: Callable[[str], str]
+    ) -> None:
         if options.schema is not None:
             from ipystream.formats.data import check_schema
 
             check_schema(options.schema)
-        self.options = options
+        self.options = replace(options, filters=(), adapter=None)
+        self.metrics = metrics
+        self.raw = raw
+        self.now: float | None = None
         self.status: Status = "streaming"
         self.error: BaseException | None = None
-        self.metrics = Metrics(model=options.model)
-        self.parts = Parts(options)
-        self._intake = Intake(options, self.parts, self.metrics)
-        self._sections = Sections(options.max_display_chars)
-        self._content = PrefixCache(_content)
-        self._joiner = Joiner()
+        self.calls: list[CallRecord] = []
+        self.images: list[events.Image] = []
+        self.sources = Sources(options.max_parts)
+        self.history: list[events.HistoryItem] = []
+        self.finishes: list[events.Finish] = []
+        self._label = label
+        self._parts = Parts(self.options)
+        self._responses: list[Response] = []
+        self._open: dict[str | None, Response] = {}
+        self._newest_calls: dict[tuple[str | None, str], CallRecord] = {}
+        self._first_parts: dict[bool, Part] = {}  # by whether it is reasoning
+        self._choices = 1
         self._cause: Note | None = None
+        self._was_drawn = False
+        self._last_notes: Sequence[Note] = ()
 
-    def add(self, chunk: object) -> None:
-        if self.status != "streaming":
-            raise ValueError("this stream has ended, and takes no more chunks")
-        self._intake.add(chunk)
+    def add(self, event: Event) -> None:
+        now = self.now
+        match event:
+            case events.Text(text, speaker):
+                self._note_start(self._response(speaker).write("text", text, now))
+            case events.Reasoning(text, speaker):
+                self._note_start(self._response(speaker).write("reasoning", text, now))
+            case ToolCall():
+                self._add_call(event)
+            case ToolResult():
+                self._add_result(event)
+            case events.Finish(reason, speaker):
+                self.finishes.append(event)
+                self._finish_responses(speaker, cut=is_cut_short(reason))
+            case events.Usage():
+                self._choices = max(self._choices, event.choices or 1)
+            case events.HistoryItem():
+                self.history.append(event)
+            case _:
+                self._add_to(self._response(event.speaker), event)
 
-    def survives(self, error: Exception) -> bool:
-        """Say whether `add` only refused a chunk of the wrong type, and nothing was lost."""
-        return error is self._intake.refusal
-
-    def catch_up(self) -> None:
-        self._intake.catch_up()
-        self._measure()
-
-    def end(self, error: BaseException | None = None) -> None:
-        """Let out what is held and fix the status. Only the first ending counts."""
-        if self.status != "streaming":
-            return
-        try:
-            self._intake.close(cut=error is not None)
-        except Exception as late_error:
-            if error is None:
-                error = late_error
-                raise
-        finally:
-            self._conclude(error)
-
-    @property
-    def finish_reason(self) -> str | None:
-        return self._intake.finishes[-1].reason if self._intake.finishes else None
+    def end(self, error: BaseException | None) -> None:
+        """Fix the status, and let go of every parser."""
+        self._finish_responses(None, cut=error is not None)
+        label, self._label = self._label, str
+        if error is None:
+            self.status = "truncated" if self._is_cut_short() else "complete"
+        else:
+            self.error = None if isinstance(error, Stopped) else error
+            message = ""
+            # A message may quote a key, so without working filters it is left out.
+            with suppress(Exception):
+                message = label(str(error))
+            self.status, self._cause = error_status(error), error_note(error, message)
+        # What is half drawn is cheaper to finish than to draw again, and a fence's function may
+        # not be there later. Anything else is drawn only if someone asks.
+        if self._was_drawn or self.options.fences:
+            self._parts.frames()
+        for part in self._parts:
+            part.drop_parser()
 
     def text(self) -> str:
-        return _join_runs(part.text() for part in self.parts.of_kind("text"))
+        return _joined(answer.text for each in self._responses for answer in each.answers)
+
+    def speakers(self) -> dict[str | None, str]:
+        texts: dict[str | None, list[TextBuffer]] = {}
+        for response in self._responses:
+            if response.speaker is not None or response.answers:
+                texts.setdefault(response.speaker, []).extend(a.text for a in response.answers)
+        return {} if list(texts) == [None] else {name: _joined(t) for name, t in texts.items()}
 
     def reasoning(self) -> str:
-        return _join_runs(part.text() for part in self.parts.of_kind("reasoning")).strip()
+        return _joined(part.text for part in self._parts if part.kind == "reasoning").strip()
 
-    def raw(self) -> str:
-        return self._intake.raw.read()
-
-    def html(self) -> str:
-        blocks = self._content.pieces(self._sections.of(self.parts.all))
-        return self._joiner.html(blocks) if self.status == "streaming" else to_html(blocks)
-
-    def json(self) -> Any:
-        return self._answer().json()
-
-    def xml(self) -> str:
-        return self._answer().xml()
-
-    def parsed(self) -> Any:
-        return self._answer().parsed()
-
-    def repairs(self) -> list[Repair]:
-        answer = self._answer()
-        repairs = answer.repairs()
-        if repairs and len(self.parts.of_kind("text")) > 1:
-            offset = self.text().rfind(answer.text())
-            repairs = [Repair(offset + repair.position, repair.message) for repair in repairs]
-        return repairs + [
-            Repair(repair.position, f"in the arguments of {call.tool_name}: {repair.message}")
-            for call in self.parts.of_kind("tool_call")
-            for repair in call.repairs()
-        ]
-
-    def tool_calls(self) -> list[ToolCall]:
-        calls = self.parts.of_kind("tool_call")
-        return [ToolCall(call.tool_id, call.tool_name, _arguments(call)) for call in calls]
-
-    def frame(self) -> Frame:
-        return Frame(self._sections.of(self.parts.all), list(self._notes()), self.status)
-
-    def _answer(self) -> Part:
-        """Return the part that holds the data: in an agent loop, the last words."""
-        for part in reversed(self.parts.all):
-            if part.kind == "text" and not part.is_blank:
-                return part
-        empty = Part("text", self.options.format, self.options)
+    def answer(self) -> ParsedText:
+        """Return the text that holds the data: in an agent loop, the last words."""
+        for response in reversed(self._responses):
+            for answer in reversed(response.answers):
+                if not answer.is_blank:
+                    return answer
+        empty = ParsedText(self.options.format, self.options)
         if self.status != "streaming":
-            empty.finish(None, cut=False)
+            empty.finish(cut=False)
         return empty
 
+    def repairs(self) -> list[Repair]:
+        answer = self.answer()
+        repairs: list[Repair] = answer.value("repairs")
+        offset = self.text().rfind(answer.text.read()) if repairs else 0
+        return [Repair(offset + each.position, each.message) for each in repairs] + [
+            Repair(each.position, f"in the arguments of {call.part.name}: {each.message}")
+            for call in self.calls
+            for each in call.arguments.value("repairs")
+        ]
+
+    def frame(self) -> Frame:
+        self._was_drawn = True
+        parts = self._parts.frames()
+        parts += self.sources.frames(finished=self.status != "streaming")
+        return Frame(
+            parts, self._last_notes or list(self._notes()), self.status, self.text, self.metrics
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Draw first, as the drawing may depend on a schema that cannot be pickled."""
+        notes = self.frame().notes
+        error = None if self.error is None else picklable_error(self.error)
+        return {**vars(self), "_last_notes": notes, "error": error}
+
+    def _response(self, speaker: str | None) -> Response:
+        if speaker not in self._open:
+            label = _UNNAMED_SPEAKER if speaker is None else self._label(str(speaker))
+            group = self._parts.start_group(speaker, label)
+            self._open[speaker] = Response(self._parts, group, self.options)
+            self._responses.append(self._open[speaker])
+        return self._open[speaker]
+
+    def _add_to(self, response: Response, event: Event) -> None:
+        match event:
+            case events.Citation(url, title, quote, offset=offset) if url or title or quote:
+                number = self.sources.add(event)
+                if offset is not None:
+                    response.mark(offset, mark_for(number, link_target(event)))
+            case events.Image():
+                response.add(image_part("image", event, self.options), self.now)
+                self.images.append(event)
+            case events.Notice(text, level):
+                content = PartFrame("notice", notes=[Note(text, level=level)])
+                response.add(Part.drawn(content, self.options), self.now)
+            case events.Unshown(text):
+                response.write_unshown(text, self.now)
+            case events.Retract():
+                response.retract()
+            case events.Relabel(kind) if run := response.relabel(kind):
+                if (first := self._first_parts.get(kind == "text")) and first.text.size == run.size:
+                    del self._first_parts[kind == "text"]
+                self._note_start(run)
+
+    def _add_call(self, event: ToolCall) -> None:
+        call = self._response(event.speaker).write_call(event, self.now)
+        if self._newest_calls.get((event.speaker, event.id)) is not call:
+            self._newest_calls[event.speaker, event.id] = call
+            self.calls.append(call)
+            self._note_start(call.part)
+
+    def _add_result(self, event: ToolResult) -> None:
+        if response := self._open.get(event.speaker):
+            response.interrupt(self.now)
+            response.end_call(event.id, self.now)
+        part = result_part(event, self.options, self.now)
+        call = self._newest_calls.get((event.speaker, event.id))
+        if call is None or call.part.result:
+            part.name = call.part.name if call else ""
+            self._response(event.speaker).add(part, self.now)
+        else:
+            part.started_at = call.written_at
+            call.part.result, call.part.is_error, call.result = part, part.is_error, event.content
+            self._parts.note_change(call.part)
+
+    def _finish_responses(self, speaker: str | None, *, cut: bool) -> None:
+        for name in list(self._open) if speaker is None else [speaker]:
+            if response := self._open.pop(name, None):
+                response.finish(self.now, cut=cut)
+
+    def _note_start(self, part: Part) -> None:
+        if part.started_at is not None:
+            self._first_parts.setdefault(part.kind == "reasoning", part)
+            reasoning, content = map(self._first_parts.get, (True, False))
+            self.metrics.time_to_reasoning = reasoning.started_at if reasoning else None
+            self.metrics.time_to_content = content.started_at if content else None
+
+    def _is_cut_short(self) -> bool:
+        """Say whether any speaker's last response stopped early."""
+        last: dict[str | None, str | None] = {}
+        for finish in self.finishes:
+            if finish.speaker is None:
+                last.pop(None, None)
+            last[finish.speaker] = finish.reason
+        return any(map(is_cut_short, last.values()))
+
     def _notes(self) -> Iterator[Note]:
-        if self._intake.choices > 1:
-            yield Note(f"The first of {self._intake.choices} choices")
+        if self._choices > 1:
+            yield Note(f"The first of {self._choices} choices")
         if self.status == "streaming":
             return
         if self.options.schema is not None:
-            yield from self._answer().schema_notes()
-        reasons = dict.fromkeys(finish.reason for finish in self._intake.finishes)
-        for reason in filter(is_cut_short, reasons):
+            yield from self.answer().value("notes")
+        for reason in filter(is_cut_short, dict.fromkeys(each.reason for each in self.finishes)):
             if reason is not None or self._cause is None:  # the cause explains a missing finish
                 yield reason_note(reason)
         if self._cause:
             yield self._cause
 
-    def _conclude(self, error: BaseException | None) -> None:
-        self._measure()
-        self._joiner = Joiner()  # lets go of its copy of the HTML
-        if error is None:
-            cut = self._intake.finishes and is_cut_short(self.finish_reason)
-            self.status = "truncated" if cut else "complete"
-            return
-        self.error = None if isinstance(error, Stopped) else error
-        message = ""
-        # A message may quote a key, so without working filters it is left out.
-        with suppress(Exception):
-            message = self.parts.filtered(str(error))
-        self.status, self._cause = error_status(error), error_note(error, message)
 
-    def _measure(self) -> None:
-        metrics, intake = self.metrics, self._intake
-        if intake.saw_field or intake.saw_marker:
-            metrics.strategy = "field" if intake.saw_field else "marker"
-        metrics.time_to_reasoning = self.parts.first_time(reasoning=True)
-        metrics.time_to_content = self.parts.first_time(reasoning=False)
-
-
-def _join_runs(runs: Iterable[str]) -> str:
+def _joined(runs: Iterable[TextBuffer]) -> str:
     """Join separate runs with a blank line, unless white space already parts them."""
     pieces: list[str] = []
-    for run in filter(None, runs):
+    for run in filter(None, map(TextBuffer.read, runs)):
         if pieces and not (pieces[-1][-1].isspace() or run[0].isspace()):
             pieces.append("\n\n")
         pieces.append(run)
     return "".join(pieces)
-
-
-def _content(section: PartFrame) -> Iterable[Block]:
-    if section.kind == "text":
-        return section.blocks
-    if section.kind == "reasoning":
-        return [element('<div class="ips-reasoning">', section.blocks)] if section.blocks else []
-    name = leaf(f"<code>{escape(section.tool_name)}</code>")
-    return [element('<div class="ips-tool">', [name, *section.blocks])]
-
-
-def _arguments(call: Part) -> Any:
-    if call.is_blank:
-        return {}
-    try:
-        return call.json()
-    except ValueError:
-        return call.text()

@@ -27,10 +27,11 @@ class Body:
         self._framer = Framer()
         self._held: list[str] = []
         self._at_start = True
+        self._first_bytes = b""
 
     def feed(self, data: str | Bytes) -> Iterator[str | Message]:
         """Yield text, or the messages of a raw stream."""
-        text = data if isinstance(data, str) else self._utf8.decode(bytes(data))
+        text = data if isinstance(data, str) else self._decode(bytes(data))
         if not text:
             return
         unmarked = text.removeprefix("\ufeff") if self._at_start else text
@@ -52,3 +53,13 @@ class Body:
         if self._held:
             yield "".join(self._held)
         yield from self._framer.close()
+
+    def _decode(self, data: bytes) -> str:
+        self._first_bytes += data[: 2 - len(self._first_bytes)]
+        if self._first_bytes in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+            self._held = []
+            raise ValueError(
+                "these bytes open with a UTF-16 BOM, and bytes are read as UTF-8:"
+                ' open the file as text, with encoding="utf-16"'
+            )
+        return self._utf8.decode(data)

@@ -52,7 +52,7 @@ def is_nested(value: object) -> bool:
     if isinstance(value, _PLAIN_CHUNK) or not _is_readable(value) or is_chunk(value):
         return False
     if isinstance(value, list | tuple):  # a client's chunks, kept from an earlier call
-        return bool(value) and not isinstance(value[0], str | Bytes) and is_chunk(value[0])
+        return bool(value) and (isinstance(value[0], Event) or adapter_of(value[0]) is not None)
     return not isinstance(value, Collection)
 
 

@@ -18,16 +18,9 @@ from ipystream.transport.sse import Framer, Message
 Media = Literal["unknown", "json", "events"]
 """What a response's content type declares."""
 
-_SSE_OPENINGS: tuple[str, ...] = (
-    "data: {",
-    "data:{",
-    "event:",
-    "id:",
-    "retry:",
-    ": ",
-    ":\n",
-    ":\r",
-)
+_SSE_OPENINGS: tuple[str, ...] = ("data: {", "data:{", "event:", "id:", "retry:", ": ")
+# A comment needs no space after its colon, but ":smile:" and ":)" begin text.
+_BARE_COMMENT = re.compile(r":[\w .,=/-]*?(?:(?P<end>[\r\n]|data:|event:)|\Z)")
 # With no spaces, and with the value of a leading "id" or "model" left out.
 _JSON_OPENINGS = (
     *(f'{{"id":"","{key}"' for key in ("object", "created", "model", "provider", "choices")),
@@ -76,6 +69,8 @@ class Sniffer:
         head, openings = self._head.lstrip(), _SSE_OPENINGS
         if self._media == "events":  # some servers declare this, and send plain text
             openings = _DECLARED_OPENINGS
+        elif (comment := _BARE_COMMENT.match(head)) and not head.startswith(": "):
+            head = ": " if comment["end"] else ":"
         elif head.startswith(("{", "[")):
             # A body that is declared as JSON may also be indented, or be an error.
             head = "".join(head.split()) if self._media == "json" else head.replace(" ", "")

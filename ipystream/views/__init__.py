@@ -48,9 +48,9 @@ def create_view(view: ViewName | StreamWidget, options: Options) -> View:
 
             return PassingWidgetView(options)
         case "final":
-            from ipystream.views.static import FinalView
+            from ipystream.views.final import FinalView
 
-            return FinalView()
+            return FinalView(options)
         case "terminal":
             return terminal_view(options)
     return View()

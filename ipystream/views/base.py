@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ipystream.model.frame import Frame
-from ipystream.transcript.result import Result
 
 
 class View:
@@ -21,5 +20,5 @@ class View:
         """Show a frame of a running stream, and return the size of what was sent."""
         return 0
 
-    def finish(self, frame: Frame, result: Result) -> None:
+    def finish(self, frame: Frame) -> None:
         """Show the ending, and let go of whatever was held for the stream."""

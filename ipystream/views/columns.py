@@ -6,10 +6,11 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ipystream.model.frame import Frame
 from ipystream.model.options import Options
+from ipystream.page import assets, chrome, static
 from ipystream.pipeline.controls import printable
-from ipystream.transcript.result import Result
-from ipystream.views import assets, chrome, static, terminal_view
+from ipystream.views import terminal_view
 from ipystream.views.base import View
 from ipystream.views.publish import Cell
 
@@ -19,21 +20,25 @@ class Columns:
 
     is_visible = False
 
+    def __init__(self, options: Options) -> None:
+        self.options = options
+
     def view(self, name: Any) -> View:
         return View()
 
-    def finish(self, results: Mapping[Any, Result]) -> None:
-        """Show all results, once the last stream has ended."""
+    def finish(self, frames: Mapping[Any, Frame]) -> None:
+        """Show all frames, once the last stream has ended."""
 
 
 class FinalColumns(Columns):
     is_visible = True
 
-    def __init__(self) -> None:
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
         self._cell = Cell()
 
-    def finish(self, results: Mapping[Any, Result]) -> None:
-        self._cell.add(bundle(results))
+    def finish(self, frames: Mapping[Any, Frame]) -> None:
+        self._cell.add(bundle(frames, self.options))
 
 
 class TerminalColumns(Columns):
@@ -41,10 +46,10 @@ class TerminalColumns(Columns):
 
     is_visible = True
 
-    def finish(self, results: Mapping[Any, Result]) -> None:
-        for name, result in results.items():
+    def finish(self, frames: Mapping[Any, Frame]) -> None:
+        for name, frame in frames.items():
             print(f"== {printable(str(name))} ==", file=sys.stdout)
-            terminal_view(result._contents.options).finish(result._frame(), result)
+            terminal_view(self.options).finish(frame)
 
 
 class WidgetColumns(Columns):
@@ -57,6 +62,7 @@ class WidgetColumns(Columns):
 
         from ipystream.views.widget import StreamWidget, WidgetView, widget_bundle
 
+        super().__init__(options)
         widgets = {name: StreamWidget() for name in names}
         titles = [HTML(chrome.root(_title(name)), layout={"margin": "0"}) for name in names]
         columns = [
@@ -72,11 +78,11 @@ class WidgetColumns(Columns):
     def view(self, name: Any) -> View:
         return self._views[name]
 
-    def finish(self, results: Mapping[Any, Result]) -> None:
+    def finish(self, frames: Mapping[Any, Frame]) -> None:
         from ipystream.views.widget import close_widgets
 
         try:
-            self._cell.update(self._display_id, bundle(results))
+            self._cell.update(self._display_id, bundle(frames, self.options))
         finally:
             close_widgets(self._widgets)
 
@@ -85,16 +91,15 @@ def create_columns(view_name: str, names: Sequence[Any], options: Options) -> Co
     if view_name == "widget":
         return WidgetColumns(names, options)
     if view_name == "terminal":
-        return TerminalColumns()
-    return Columns() if view_name == "none" else FinalColumns()
+        return TerminalColumns(options)
+    return Columns(options) if view_name == "none" else FinalColumns(options)
 
 
-def bundle(results: Mapping[Any, Result]) -> dict[str, str]:
-    columns = "".join(
-        f"<div>{_title(n)}{static.body(result)}</div>" for n, result in results.items()
-    )
+def bundle(frames: Mapping[Any, Frame], options: Options) -> dict[str, str]:
+    pages = {name: (frame, options) for name, frame in frames.items()}
+    columns = "".join(f"<div>{_title(n)}{static.body(*page)}</div>" for n, page in pages.items())
     html = f'<div class="{chrome.ROOT_CLASSES} ips-columns">{columns}</div>'
-    text = "\n\n".join(f"== {n} ==\n{static.plain_text(result)}" for n, result in results.items())
+    text = "\n\n".join(f"== {n} ==\n{static.plain_text(*page)}" for n, page in pages.items())
     return {"text/html": f"<style>{assets.style_sheet()}</style>{html}", "text/plain": text}
 
 

@@ -20,12 +20,11 @@ from ipystream.hosts.jupyter import request_id
 from ipystream.model.blocks import Block, common_prefix
 from ipystream.model.frame import Frame
 from ipystream.model.options import Options
-from ipystream.transcript.result import Result
-from ipystream.views import chrome
+from ipystream.page import chrome
+from ipystream.page.layout import Layout
+from ipystream.page.static import html_of, plain_text
 from ipystream.views.base import View
-from ipystream.views.page import Page
 from ipystream.views.publish import Cell
-from ipystream.views.static import html_of, plain_text
 from ipystream.views.window import window
 
 # A real answer's block is seldom larger than this.
@@ -54,7 +53,8 @@ class OutputView(View):
     is_visible = True
 
     def __init__(self, options: Options) -> None:
-        self._page = Page(options)
+        self._options = options
+        self._page = Layout(options)
         self._cell = Cell()
         self._request = request_id()
         self._outputs: list[_Output] = []
@@ -76,9 +76,9 @@ class OutputView(View):
         self._show(self._live, [*settled, *rest], busy=True)
         return self._sent
 
-    def finish(self, frame: Frame, result: Result) -> None:
-        blocks = self._past_frozen(self._page.finished(frame, result, announce=True))
-        self._show(self._live, blocks, text=plain_text(result))
+    def finish(self, frame: Frame) -> None:
+        blocks = self._past_frozen(self._page.finished(frame, announce=True))
+        self._show(self._live, blocks, text=plain_text(frame, self._options))
         self._outputs.clear()
 
     def _should_freeze(self, settled: Sequence[Block]) -> bool:

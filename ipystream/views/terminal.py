@@ -14,9 +14,8 @@ from rich.segment import Segment
 from ipystream.model.blocks import Block, common_prefix, to_html
 from ipystream.model.frame import Frame
 from ipystream.model.options import Options
-from ipystream.transcript.result import Result
+from ipystream.page.layout import Layout
 from ipystream.views.base import View
-from ipystream.views.page import Page
 from ipystream.views.renderables import to_renderable
 from ipystream.views.window import window
 
@@ -33,7 +32,7 @@ class TerminalView(View):
     def __init__(self, file: TextIO, options: Options) -> None:
         owner = TerminalView._owner
         self.is_live = owner is None
-        self._page = Page(options)
+        self._page = Layout(options)
         self._console: Console = (
             owner._console if owner else Console(file=file, force_jupyter=False, highlight=False)
         )
@@ -59,13 +58,13 @@ class TerminalView(View):
             self._console.print(to_renderable(to_html(settled)))
         return 0
 
-    def finish(self, frame: Frame, result: Result) -> None:
+    def finish(self, frame: Frame) -> None:
         if TerminalView._owner is self:
             TerminalView._owner = None
         atexit.unregister(self._live.stop)
         self._live.update("")
         self._live.stop()
-        blocks = self._page.finished(frame, result)
+        blocks = self._page.finished(frame)
         self._console.print(to_renderable(to_html(blocks[self._count_printed(blocks) :])))
 
     def _new_live(self, *, redirect: bool) -> Live:

@@ -15,10 +15,9 @@ from ipystream.hosts.jupyter import is_unattended
 from ipystream.model.blocks import Block
 from ipystream.model.frame import Frame
 from ipystream.model.options import Options
-from ipystream.transcript.result import Result
-from ipystream.views import assets, chrome, static
+from ipystream.page import assets, chrome, static
+from ipystream.page.layout import Layout
 from ipystream.views.base import View
-from ipystream.views.page import Page
 from ipystream.views.patches import diff, to_nodes
 from ipystream.views.publish import Cell
 
@@ -96,7 +95,8 @@ class WidgetView(View):
         self.is_live = not is_unattended()
         self.stop: Callable[[], None] | None = None
         self._widget = widget
-        self._page = Page(options)
+        self._options = options
+        self._page = Layout(options)
         self._is_bound = False
 
     def offer_stop(self, stop: Callable[[], None]) -> None:
@@ -107,10 +107,10 @@ class WidgetView(View):
         state = {"busy": True, "canStop": self.stop is not None}
         return self._show(self._page.running(frame), state)
 
-    def finish(self, frame: Frame, result: Result) -> None:
+    def finish(self, frame: Frame) -> None:
         self.stop = None
         state = {"announcement": chrome.announcement(frame.status)}
-        self._show(self._page.finished(frame, result), state)
+        self._show(self._page.finished(frame), state)
 
     def _show(self, blocks: Sequence[Block], state: dict[str, Any]) -> int:
         if not self._is_bound:
@@ -127,10 +127,10 @@ class PassingWidgetView(WidgetView):
         self._cell = Cell()
         self._display_id = self._cell.add(widget_bundle(self._widget))
 
-    def finish(self, frame: Frame, result: Result) -> None:
+    def finish(self, frame: Frame) -> None:
         self.stop = None
         try:
-            self._cell.update(self._display_id, static.bundle(result, announce=True))
+            self._cell.update(self._display_id, static.bundle(frame, self._options, announce=True))
         finally:
             close_widgets([self._widget])
 

@@ -7,7 +7,7 @@ import pytest
 
 from ipystream import Finish, Reasoning, Renderer, Text, ToolCall, ToolResult
 from ipystream.model.errors import ProviderError
-from ipystream.model.events import Info
+from ipystream.model.events import Usage
 from ipystream.pipeline.decoder import Decoder
 from tests.support import wire
 from tests.support.wire import chat_chunk, gemini_chunk
@@ -74,13 +74,13 @@ def test_only_the_first_choice_is_read():
     chunks = [chat_chunk(index=2, content="b"), chat_chunk(content="a"), chat_chunk("length", 1)]
 
     assert events_of([*chunks, chat_chunk("stop")]) == [Text("a"), Finish()]
-    assert Info(choices=3) in events_of(chunks, Info)
+    assert Usage(choices=3) in events_of(chunks, Usage)
 
 
 def test_text_in_the_same_chunk_as_an_error_comes_first():
     events = Decoder().decode({**chat_chunk("error", content="a"), "error": {"message": "Gone"}})
 
-    assert [next(events), next(events)] == [Info(wire.MODEL), Text("a")]
+    assert [next(events), next(events)] == [Usage(wire.MODEL), Text("a")]
     with pytest.raises(ProviderError, match="Gone"):
         next(events)
 

@@ -6,6 +6,7 @@ import pytest
 
 from ipystream import Reasoning
 from ipystream.display.clock import Clock
+from ipystream.display.scheduler import Scheduler
 from tests.support.fakes import FakeClock, RecordingView, play, start_stream
 
 
@@ -62,7 +63,7 @@ def test_metrics_time_each_phase():
     times = metrics.time_to_first_chunk, metrics.time_to_reasoning, metrics.time_to_content
     assert (*times, metrics.duration) == (1, 2, 6, 7)
     assert (metrics.chunks, metrics.characters, metrics.strategy) == (3, 6, "field")
-    assert (metrics.frames, view.ending.sections[0].seconds) == (4, 4)
+    assert (metrics.frames, view.ending.parts[0].seconds) == (4, 4)
 
 
 @pytest.mark.parametrize(
@@ -124,7 +125,7 @@ def test_a_stream_works_where_there_are_no_threads(monkeypatch):
 
     monkeypatch.setattr(threading.Thread, "start", refuse)
     clock = Clock()
-    clock.now = FakeClock().now
+    clock.now, clock.scheduler = FakeClock().now, Scheduler(clock)
     view = RecordingView(FakeClock())
     stream = start_stream(lambda _: view, clock)
     stream.write("one")

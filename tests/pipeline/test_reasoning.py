@@ -6,7 +6,7 @@ import pytest
 
 from fuzz.reasoning import CODES, check
 from ipystream import Finish, Reasoning, Text, ToolCall
-from ipystream.model.events import Info
+from ipystream.model.events import Usage
 from ipystream.pipeline import context, families
 from ipystream.pipeline.families import family_for
 from ipystream.pipeline.reasoning import ReasoningSplitter, Relabel
@@ -96,8 +96,8 @@ def test_a_presumed_thought_is_shown_as_one_until_a_tool_call():
 @pytest.mark.parametrize(
     ("chunks", "reasoning", "text"),
     [
-        ([Info(model="qwq"), "Plan", Finish("length")], "Plan", ""),
-        ([Info(model="qwq"), Reasoning("Plan"), "Done", Finish("length")], "Plan", "Done"),
+        ([Usage(model="qwq"), "Plan", Finish("length")], "Plan", ""),
+        ([Usage(model="qwq"), Reasoning("Plan"), "Done", Finish("length")], "Plan", "Done"),
         ([Reasoning("Plan"), "\n</think>\n", "It is </think>."], "Plan", "It is </think>."),
         (["<think>a", ToolCall("1", "f", {}), "b</think>c"], "a\n\nb", "c"),
         (["a", ToolCall("1", "f", {}), "</think>b"], "", "a\n\nb"),

@@ -197,7 +197,7 @@ def test_a_secret_that_is_cut_off_inside_an_escape_is_masked(end):
     ("label", "headers"),
     [
         ("PRIVATE KEY", []),
-        ("EC PRIVATE KEY", ["Proc-Type: 4,ENCRYPTED", "DEK-Info: DES-EDE3-CBC,00FF00FF", ""]),
+        ("EC PRIVATE KEY", ["Proc-Type: 4,ENCRYPTED", "DEK-Usage: DES-EDE3-CBC,00FF00FF", ""]),
         ("PGP PRIVATE KEY BLOCK", ["Comment: made up", ""]),
     ],
 )

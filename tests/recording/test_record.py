@@ -17,9 +17,9 @@ from ipystream import (
     replay,
 )
 from ipystream.model.errors import ProviderError
-from ipystream.model.events import Info
+from ipystream.model.events import Usage
 from ipystream.model.options import Options
-from ipystream.recording.recorder import Tape
+from ipystream.recording.tape import Tape
 from tests.support import wire
 
 KEY = "sk-" + "Q7x9Zk2Lm4Np6Rs8Tv0Wy1Ab3"
@@ -67,7 +67,7 @@ def test_each_line_is_in_the_file_before_the_next_chunk_is_asked_for(path):
     source = record(["one", "two"], path, origin="real", model="a-model")
     next(source)
 
-    assert list(replay(path, math.inf)) == [Info(model="a-model"), "one", Finish(None)]
+    assert list(replay(path, math.inf)) == [Usage(model="a-model"), "one", Finish(None)]
     assert json.loads(path.read_bytes().splitlines()[0])["origin"] == "real"
     source.close()
     assert replayed(path).status == "truncated"
@@ -105,7 +105,7 @@ def test_no_part_of_a_masked_secret_is_stored(path):
     chunks = [
         *map(Reasoning, KEY),
         *f"It is {KEY[:9]}\x1b[1m",
-        Info(input_tokens=1),
+        Usage(input_tokens=1),
         *KEY[9:],
         *(ToolCall(call_id, "f", letter) for letter in arguments for call_id in "ab"),
         ToolCall("c", "f", {"key": KEY}),

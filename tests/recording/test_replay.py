@@ -8,7 +8,7 @@ import pytest
 
 from ipystream import Finish, Reasoning, ToolCall, ToolResult, display_stream, replay
 from ipystream.hosts import jupyter
-from ipystream.model.events import Info
+from ipystream.model.events import Usage
 from ipystream.recording import player, without_pauses
 from scripts import make_recordings
 
@@ -16,7 +16,7 @@ from scripts import make_recordings
 VERSION_1 = Path(__file__).parent / "fixtures" / "version-1.jsonl"
 DATA = VERSION_1.read_bytes()
 CHUNKS = [
-    Info(model="scripted-1", input_tokens=3),
+    Usage(model="scripted-1", input_tokens=3),
     Reasoning("Look it up."),
     ToolCall("a", "forecast", '{"city": '),
     ToolCall("a", "", '"Zürich"}'),
@@ -110,7 +110,7 @@ def test_a_cut_last_line_loses_only_that_line_and_shows_as_a_cut(play):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"version": 1', b'"version": 2', "line 1: this recording has version 2"),
+        (b'"version": 1', b'"version": 3', "line 1: this recording has version 3"),
         (b'"version": 1', b'"version": "1"', "line 1: the version must be"),
         (b'"format"', b'"form"', "line 1: a recording starts with a header"),
         (DATA, b"\n", "line 1: the file is empty"),

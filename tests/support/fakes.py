@@ -2,9 +2,9 @@
 
 from ipystream.display.clock import Clock
 from ipystream.display.live import LiveStream
+from ipystream.display.scheduler import Scheduler
 from ipystream.model.blocks import to_html
 from ipystream.model.options import Options
-from ipystream.transcript.transcript import Transcript
 from ipystream.views.base import View
 from tests.support.visible import text_of
 
@@ -12,6 +12,7 @@ from tests.support.visible import text_of
 class FakeClock(Clock):
     def __init__(self):
         self.time, self.alarm = 0.0, None
+        self.scheduler = Scheduler(self)
 
     def now(self):
         return self.time
@@ -21,6 +22,7 @@ class FakeClock(Clock):
 
     def stop(self):
         self.alarm = None
+        return lambda: None
 
     def advance(self, seconds):
         until = self.time + seconds
@@ -40,12 +42,12 @@ class RecordingView(View):
         self.frames, self.ending = [], None
 
     def draw(self, frame):
-        blocks = [block for section in frame.sections for block in section.blocks]
+        blocks = [block for section in frame.parts for block in section.blocks]
         self.frames.append(text_of(to_html(blocks)))
-        self.clock.time += self.cost if frame.sections else 0
+        self.clock.time += self.cost if frame.parts else 0
         return self.size
 
-    def finish(self, frame, result):
+    def finish(self, frame):
         self.ending = frame
 
 
@@ -75,7 +77,7 @@ class FakeCell:
 
 def start_stream(make_view, clock, **arguments):
     options = Options.parse(arguments)
-    stream = LiveStream(Transcript(options), make_view(options), clock)
+    stream = LiveStream(options, make_view(options), clock.scheduler)
     stream.start()
     return stream
 

@@ -2,7 +2,7 @@ import pytest
 
 from ipystream import Reasoning, Renderer, ToolCall, ToolResult
 from ipystream.model import blocks
-from ipystream.transcript import joining
+from ipystream.page import joining
 from ipystream.transcript.part import Part
 from tests.support.chunks import in_pieces
 from tests.support.shapes import SHAPES
@@ -19,7 +19,7 @@ def agent_steps(count):
 def work(monkeypatch):
     """Counts the characters that are walked to be joined, and the sections that are asked for."""
     counts = {"walked": 0, "sections": 0}
-    section = Part.section
+    section = Part.frame
 
     def to_html(some):
         html = blocks.to_html(some)
@@ -31,7 +31,7 @@ def work(monkeypatch):
         return section(part)
 
     monkeypatch.setattr(joining, "to_html", to_html)
-    monkeypatch.setattr(Part, "section", counted_section)
+    monkeypatch.setattr(Part, "frame", counted_section)
     return counts
 
 
@@ -41,7 +41,7 @@ def test_each_frame_is_all_of_its_blocks_but_walks_only_the_new_ones(shape, work
     for piece in in_pieces(SHAPES[shape](20_000), 200):
         renderer.feed(piece)
         html = renderer.html()
-        (section,) = renderer.result._frame().sections[:1]
+        (section,) = renderer.result._frame().parts[:1]
         whole = blocks.to_html(section.blocks)
         assert whole in html if shape == "reasoning" else whole == html
     assert 0 < work["walked"] < 8 * len(html)

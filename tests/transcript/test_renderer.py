@@ -2,7 +2,7 @@ import pytest
 
 from ipystream import Finish, LimitError, Reasoning, Renderer, ToolCall, ToolResult, render
 from ipystream.formats.markdown import MarkdownFormat
-from ipystream.model.events import Info
+from ipystream.model.events import Usage
 from tests.support.chunks import chunkings, in_pieces, stream
 from tests.support.shared import shared_rows
 from tests.support.visible import text_of
@@ -132,7 +132,7 @@ def test_the_ending_tells_the_truth(reason, status, said):
 
 def test_token_counts_are_the_providers_or_absent():
     assert render("Hi").metrics.output_tokens is None
-    _, result = stream([Info("m", 3, 5), "Hi", Finish(), Info(output_tokens=2, choices=2)])
+    _, result = stream([Usage("m", 3, 5), "Hi", Finish(), Usage(output_tokens=2, choices=2)])
     metrics = result.metrics
     assert (metrics.model, metrics.input_tokens, metrics.output_tokens) == ("m", 3, 7)
     assert notes(result) == ["The first of 2 choices"]
@@ -172,7 +172,7 @@ def test_a_bug_in_a_format_falls_back_to_plain_text(monkeypatch, method):
         result = stream(["**one** ", "<two>"], format="markdown")[1]
         shown = text_of(result.html)
     assert (shown, result.status) == ("**one** <two>", "complete")
-    assert result._frame().sections[0].notes[0].label == "Shown as plain text"
+    assert result._frame().parts[0].notes[0].label == "Shown as plain text"
 
 
 def test_many_parts_share_the_display_limit():

@@ -4,7 +4,8 @@ import lxml.html
 import pytest
 
 from ipystream import Finish, Reasoning, ToolCall
-from ipystream.views import assets, chrome, static
+from ipystream.model.options import Options
+from ipystream.page import assets, chrome, static
 from ipystream.views.output import OutputView
 from tests.support.chunks import in_pieces
 from tests.support.fakes import FakeClock, play, start_stream
@@ -35,7 +36,7 @@ def joined(cell):
 @pytest.mark.parametrize(("size", "seconds", "budget"), [(20_000, 5, 1e6), (200_000, 10, 5e6)])
 def test_any_shape_ends_whole_within_its_budget(cell, shape, size, seconds, budget):
     result = run(in_pieces(SHAPES[shape](size), 40), seconds)
-    assert joined(cell) == static.body(result, announce=True)
+    assert joined(cell) == static.body(result._frame(), Options(), announce=True)
     assert cell.sent < budget
     assert len(cell.outputs) < 50
 
@@ -58,7 +59,7 @@ def test_slow_streams_in_one_cell_stay_below_the_outputs_that_jupyterlab_shows(c
 def test_what_reaches_back_is_put_right_in_frozen_outputs(cell, ending):
     text = "See [the site][site].\n\n" + SHAPES["answer"](3000) + ending + "\n\nMore." * 50
     result = run(in_pieces(text, 20), 10)
-    assert joined(cell) == static.body(result, announce=True)
+    assert joined(cell) == static.body(result._frame(), Options(), announce=True)
 
 
 def test_a_huge_open_list_shows_its_end_with_the_right_numbers(cell):

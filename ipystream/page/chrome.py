@@ -10,8 +10,8 @@ from collections.abc import Iterable
 from ipystream.model.frame import Note, Status
 from ipystream.model.markup import escape
 from ipystream.model.metrics import Metrics
+from ipystream.page.assets import script, style_sheet
 from ipystream.pipeline.controls import printable
-from ipystream.views.assets import script, style_sheet
 
 # The two "ignore" classes keep the host's MathJax from reading "$5 and $10" as a formula.
 ROOT_CLASSES = "ips mathjax_ignore tex2jax_ignore"

@@ -1,0 +1,71 @@
+"""How a tool's arguments or result, which may be any object, is written as text."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from typing import Any
+
+from ipystream.model.events import Image
+from ipystream.model.images import image_type
+
+
+class Rows(list[Any]):
+    """The records of a DataFrame. They are shown as a table, where any other list is a tree."""
+
+
+def as_text(value: Any) -> str:
+    """Return a `str` as it is, and anything else as JSON."""
+    if isinstance(value, str):
+        return value
+    try:
+        return json.dumps(as_rows(value) or value, ensure_ascii=False, default=_plain)
+    except (TypeError, ValueError):  # odd keys, or a cycle
+        return json.dumps(repr(value), ensure_ascii=False)
+    except RecursionError:
+        raise ValueError("a tool's value is nested too deeply to be written as JSON") from None
+
+
+def is_json(value: Any) -> bool:
+    """Say whether `as_text` gives JSON: for text, that it holds an object or an array."""
+    if not isinstance(value, str):
+        return True
+    try:
+        return isinstance(json.loads(value), dict | list)
+    except (ValueError, RecursionError):
+        return False
+
+
+def as_rows(value: Any) -> Rows | None:
+    """Return the records of a pandas or Polars DataFrame."""
+    if type(value).__name__ != "DataFrame":
+        return value if isinstance(value, Rows) else None
+    if hasattr(value, "to_dicts"):
+        return Rows(value.to_dicts())
+    has_labels = any(value.index.names) or value.index.dtype.kind not in "iu"
+    frame = value.reset_index(allow_duplicates=True) if has_labels else value
+    names = [str(name) for name in frame.columns]
+    # A dict would keep only one of two columns with the same name.
+    names = [f"{name} ({n + 1})" if name in names[:n] else name for n, name in enumerate(names)]
+    rows = frame.itertuples(index=False, name=None)
+    return Rows(dict(zip(names, row, strict=True)) for row in rows)
+
+
+def as_image(value: Any) -> Image | None:
+    """Return the image that the value is: an `Image`, an image file's bytes, or a PIL image."""
+    if isinstance(value, Image):
+        return value
+    if hasattr(type(value), "_repr_png_"):
+        value = value._repr_png_()
+        value = value[0] if isinstance(value, tuple) else value  # IPython allows metadata beside it
+        value = Image(value, "image/png").data if value else None
+    media_type = image_type(value) if isinstance(value, bytes) else None
+    return Image(value, media_type) if media_type else None
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "model_dump"):
+        return value.model_dump()
+    if dataclasses.is_dataclass(value) and not isinstance(value, type | Image):
+        return {each.name: getattr(value, each.name) for each in dataclasses.fields(value)}
+    return as_rows(value) or str(value)

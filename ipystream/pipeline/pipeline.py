@@ -1,0 +1,181 @@
+"""Chunks in, clean events out. Displays, `record` and `scrub` all read a stream through this.
+
+    chunk -> decoder -> limits -> the speaker's stages (speaker.py) -> emit
+
+A clean event has passed the user's filters, and holds no control character or reasoning marker.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+from ipystream.model import events
+from ipystream.model.buffer import TextBuffer
+from ipystream.model.ending import is_cut_short
+from ipystream.model.errors import LimitError
+from ipystream.model.events import Event, Finish, Reasoning, Text, ToolCall, ToolResult, Usage
+from ipystream.model.metrics import Metrics
+from ipystream.model.options import Options
+from ipystream.model.values import as_image, as_text
+from ipystream.pipeline.callers import Callers
+from ipystream.pipeline.chain import filter_label, run_all
+from ipystream.pipeline.decoder import Decoder
+from ipystream.pipeline.speaker import SpeakerStages
+
+
+class Pipeline:
+    """Answer text waits in a queue until `catch_up`, which keeps a chunk cheap.
+
+    With `verbatim`, events are emitted as they are decoded, so that they can be read again later.
+    """
+
+    def __init__(
+        self, options: Options, emit: Callable[[Event], None], *, verbatim: bool = False
+    ) -> None:
+        self.metrics = Metrics(model=options.model)
+        self.raw = TextBuffer()
+        self.refusal: TypeError | None = None
+        """The error for the last chunk of an unknown type. Nothing of that chunk was taken."""
+        self._options = options
+        self._emit = emit
+        self._take = emit if verbatim else self._clean
+        self._decoder = Decoder(options.adapter)
+        self._callers = Callers()
+        self._speakers: dict[str | None, SpeakerStages] = {}
+        self._queue: list[str] = []
+        self._queue_speaker: str | None = None
+        self._may_queue = not (verbatim or options.filters or options.adapter)
+        self._empty_chunks = 0
+
+    def queue(self, chunk: object) -> bool:
+        """Take a chunk that only needs queueing, and say so. No interrupt can half do this."""
+        if type(chunk) is not str or not (chunk and self._may_queue):
+            return False
+        size = self.metrics.characters + len(chunk)
+        if size > self._options.max_chars or self._queue_speaker or self._decoder.holds_text:
+            return False
+        self._queue.append(chunk)
+        self.metrics.characters, self._empty_chunks = size, 0
+        self.metrics.chunks += 1
+        return True
+
+    def feed(self, chunk: object) -> None:
+        before = self.metrics.characters
+        for event in self._decode(chunk):
+            self._take(event)
+        self.metrics.chunks += 1
+        # A source of only keep-alives would never reach `max_chars`.
+        self._empty_chunks = 0 if self.metrics.characters > before else self._empty_chunks + 1
+        limit = self._options.max_empty_chunks
+        if self._empty_chunks > limit:
+            raise LimitError("a run of chunks with no text", "max_empty_chunks", limit)
+
+    def catch_up(self) -> None:
+        if self._queue:
+            text = "".join(self._queue)
+            self._queue.clear()
+            self.raw.append(text)
+            self._stages(self._queue_speaker).write_text(text)
+
+    def close(self, *, cut: bool) -> None:
+        """Let out all that is held. `cut` says that the stream stopped early."""
+        try:
+            for event in self._decoder.close():
+                self._take(event)
+            self.catch_up()
+        except BaseException:
+            cut = True
+            raise
+        finally:
+            try:
+                self.catch_up()
+            finally:
+                self._end_responses(None, cut=cut)
+
+    def label(self, text: str) -> str:
+        """Filter a short text that is shown outside any part, such as a name or an error."""
+        return filter_label(self._options.filters, text)
+
+    def _decode(self, chunk: object) -> Iterator[Event]:
+        try:
+            yield from self._decoder.decode(chunk)
+        except TypeError as error:
+            self.refusal = error if self._decoder.has_refused else None
+            raise
+
+    def _clean(self, event: Event) -> None:
+        if isinstance(event, Text):
+            self._within_limit(event.text, lambda kept: self._enqueue(kept, event.speaker))
+            return
+        self.catch_up()
+        match event:
+            case Reasoning(text, speaker):
+                self._within_limit(text, self._stages(speaker).write_reasoning)
+            case events.Unshown(text, speaker):
+                self._within_limit(text, self._stages(speaker).write_unshown)
+            case ToolCall() | ToolResult():
+                self._clean_tool(self._callers.attributed(event))
+            case Finish(reason, speaker):
+                try:
+                    self._end_responses(speaker, cut=is_cut_short(reason))
+                finally:
+                    self._emit(event)
+            case Usage():
+                self._count(event)
+                self._emit(event)
+            case events.HistoryItem():
+                self._emit(event)
+            case _:
+                self._stages(event.speaker).take(event)
+
+    def _clean_tool(self, event: ToolCall | ToolResult) -> None:
+        stages = self._stages(event.speaker)
+        if isinstance(event, ToolCall):
+            text = "" if event.arguments is None else as_text(event.arguments)
+            self._within_limit(text, lambda kept: stages.write_call(event, kept))
+        elif image := as_image(event.content):
+            stages.write_result(replace(event, content=image), "")
+        else:
+            self._within_limit(
+                as_text(event.content), lambda kept: stages.write_result(event, kept)
+            )
+
+    def _enqueue(self, text: str, speaker: str | None) -> None:
+        if speaker != self._queue_speaker:
+            self.catch_up()
+            self._queue_speaker = speaker
+        self._queue.append(text)
+        if self._options.filters:
+            self.catch_up()  # a plain function must see the same pieces at any frame rate
+
+    def _within_limit(self, text: str, keep: Callable[[str], None]) -> None:
+        limit = self._options.max_chars
+        kept = text[: limit - self.metrics.characters]
+        self.metrics.characters += len(kept)
+        keep(kept)
+        if len(kept) < len(text):
+            raise LimitError("the stream", "max_chars", limit)
+
+    def _count(self, usage: Usage) -> None:
+        metrics = self.metrics
+        metrics.model = usage.model or metrics.model
+        for name in ("input_tokens", "output_tokens", "reasoning_tokens"):
+            if getattr(usage, name) is not None:
+                setattr(metrics, name, (getattr(metrics, name) or 0) + getattr(usage, name))
+
+    def _stages(self, speaker: str | None) -> SpeakerStages:
+        if speaker not in self._speakers:
+            limit = self._options.max_parts
+            if len(self._speakers) >= limit:
+                raise LimitError("the number of speakers", "max_parts", limit)
+            self._speakers[speaker] = SpeakerStages(
+                speaker, self._options, self.metrics, self._emit
+            )
+        return self._speakers[speaker]
+
+    def _end_responses(self, speaker: str | None, *, cut: bool) -> None:
+        """End one speaker's response, or everyone's, even if a filter fails in one of them."""
+        ending = self._speakers.values() if speaker is None else [self._stages(speaker)]
+        run_all(partial(stages.end_response, cut=cut) for stages in ending)

@@ -1,0 +1,219 @@
+"""The stages that one speaker's events pass. No state is shared between speakers.
+
+    text -> controls -> reasoning splitter -> the run's filters -> emit
+
+A run is unbroken text, or unbroken thoughts, and ends when the speaker sends anything else. Each
+run and each tool call has filters of its own, since a stateful filter holds text back.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from ipystream.model.events import (
+    Citation,
+    Event,
+    Image,
+    Notice,
+    Reasoning,
+    Relabel,
+    Retract,
+    Text,
+    ToolCall,
+    ToolResult,
+    Unshown,
+)
+from ipystream.model.metrics import Metrics
+from ipystream.model.options import FormatName, Options
+from ipystream.model.values import Rows, as_rows, as_text, is_json
+from ipystream.pipeline import reasoning
+from ipystream.pipeline.chain import FilterChain, cleaning_chain, filter_label, run_all
+from ipystream.pipeline.citations import CitationPlacer
+from ipystream.pipeline.controls import Controls
+from ipystream.pipeline.reasoning import ReasoningSplitter
+
+RunKind = type[Text] | type[Reasoning] | type[Unshown]
+
+
+class SpeakerStages:
+    def __init__(
+        self, speaker: str | None, options: Options, metrics: Metrics, emit: Callable[[Event], None]
+    ) -> None:
+        self._speaker = speaker
+        self._options = options
+        self._metrics = metrics
+        self._emit = emit
+        self._controls = self._new_controls()
+        self._splitter: ReasoningSplitter | None = None
+        self._has_reasoning_field = False
+        self._kind: RunKind = Text
+        self._run: FilterChain | None = None
+        self._calls: dict[str, FilterChain] = {}
+        self._citations = CitationPlacer()
+
+    def write_text(self, text: str) -> None:
+        """Take text as the model wrote it, markers included."""
+        self._citations.note_written(text)
+        self._split(self._controls.feed(text))
+
+    def write_reasoning(self, text: str) -> None:
+        """Take thoughts that the provider has split off itself."""
+        if text:
+            self._note_reasoning_field()
+            self._flush_splitter()
+            self._write(Reasoning, text)
+
+    def write_unshown(self, text: str) -> None:
+        self._flush_splitter()
+        self._write(Unshown, text)
+
+    def write_call(self, call: ToolCall, arguments: str) -> None:
+        self._flush_splitter()
+        if call.id not in self._calls:
+            self._end_run()
+            self._calls[call.id] = self._new_chain("json")
+        clean = self._calls[call.id].feed(arguments)
+        name = self._label(call.name)
+        if isinstance(call.arguments, str | None):
+            self._emit(ToolCall(call.id, name, clean, self._speaker))
+        else:
+            clean += self._calls.pop(call.id).flush()
+            self._emit(ToolCall(call.id, name, _value(call.arguments, clean), self._speaker))
+
+    def write_result(self, result: ToolResult, content: str) -> None:
+        self._interrupt_run()
+        self._end_call(result.id, cut=False)
+        if not isinstance(result.content, Image):
+            chain = self._new_chain("json" if is_json(result.content) else "text")
+            result = replace(result, content=_value(result.content, chain.whole(content)))
+        self._emit(result)
+
+    def take(self, event: Citation | Image | Notice | Relabel | Retract) -> None:
+        """Take an event that has no text to stream."""
+        match event:
+            case Citation(url, title, quote):
+                url, title, quote = (self._label(text or "") for text in (url, title, quote))
+                clean = replace(event, url=url or None, title=title, quote=quote)
+                self._emit_all(self._citations.add(clean))
+            case Image():
+                self._interrupt_run()
+                self._emit(event)
+            case Notice(text):
+                self._interrupt_run()
+                self._emit(replace(event, text=self._label(text)))
+            case Relabel():  # from a recording, in which the thoughts are already split off
+                self._flush_splitter()
+                self._route([event])
+            case Retract():
+                self._controls, self._splitter, self._run = self._new_controls(), None, None
+                self._emit(event)
+
+    def end_response(self, *, cut: bool) -> None:
+        """Let out all that is held, even if a filter fails on some of it."""
+        calls = [partial(self._end_call, call_id, cut=cut) for call_id in self._calls]
+        run_all([partial(self._end_text, cut=cut), partial(self._end_run, cut=cut), *calls])
+
+    def _end_text(self, *, cut: bool) -> None:
+        try:
+            self._split(self._controls.flush())
+            if self._splitter:
+                self._route(self._splitter.close(cut=cut))
+        finally:
+            self._controls, self._splitter = self._new_controls(), None
+
+    def _split(self, text: str) -> None:
+        if not text:
+            return
+        if self._options.reasoning == "off":
+            self._write(Text, text)
+            return
+        if self._splitter is None:
+            model = self._options.model or self._metrics.model
+            self._splitter = ReasoningSplitter(model, self._options.markers)
+            if self._has_reasoning_field:
+                self._splitter.saw_field()
+        self._route(self._splitter.feed(text))
+
+    def _route(self, pieces: Iterable[Text | Reasoning | Relabel | reasoning.Relabel]) -> None:
+        if self._splitter and self._splitter.saw_marker and self._metrics.strategy != "field":
+            self._metrics.strategy = "marker"
+        for piece in pieces:
+            if not isinstance(piece, Text | Reasoning):
+                self._kind = Text if piece.to == "text" else Reasoning
+                self._emit(Relabel(piece.to, self._speaker))
+            elif piece.text:
+                self._write(type(piece), piece.text)
+        self._measure_held()
+
+    def _note_reasoning_field(self) -> None:
+        self._has_reasoning_field, self._metrics.strategy = True, "field"
+        if self._splitter:
+            self._route(self._splitter.saw_field())
+
+    def _flush_splitter(self) -> None:
+        """Let out the text that might have been a marker, since something else comes after it."""
+        if self._splitter:
+            self._route(self._splitter.flush())
+
+    def _write(self, kind: RunKind, text: str) -> None:
+        if self._run is None or self._kind is not kind:
+            self._end_run()
+            self._kind = kind
+            self._run = self._new_chain("markdown" if kind is Reasoning else self._options.format)
+        self._emit_run(self._run.feed(text))
+        self._measure_held()
+
+    def _emit_run(self, text: str) -> None:
+        if text:
+            if self._kind is Text:
+                self._citations.note_shown(text)
+            self._emit(self._kind(text, self._speaker))
+
+    def _interrupt_run(self) -> None:
+        self._flush_splitter()
+        self._end_run()
+
+    def _end_run(self, *, cut: bool = False) -> None:
+        run, self._run = self._run, None
+        if run:
+            self._emit_run(run.flush(cut=cut))
+            self._emit_all(self._citations.end_run())
+
+    def _end_call(self, call_id: str, *, cut: bool) -> None:
+        chain = self._calls.pop(call_id, None)
+        if chain and (text := chain.flush(cut=cut)):
+            self._emit(ToolCall(call_id, "", text, self._speaker))
+
+    def _emit_all(self, events: Iterable[Event]) -> None:
+        for event in events:
+            self._emit(event)
+
+    def _label(self, text: str) -> str:
+        return filter_label(self._options.filters, text)
+
+    def _new_chain(self, format_name: FormatName) -> FilterChain:
+        return cleaning_chain(self._options.filters, format_name)
+
+    def _new_controls(self) -> Controls:
+        return Controls(keep_returns=self._options.format == "text")
+
+    def _measure_held(self) -> None:
+        held = sum(stage.held for stage in (self._run, self._splitter) if stage)
+        self._metrics.peak_held = max(self._metrics.peak_held, held)
+
+
+def _value(original: Any, clean_text: str) -> Any:
+    """Return a tool's own value if cleaning left its text alone, or else what the text says."""
+    if isinstance(original, str):
+        return clean_text
+    if clean_text == as_text(original):
+        return original
+    try:
+        value = json.loads(clean_text)
+    except ValueError:  # a filter or a limit has broken the JSON, which stays text then
+        return clean_text
+    return Rows(value) if as_rows(original) and isinstance(value, list) else value

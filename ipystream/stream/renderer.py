@@ -1,0 +1,41 @@
+"""Chunks in, frames out, with no I/O, clock or thread."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ipystream.model.options import OptionArguments, Options
+from ipystream.stream.result import Result
+from ipystream.stream.stream import Stream
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class Renderer:
+    """Turns a stream into HTML frames, for a display of your own.
+
+    It takes the options of `display_stream`, except `view` and `background`.
+    """
+
+    def __init__(self, **options: Unpack[OptionArguments]) -> None:
+        self._stream = Stream(Options.parse(options))
+
+    @property
+    def result(self) -> Result:
+        """The result so far."""
+        return self._stream.result
+
+    def feed(self, chunk: object) -> None:
+        """Take a `str`, `bytes`, an event or a client's chunk. The work waits for a frame."""
+        if not self._stream.write(chunk):
+            raise ValueError("this stream has ended, and takes no more chunks")
+
+    def html(self) -> str:
+        """Return the frame now: sanitised content, with no buttons, labels or status."""
+        return self._stream.result.html
+
+    def close(self) -> Result:
+        """End the stream and return its result. Closing again changes nothing."""
+        self._stream.end()
+        return self._stream.result

@@ -1,0 +1,155 @@
+"""What a stream produced."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from ipystream.hosts import jupyter
+from ipystream.model.events import Citation, Image, ToolCall
+from ipystream.model.frame import Frame, Status
+from ipystream.model.metrics import Metrics
+from ipystream.model.repair import Repair
+from ipystream.page.content import Content
+from ipystream.transcript.parsed import ValueName
+from ipystream.transcript.transcript import Transcript
+
+T = TypeVar("T")
+
+
+class Result:
+    """A stream's answer, reasoning, tool calls and ending.
+
+    While the stream runs, each attribute gives the state so far. Once it has ended, the result is
+    plain data, and can be pickled and copied.
+    """
+
+    def __init__(self, transcript: Transcript, read: Callable[[Callable[[], Any]], Any]) -> None:
+        self._transcript = transcript
+        self._read_live: Callable[[Callable[[], Any]], Any] | None = read
+        self._content: Content | None = Content()
+        self._shown_in: list[object] = []
+
+    @property
+    def text(self) -> str:
+        """The answer, filtered, without reasoning or tool calls."""
+        return self._read(self._transcript.text)
+
+    @property
+    def speakers(self) -> dict[str | None, str]:
+        """Each named speaker's text, in the order in which they began. `None` has any other."""
+        return self._read(self._transcript.speakers)
+
+    @property
+    def reasoning(self) -> str:
+        """The model's thoughts, filtered."""
+        return self._read(self._transcript.reasoning)
+
+    @property
+    def raw(self) -> str:
+        """The text as it arrived, before any filter. It is never displayed or saved."""
+        return self._read(self._transcript.raw.read)
+
+    @property
+    def html(self) -> str:
+        """The sanitised rendering: content only, with no style sheet, buttons or status."""
+        return self._read(lambda: (self._content or Content()).html(self._transcript.frame()))
+
+    @property
+    def json(self) -> Any:
+        """The answer's JSON value, repaired. Raises `ValueError` if there is none."""
+        return self._value("json")
+
+    @property
+    def xml(self) -> str:
+        """The answer as one well-formed XML document. Raises `ValueError` if there is none."""
+        return str(self._value("xml"))
+
+    @property
+    def parsed(self) -> Any:
+        """`json` validated against `schema=`. Raises `ValueError` if it does not fit."""
+        return self._value("parsed")
+
+    @property
+    def repairs(self) -> list[Repair]:
+        """What was changed to make the JSON or XML parse. Empty if the input was sound."""
+        return self._read(self._transcript.repairs)
+
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        """The tool calls in order, each with `id`, `name`, `arguments`, `result` and `is_error`."""
+        return self._read(lambda: [call.as_event() for call in self._transcript.calls])
+
+    @property
+    def citations(self) -> list[Citation]:
+        """The sources that the answer cites, each once, with `url`, `title` and `quote`."""
+        return self._read(lambda: list(self._transcript.sources.citations))
+
+    @property
+    def images(self) -> list[Image]:
+        """The images that the model made, each with `data` and `media_type`."""
+        return self._read(lambda: list(self._transcript.images))
+
+    @property
+    def metrics(self) -> Metrics:
+        """Times, sizes and the provider's token counts."""
+        return self._read(lambda: self._transcript.metrics)
+
+    @property
+    def status(self) -> Status:
+        """One of "streaming", "complete", "truncated", "interrupted" and "failed"."""
+        return self._transcript.status
+
+    @property
+    def finish_reason(self) -> str | None:
+        """Why the provider stopped, such as "stop" or "length". `None` if it did not say."""
+        finishes = self._transcript.finishes
+        return finishes[-1].reason if finishes else None
+
+    @property
+    def error(self) -> BaseException | None:
+        """The exception that ended the stream, if one did."""
+        return self._transcript.error
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __repr__(self) -> str:
+        text = self.text
+        return f"<Result {self.status}: {text[:60] + '…' * (len(text) > 60)!r}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        if self._read_live:
+            raise TypeError("a Result can be pickled or copied only once its stream has ended")
+        return {**vars(self), "_shown_in": []}
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        from ipystream.page.static import bundle
+
+        return bundle(self._frame(), self._transcript.options)
+
+    def _ipython_display_(self) -> None:
+        if not self._is_on_screen():
+            raise NotImplementedError  # IPython then turns to the bundle.
+
+    def _mark_on_screen(self) -> None:
+        self._shown_in = [jupyter.request_id()]
+
+    def _is_on_screen(self) -> bool:
+        """Say whether this is the last expression of the cell that has just streamed it."""
+        return jupyter.request_id() in self._shown_in and jupyter.is_showing_last_expression()
+
+    def _detach(self) -> None:
+        """Let go of the stream, which has ended."""
+        self._read_live = self._content = None
+
+    def _read(self, getter: Callable[[], T]) -> T:
+        read_live = self._read_live
+        value: T = read_live(getter) if read_live else getter()
+        return value
+
+    def _value(self, name: ValueName) -> Any:
+        return self._read(lambda: self._transcript.answer().value(name))
+
+    def _frame(self) -> Frame:
+        return self._read(self._transcript.frame)

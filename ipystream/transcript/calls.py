@@ -1,0 +1,74 @@
+"""One tool call: its arguments as data, its result, and the part that shows both."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ipystream.model.blocks import leaf
+from ipystream.model.events import Image, ToolCall, ToolResult
+from ipystream.model.frame import PartFrame, PartKind
+from ipystream.model.images import image_html
+from ipystream.model.options import Options
+from ipystream.model.pickling import picklable
+from ipystream.model.values import as_text, is_json
+from ipystream.transcript.parsed import ParsedText
+from ipystream.transcript.part import Part
+
+
+class CallRecord:
+    def __init__(self, call: ToolCall, options: Options, now: float | None) -> None:
+        self.part = Part("tool_call", "json", options)
+        self.part.started_at = self.written_at = now
+        self.arguments = ParsedText("json", options)
+        self.result: Any = None
+        self._id = call.id
+        self._speaker = call.speaker
+
+    def write(self, call: ToolCall, now: float | None) -> None:
+        text = as_text(call.arguments)
+        self.part.name, self.written_at = call.name or self.part.name, now
+        self.part.append(text, now)
+        self.arguments.append(text)
+
+    def finish(self, now: float | None, *, cut: bool) -> None:
+        self.part.finish(now, cut=cut)
+        self.arguments.finish(cut=cut)
+
+    def as_event(self) -> ToolCall:
+        name, failed = self.part.name, self.part.is_error
+        arguments = self._parsed_arguments()
+        return ToolCall(
+            self._id, name, arguments, self._speaker, result=self.result, is_error=failed
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        as_shown = self.part.result.text.read() if self.part.result else None
+        return {**vars(self), "result": picklable(self.result, as_shown)}
+
+    def _parsed_arguments(self) -> Any:
+        if self.part.is_blank:
+            return {}
+        try:
+            return self.arguments.value("json")
+        except ValueError:
+            return self.part.text.read()
+
+
+def result_part(result: ToolResult, options: Options, now: float | None) -> Part:
+    content = result.content
+    if isinstance(content, Image):
+        part = image_part("tool_result", content, options)
+        part.finished_at = now
+    else:
+        part = Part("tool_result", "json" if is_json(content) else "text", options)
+        part.append(as_text(content), None)
+        part.finish(now, cut=False)
+    part.is_error = bool(result.is_error)
+    return part
+
+
+def image_part(kind: PartKind, image: Image, options: Options) -> Part:
+    block = leaf(f"<p>{image_html(image.data, options.max_image_bytes)}</p>")
+    part = Part("text", "text", options)
+    part.text.append(f"an image of {len(image.data):,} bytes")
+    return Part.drawn(PartFrame(kind, [block], read_text=part.text.read), options)

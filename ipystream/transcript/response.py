@@ -1,0 +1,135 @@
+"""One speaker's response while it is open: the run and the calls that can still grow."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Literal
+
+from ipystream.model.events import ToolCall
+from ipystream.model.options import Options
+from ipystream.transcript.calls import CallRecord
+from ipystream.transcript.marks import mark_position
+from ipystream.transcript.parsed import ParsedText
+from ipystream.transcript.part import Part
+from ipystream.transcript.parts import PartGroup, Parts
+
+RunKind = Literal["text", "reasoning"]
+
+
+class Response:
+    """`answers` are the runs of text as programs read them.
+
+    They differ from the parts where a tool call is written as text: the call is drawn between two
+    parts, and stays inside one answer.
+    """
+
+    def __init__(self, parts: Parts, group: PartGroup, options: Options) -> None:
+        self.speaker = group.speaker
+        self.answers: list[ParsedText] = []
+        self._parts = parts
+        self._group = group
+        self._options = options
+        self._options_without_schema = replace(options, schema=None) if options.schema else options
+        self._run: Part | None = None
+        self._answer: ParsedText | None = None
+        self._is_in_written_call = False
+        self._calls: dict[str, CallRecord] = {}
+
+    def write(self, kind: RunKind, text: str, now: float | None) -> Part:
+        if self._run is None or self._run.kind != kind:
+            self._end_run(now)
+            if kind == "text":
+                run = Part(kind, self._options.format, self._options)
+            else:
+                self._end_answer()
+                run = Part(kind, "markdown", self._options_without_schema)
+            self._parts.add(self._group, run)
+            self._run = run
+        self._run.append(text, now)
+        self._parts.note_change(self._run)
+        if kind == "text":
+            self._write_answer(text)
+        self._is_in_written_call = False
+        return self._run
+
+    def write_unshown(self, text: str, now: float | None) -> None:
+        self._end_run(now)
+        self._write_answer(text)
+        self._is_in_written_call = True
+
+    def relabel(self, kind: RunKind) -> Part | None:
+        """Turn the current run into the other kind, as a bare `</think>` does."""
+        old = self._run
+        if old is None or old.kind == kind:
+            return None
+        self.retract()
+        return self.write(kind, old.text.read(), old.started_at)
+
+    def retract(self) -> None:
+        if self._run is None:
+            return
+        run, self._run = self._run, None
+        self._parts.remove(run)
+        if run.kind == "text" and self._answer:
+            text = self.answers.pop().text.read()
+            self._answer = None
+            if earlier := text[: len(text) - run.text.size]:
+                self._write_answer(earlier)
+
+    def mark(self, offset: int, markdown: str) -> None:
+        if self._run and self._run.kind == "text":
+            position = mark_position(self._run.text.read(), offset, self._options.format)
+            if position is not None:
+                self._run.mark(position, markdown)
+                self._parts.note_change(self._run)
+
+    def write_call(self, event: ToolCall, now: float | None) -> CallRecord:
+        call = self._calls.get(event.id)
+        if call is None:
+            call = CallRecord(event, self._options_without_schema, now)
+            self.add(call.part, now)
+            self._calls[event.id] = call
+        call.write(event, now)
+        self._parts.note_change(call.part)
+        if not isinstance(event.arguments, str):  # a whole value, and no fragment
+            self.end_call(event.id, now)
+        return call
+
+    def add(self, part: Part, now: float | None) -> None:
+        """Add a part that is no run."""
+        self.interrupt(now)
+        self._parts.add(self._group, part)
+
+    def interrupt(self, now: float | None) -> None:
+        """End the current run, as something else comes after it."""
+        self._end_run(now)
+        if not self._is_in_written_call:
+            self._end_answer()
+
+    def end_call(self, call_id: str, now: float | None, *, cut: bool = False) -> None:
+        if call := self._calls.pop(call_id, None):
+            call.finish(now, cut=cut)
+            self._parts.note_change(call.part)
+
+    def finish(self, now: float | None, *, cut: bool) -> None:
+        self._end_run(now, cut=cut)
+        self._end_answer(cut=cut)
+        for call_id in list(self._calls):
+            self.end_call(call_id, now, cut=cut)
+
+    def _write_answer(self, text: str) -> None:
+        if self._answer is None:
+            self._answer = ParsedText(self._options.format, self._options)
+            self.answers.append(self._answer)
+        self._answer.append(text)
+
+    def _end_run(self, now: float | None, *, cut: bool = False) -> None:
+        run, self._run = self._run, None
+        if run:
+            run.finish(now, cut=cut)
+            self._parts.note_change(run)
+
+    def _end_answer(self, *, cut: bool = False) -> None:
+        answer, self._answer = self._answer, None
+        if answer:
+            answer.finish(cut=cut)
