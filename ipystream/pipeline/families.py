@@ -34,7 +34,6 @@ _THOUGHT_PAIR = ("<thought>", "</thought>")
 _THOUGHT = Marker(_THOUGHT_PAIR[0], "open", _THOUGHT_PAIR[1:])
 
 HARMONY_HEADERS = ("<|start|>", "<|channel|>")
-HARMONY_BODY = "<|message|>"
 HARMONY_CLOSERS = ("<|end|>", "<|call|>", "<|return|>")
 
 LEAKED_TOKENS = (
@@ -109,7 +108,9 @@ _GRANITE = (
 )
 _APRIEL = (Marker("Here are my reasoning steps:", "open", (_APRIEL_CLOSER,)),)
 # What is left of gpt-oss's headers once a tokenizer has removed the special tokens.
-_BARE_ANALYSIS = (Marker("analysis", "open", ("assistantfinal",)), Marker("final", "wrap"))
+_BARE_CLOSERS = ("assistantfinal",)
+_BARE_HEADERS = ("assistantcommentary to=", "assistantanalysis to=")
+_BARE_ANALYSIS = (Marker("analysis", "open", _BARE_CLOSERS), Marker("final", "wrap"))
 _BARE_FINAL = (Marker("assistantfinal", "close"),)
 _GLM_BOX = (Marker("<|begin_of_box|>", "strip"), Marker("<|end_of_box|>", "strip"))
 _EXAONE = (_THOUGHT, Marker("</thought>", "close"))
@@ -163,7 +164,7 @@ def answer_markers(family: Family, own: Pair | None, wrap_closers: tuple[str, ..
 @lru_cache(64)
 def thought_markers(family: Family, closers: tuple[str, ...]) -> MarkerSet:
     """What counts inside a thought that these closers end."""
-    headers = HARMONY_HEADERS if closers == HARMONY_CLOSERS else ()
+    headers = {HARMONY_CLOSERS: HARMONY_HEADERS, _BARE_CLOSERS: _BARE_HEADERS}.get(closers, ())
     pairs = [*PAIRS, _THOUGHT_PAIR]
     # Models confuse the usual pairs with each other, but not with a label or with the user's pair.
     is_usual = any(closers == (closer,) for _, closer in pairs)

@@ -25,20 +25,23 @@ from __future__ import annotations
 
 import re
 
-from ipystream.model.events import Reasoning, Text
-from ipystream.pipeline import citation_marks, families
+from ipystream.model.events import Reasoning, Relabel, Text
+from ipystream.pipeline import citation_marks, families, harmony
 from ipystream.pipeline.markers import Marker, MarkerSet
 from ipystream.pipeline.quoting import Mode, QuotedMarkerDetector
-from ipystream.pipeline.runs import Piece, Relabel, RunWriter
+from ipystream.pipeline.runs import Piece, RunWriter
 
 __all__ = ["ReasoningSplitter", "Relabel"]
 
-_LONGEST_HEADER = 200
 _NOT_SPACE = re.compile(r"\S")
 
 
 class ReasoningSplitter:
-    """Splits the text of one response."""
+    """Splits the text of one response.
+
+    gpt-oss marks a call as it marks a thought, so such a call comes out here too: a `ToolCall` with
+    a name and no id, and then fragments of its arguments.
+    """
 
     def __init__(self, model: str | None = None, markers: tuple[str, str] | None = None) -> None:
         self.saw_marker = False
@@ -181,7 +184,7 @@ class ReasoningSplitter:
         if is_text is not False:
             return match.start() if is_text else None
         if marker.role == "header":
-            return self._take_header(text, match, final)
+            return self._take_header(match, final)
         if marker.role in ("close", "mismatch"):
             return self._take_closer(marker, match)
         if marker.role == "open":
@@ -217,18 +220,16 @@ class ReasoningSplitter:
         self._enter("unmarked" if self._closers_due else "answer")
         return match.end()
 
-    def _take_header(self, text: str, match: re.Match[str], final: bool) -> int | None:
-        window = text[match.start() : match.start() + _LONGEST_HEADER]
-        header, found, _ = window.partition(families.HARMONY_BODY)
-        if "\n" in header or not found:
-            is_over = final or "\n" in header or len(window) == _LONGEST_HEADER
-            return match.start() if is_over else None
+    def _take_header(self, match: re.Match[str], final: bool) -> int | None:
+        header = harmony.read_header(match, final=final)
+        if header is None or header.end == match.start():
+            return None if header is None else header.end
         self.saw_marker, self._closers_due = True, 0
-        tool = re.search(r"to=([\w.-]+)", header)
-        if tool or "analysis" in header:
-            self._enter("thought", families.HARMONY_CLOSERS)
+        if header.is_thought:
+            closers = families.HARMONY_CLOSERS if match[0].startswith("<") else self._closers
+            self._enter("thought", closers)
         else:
             self._enter("answer")
-        if tool:  # a call written as text is shown, but is no part of the answer
-            self._out.write(f"{tool[1]}: ")
-        return match.start() + len(header) + len(found)
+        if header.tool:
+            self._out.start_call(header.tool)
+        return header.end

@@ -2,20 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Literal
+from ipystream.model.events import Reasoning, Relabel, Text, ToolCall
+from ipystream.pipeline.harmony import CallBody
 
-from ipystream.model.events import Reasoning, Text
-
-
-@dataclass(frozen=True, slots=True)
-class Relabel:
-    """The current unbroken run of the other kind was really this kind."""
-
-    to: Literal["text", "reasoning"]
-
-
-Piece = Text | Reasoning | Relabel
+Piece = Text | Reasoning | ToolCall | Relabel
 Kind = type[Text] | type[Reasoning]
 
 
@@ -32,6 +22,7 @@ class RunWriter:
         self._run: Kind | None = None
         self._trim = False
         self._hold_space = False
+        self._call: CallBody | None = None
 
     def take(self) -> list[Piece]:
         pieces, self._pieces = self._pieces, []
@@ -40,10 +31,19 @@ class RunWriter:
     def after_marker(self, kind: Kind, *, trim: bool, hold_space: bool) -> None:
         """`trim` drops white space after this marker, and `hold_space` before the next one."""
         self._take_space()
+        self._end_call()
         self._kind, self._trim, self._hold_space = kind, trim, hold_space
         self.has_written = False
 
+    def start_call(self, name: str) -> None:
+        """Make the text up to the next marker the arguments of a call."""
+        self._pieces.append(ToolCall("", name))
+        self._call, self._run = CallBody(), None
+
     def write(self, text: str) -> None:
+        if self._call:
+            self._pieces.append(self._call.feed(text))
+            return
         body = text.rstrip()
         if (body or self.has_written) and not self._hold_space:
             body = text
@@ -62,10 +62,16 @@ class RunWriter:
         self._kind, self._hold_space = kind, False
 
     def end_run(self, *, keep_space: bool) -> None:
+        self._end_call()
         space = self._take_space()
         if space and keep_space and (self.has_written or not self._trim):
             self._emit(space)
         self._run = None
+
+    def _end_call(self) -> None:
+        if self._call:
+            self._pieces.append(self._call.close())
+            self._call = None
 
     def _opening(self, text: str) -> str:
         if not self._trim:

@@ -1,6 +1,6 @@
 """The stages that one speaker's events pass. No state is shared between speakers.
 
-    text -> controls -> reasoning splitter -> the run's filters -> emit
+    text -> controls -> reasoning splitter -> the run's filters -> written calls -> emit
 
 A run is unbroken text, or unbroken thoughts, and ends when the speaker sends anything else. Each
 run and each tool call has filters of its own, since a stateful filter holds text back.
@@ -30,13 +30,12 @@ from ipystream.model.events import (
 from ipystream.model.metrics import Metrics
 from ipystream.model.options import FormatName, Options
 from ipystream.model.values import Rows, as_rows, as_text, is_json
-from ipystream.pipeline import reasoning
 from ipystream.pipeline.chain import FilterChain, cleaning_chain, filter_label, run_all
 from ipystream.pipeline.citations import CitationPlacer
 from ipystream.pipeline.controls import Controls
 from ipystream.pipeline.reasoning import ReasoningSplitter
-
-RunKind = type[Text] | type[Reasoning] | type[Unshown]
+from ipystream.pipeline.runs import Piece
+from ipystream.pipeline.tool_calls.stage import RunKind, WrittenCallStage
 
 
 class SpeakerStages:
@@ -54,6 +53,9 @@ class SpeakerStages:
         self._run: FilterChain | None = None
         self._calls: dict[str, FilterChain] = {}
         self._citations = CitationPlacer()
+        shows_source = options.reasoning == "off" or options.format == "text"
+        self._written_calls = WrittenCallStage(speaker, is_on=not shows_source)
+        self._split_call_id = ""  # of the newest call that the splitter found
 
     def write_text(self, text: str) -> None:
         """Take text as the model wrote it, markers included."""
@@ -73,16 +75,7 @@ class SpeakerStages:
 
     def write_call(self, call: ToolCall, arguments: str) -> None:
         self._flush_splitter()
-        if call.id not in self._calls:
-            self._end_run()
-            self._calls[call.id] = self._new_chain("json")
-        clean = self._calls[call.id].feed(arguments)
-        name = self._label(call.name)
-        if isinstance(call.arguments, str | None):
-            self._emit(ToolCall(call.id, name, clean, self._speaker))
-        else:
-            clean += self._calls.pop(call.id).flush()
-            self._emit(ToolCall(call.id, name, _value(call.arguments, clean), self._speaker))
+        self._write_call(call, arguments)
 
     def write_result(self, result: ToolResult, content: str) -> None:
         self._interrupt_run()
@@ -110,12 +103,15 @@ class SpeakerStages:
                 self._route([event])
             case Retract():
                 self._controls, self._splitter, self._run = self._new_controls(), None, None
+                self._written_calls.end_run()  # what it still holds is taken back too
                 self._emit(event)
 
     def end_response(self, *, cut: bool) -> None:
         """Let out all that is held, even if a filter fails on some of it."""
-        calls = [partial(self._end_call, call_id, cut=cut) for call_id in self._calls]
-        run_all([partial(self._end_text, cut=cut), partial(self._end_run, cut=cut), *calls])
+        run_all(partial(end, cut=cut) for end in (self._end_text, self._end_run, self._end_calls))
+
+    def _end_calls(self, *, cut: bool) -> None:
+        run_all([partial(self._end_call, call_id, cut=cut) for call_id in self._calls])
 
     def _end_text(self, *, cut: bool) -> None:
         try:
@@ -138,13 +134,17 @@ class SpeakerStages:
                 self._splitter.saw_field()
         self._route(self._splitter.feed(text))
 
-    def _route(self, pieces: Iterable[Text | Reasoning | Relabel | reasoning.Relabel]) -> None:
+    def _route(self, pieces: Iterable[Piece]) -> None:
         if self._splitter and self._splitter.saw_marker and self._metrics.strategy != "field":
             self._metrics.strategy = "marker"
         for piece in pieces:
-            if not isinstance(piece, Text | Reasoning):
+            if isinstance(piece, Relabel):
                 self._kind = Text if piece.to == "text" else Reasoning
-                self._emit(Relabel(piece.to, self._speaker))
+                self._emit_run_events(self._written_calls.relabel(piece.to))
+            elif isinstance(piece, ToolCall):
+                if piece.name:
+                    self._split_call_id = self._written_calls.new_id()
+                self._write_call(replace(piece, id=self._split_call_id), piece.arguments)
             elif piece.text:
                 self._write(type(piece), piece.text)
         self._measure_held()
@@ -167,11 +167,29 @@ class SpeakerStages:
         self._emit_run(self._run.feed(text))
         self._measure_held()
 
+    def _write_call(self, call: ToolCall, arguments: str) -> None:
+        if call.id not in self._calls:
+            self._end_run()
+            self._calls[call.id] = self._new_chain("json")
+        clean = self._calls[call.id].feed(arguments)
+        name = self._label(call.name)
+        if isinstance(call.arguments, str | None):
+            self._emit(ToolCall(call.id, name, clean, self._speaker))
+        else:
+            clean += self._calls.pop(call.id).flush()
+            self._emit(ToolCall(call.id, name, _value(call.arguments, clean), self._speaker))
+
     def _emit_run(self, text: str) -> None:
         if text:
-            if self._kind is Text:
-                self._citations.note_shown(text)
-            self._emit(self._kind(text, self._speaker))
+            self._emit_run_events(self._written_calls.feed(self._kind, text))
+
+    def _emit_run_events(self, events: Iterable[Event]) -> None:
+        for event in events:
+            if isinstance(event, Text):
+                self._citations.note_shown(event.text)
+            elif isinstance(event, Unshown):  # it ends the part in which citations can be placed
+                self._emit_all(self._citations.end_run())
+            self._emit(event)
 
     def _interrupt_run(self) -> None:
         self._flush_splitter()
@@ -180,7 +198,10 @@ class SpeakerStages:
     def _end_run(self, *, cut: bool = False) -> None:
         run, self._run = self._run, None
         if run:
-            self._emit_run(run.flush(cut=cut))
+            try:
+                self._emit_run(run.flush(cut=cut))
+            finally:
+                self._emit_run_events(self._written_calls.end_run())
             self._emit_all(self._citations.end_run())
 
     def _end_call(self, call_id: str, *, cut: bool) -> None:
@@ -203,6 +224,7 @@ class SpeakerStages:
 
     def _measure_held(self) -> None:
         held = sum(stage.held for stage in (self._run, self._splitter) if stage)
+        held += self._written_calls.held
         self._metrics.peak_held = max(self._metrics.peak_held, held)
 
 

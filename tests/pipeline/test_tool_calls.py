@@ -5,7 +5,7 @@ import pytest
 
 from fuzz.tool_calls import SEEDS, check
 from ipystream import Text, ToolCall
-from ipystream.pipeline.tool_calls import ToolCallDetector
+from ipystream.pipeline.tool_calls.detector import ToolCallDetector
 from tests.support.chunks import in_pieces
 from tests.support.shared import shared_rows
 from tests.support.written_calls import detect

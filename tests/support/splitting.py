@@ -1,6 +1,6 @@
 """Runs the reasoning splitter alone."""
 
-from ipystream import Text
+from ipystream import Text, ToolCall
 from ipystream.pipeline.reasoning import ReasoningSplitter, Relabel
 
 
@@ -8,6 +8,9 @@ def runs_of(pieces):
     """Join pieces into [kind, text] runs, with each `Relabel` applied."""
     runs = []
     for piece in pieces:
+        if isinstance(piece, ToolCall):
+            runs.append(["call", piece.name + piece.arguments])
+            continue
         if isinstance(piece, Relabel):
             assert runs[-1][0] != piece.to
             runs[-1][0] = piece.to

@@ -4,7 +4,7 @@ from itertools import count
 from typing import NamedTuple
 
 from ipystream import Text, ToolCall
-from ipystream.pipeline.tool_calls import ToolCallDetector
+from ipystream.pipeline.tool_calls.detector import ToolCallDetector
 
 
 class Detected(NamedTuple):

@@ -30,7 +30,7 @@ def _starts() -> MarkerSet:
 
 
 class ToolCallDetector:
-    """Reads one run of answer text. Its `Text` and `CallSource` pieces add up to that text."""
+    """Reads one run of answer text. Its `Text` and `Unshown` pieces add up to that text."""
 
     def __init__(self, new_id: Callable[[], str]) -> None:
         self._scanner = CallScanner(new_id)
@@ -44,12 +44,16 @@ class ToolCallDetector:
     def feed(self, text: str) -> list[Output]:
         self._scanner.add(text)
         next(self._parser, None)
-        output, self._scanner.output = self._scanner.output, []
-        return output
+        return self._scanner.take_output()
 
     def close(self) -> list[Output]:
-        self._scanner.is_final = True
-        return self.feed("")
+        scanner = self._scanner
+        scanner.is_final = True
+        next(self._parser, None)
+        # An error or an interrupt ends a generator for good, but must not lose what it left.
+        scanner.take_to(len(scanner.text))
+        scanner.release_as_answer()
+        return scanner.take_output()
 
     def _parse(self) -> Parsing[None]:
         scanner = self._scanner

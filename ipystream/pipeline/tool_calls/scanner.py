@@ -9,25 +9,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Generator
-from dataclasses import dataclass
 from functools import cache
 from typing import TypeVar
 
-from ipystream.model.events import Text, ToolCall
+from ipystream.model.events import Text, ToolCall, Unshown
 from ipystream.pipeline.partial_match import partial_pattern
 
 _T = TypeVar("_T")
 Parsing = Generator[None, None, _T]
-
-
-@dataclass(frozen=True, slots=True)
-class CallSource:
-    """A piece of the answer that spells a call. It stays in `result.text`, but is not drawn."""
-
-    text: str
-
-
-Output = Text | CallSource | ToolCall
+Output = Text | Unshown | ToolCall
 
 
 @cache
@@ -44,10 +34,12 @@ class CallScanner:
         self.text = ""
         self.at = 0
         self.is_final = False
-        self.output: list[Output] = []
         self.calls = 0
         self._new_id = new_id
+        self._output: list[Output] = []
         self._call_id = ""
+        self._source: list[str] = []
+        self._arguments: list[str] = []
         self._taken: list[str] = []  # not yet known to be answer or call
         self._taken_size = 0
 
@@ -101,22 +93,36 @@ class CallScanner:
 
     def release_as_answer(self) -> str:
         if text := self._release():
-            self.output.append(Text(text))
+            self._flush_call()
+            self._output.append(Text(text))
         return text
 
     def release_as_call(self) -> None:
-        if text := self._release():
-            self.output.append(CallSource(text))
+        self._source.append(self._release())
 
     def start_call(self, name: str) -> None:
         self.release_as_call()
+        self._flush_call()
         self._call_id = self._new_id()
         self.calls += 1
-        self.output.append(ToolCall(self._call_id, name))
+        self._output.append(ToolCall(self._call_id, name))
 
     def add_arguments(self, json_text: str) -> None:
         self.release_as_call()
-        self.output.append(ToolCall(self._call_id, arguments=json_text))
+        self._arguments.append(json_text)
+
+    def take_output(self) -> list[Output]:
+        self._flush_call()
+        output, self._output = self._output, []
+        return output
+
+    def _flush_call(self) -> None:
+        """Make one event of many small tokens, since each event costs the later stages work."""
+        if self._source:
+            source, arguments = "".join(self._source), "".join(self._arguments)
+            self._source, self._arguments = [], []
+            self._output += [Unshown(source)] if source else []
+            self._output += [ToolCall(self._call_id, arguments=arguments)] if arguments else []
 
     def _release(self) -> str:
         text, self._taken, self._taken_size = "".join(self._taken), [], 0

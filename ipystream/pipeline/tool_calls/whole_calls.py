@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
+from ipystream.pipeline.controls import printable
 from ipystream.pipeline.tool_calls.arguments import take_json
 from ipystream.pipeline.tool_calls.scanner import CallScanner, Parsing
 from ipystream.pipeline.tool_calls.wrappers import CLOSER
@@ -43,8 +44,9 @@ def _emit(scanner: CallScanner, read: Callable[[str], list[Call]], text: str) ->
     except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
         return  # what is no call stays in the answer
     for name, arguments in calls:
-        scanner.start_call(name)
-        scanner.add_arguments(arguments)
+        # An escape that has been undone may have held a control character.
+        scanner.start_call(printable(name))
+        scanner.add_arguments(printable(arguments))
 
 
 def _read_object(text: str) -> list[Call]:
