@@ -4,16 +4,24 @@ from __future__ import annotations
 
 import asyncio
 import io
-from collections.abc import AsyncIterable, Awaitable, Iterable
+from collections.abc import AsyncIterable, Awaitable, Callable, Iterable
 from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from ipystream.display.live import LiveStream
+from ipystream.display.opening import (
+    CachePath,
+    is_async_function,
+    is_function,
+    open_stream,
+    opened,
+    opened_when_read,
+)
 from ipystream.display.running import Running, TaskRunning, ThreadRunning, read_into, running_loop
 from ipystream.model.options import OptionArguments, Options
 from ipystream.stream.renderer import Renderer
 from ipystream.stream.result import Result
-from ipystream.transport import check_source, is_async
+from ipystream.transport import is_async
 from ipystream.views import ViewName, create_view
 
 if TYPE_CHECKING:
@@ -31,21 +39,24 @@ def display_stream(
     source: object,
     *,
     view: ViewName | StreamWidget = ...,
+    cache: CachePath = ...,
     background: Literal[True],
     **options: Unpack[OptionArguments],
 ) -> Running: ...
 @overload
 def display_stream(
-    source: Iterable[Any],
+    source: Iterable[Any] | Callable[[], Iterable[Any]],
     *,
     view: ViewName | StreamWidget = ...,
+    cache: CachePath = ...,
     **options: Unpack[OptionArguments],
 ) -> Result: ...
 @overload
 def display_stream(
-    source: AsyncSource,
+    source: AsyncSource | Callable[[], AsyncSource],
     *,
     view: ViewName | StreamWidget = ...,
+    cache: CachePath = ...,
     **options: Unpack[OptionArguments],
 ) -> Running: ...
 @overload
@@ -53,6 +64,7 @@ def display_stream(
     source: object,
     *,
     view: ViewName | StreamWidget = ...,
+    cache: CachePath = ...,
     background: bool = ...,
     **options: Unpack[OptionArguments],
 ) -> Any: ...
@@ -61,39 +73,73 @@ def display_stream(
     *,
     view: ViewName | StreamWidget = "auto",
     background: bool = False,
+    cache: CachePath = None,
     **options: Unpack[OptionArguments],
 ) -> Result | Running:
     """Show a stream live, and return its `Result`.
 
-    `source` is an iterable of `str` or `bytes`, a string, an open file, or whatever an LLM client
-    returned. An async source, or `background=True`, gives a `Running` at once; `await` that.
+    An async source, or `background=True`, gives a `Running` at once; `await` that. On an error or
+    an interrupt, what arrived stays on screen and in `last_result()`, and the exception goes on.
 
-    view       "auto", "output", "widget", "terminal", "final", "none", or a `StreamWidget`
-    format     "auto", "markdown", "json", "xml" or "text"
-    dialect    "chat", which reads what models really write, or "gfm"
-    filters    functions from `str` to `str`, and stateful filters such as `redact()`
-    model      the model's name, which says how it marks its reasoning
-    reasoning  "fold", "open", "hide", or "off" to leave markers in the text
-    schema     a type that Pydantic can validate, for `Result.parsed`
-    stats      True shows times and token counts under the answer
+    source       what an LLM client or agent framework returned, an iterable of `str`, `bytes` or
+                 events, a string, an open file, or a function that returns one of these
+    view         "auto", "output", "widget", "terminal", "final", "none", or a `StreamWidget`
+    background   True reads a sync source on a thread, so the cell ends at once
+    cache        a file that keeps the run. While it exists, the source function is not called
 
-    The other options are in docs/api.md. On an error or an interrupt, what arrived stays on
-    screen and in `last_result()`, and the exception goes on.
+    How the answer is read:
+
+    format       "auto", "markdown", "json", "xml", "table" or "text"
+    dialect      "chat", which reads what models really write, or "gfm"
+    schema       a type that Pydantic can validate, for `Result.parsed` and `Result.rows`
+    adapter      a function that turns a chunk of your own type into text or events
+    snapshots    True if each chunk is the whole text or value so far
+    filters      functions from `str` to `str`, and stateful filters such as `redact()`
+    model        the model's name, which says how it marks its reasoning
+    markers      your own pair of reasoning markers, such as ("<plan>", "</plan>")
+
+    How it is shown:
+
+    reasoning          "fold", "open", "hide", or "off" to leave markers in the text
+    wait_for_thinking  True, or seconds, to show nothing until it is clear what is reasoning
+    fences             functions by language, each of which draws a closed fence
+    images             True, or host names, to let the images that an answer names load
+    hold_blocks        True shows Markdown only in whole blocks
+    stats              True shows times and token counts under the answer
+
+    Limits. Past the first three the stream ends with `LimitError`; past the others a note shows:
+
+    max_chars            characters in the stream
+    max_parts            runs of text, tool calls and images
+    max_empty_chunks     chunks in a row with no text
+    max_display_chars    characters shown
+    max_depth            levels of nesting
+    max_formula_chars    characters in one formula
+    max_highlight_chars  characters of code that are coloured
+    max_table_cells      cells in one table
+    max_image_bytes      bytes in one image
     """
     __tracebackhide__ = True
-    check_source(source)
-    stream = _open_stream(view, options)
-    if is_async(source):
-        if running_loop():
-            return TaskRunning(stream, source)
-        with stream:
+    checked = Options.parse(options)
+    stream, source = open_stream(source, checked, lambda: create_view(view, checked), cache)
+    if background and is_function(source) and not is_async_function(source):
+        return ThreadRunning(stream, opened_when_read(source))
+    try:
+        if is_function(source):
+            stream.start()
+            source = opened(source)
+        if is_async(source):
+            if running_loop():
+                return TaskRunning(stream, source)
             return asyncio.run(_to_the_end(stream, source))
-    if background:
-        return ThreadRunning(stream, source)
-    with stream:
+        if background:
+            return ThreadRunning(stream, source)
         stream.start()
         read_into(stream, source)
-        stream.end()  # here, an interrupt that comes just before the ending still ends the stream
+        stream.end()
+    except BaseException as error:  # also an interrupt that comes just before the ending
+        stream.end(error)
+        raise
     return stream.result
 
 
@@ -112,7 +158,8 @@ class StreamDisplay(io.TextIOBase):
     def __init__(
         self, *, view: ViewName | StreamWidget = "auto", **options: Unpack[OptionArguments]
     ) -> None:
-        self._stream = _open_stream(view, options)
+        checked = Options.parse(options)
+        self._stream = LiveStream(checked, create_view(view, checked))
         self._stream.start()
 
     @property
@@ -163,11 +210,6 @@ def render(text: object, **options: Unpack[OptionArguments]) -> Result:
 def last_result() -> Result | None:
     """Return the newest `Result`, also after an error or an interrupt. `None` if there is none."""
     return LiveStream.newest
-
-
-def _open_stream(view: ViewName | StreamWidget, arguments: OptionArguments) -> LiveStream:
-    options = Options.parse(arguments)
-    return LiveStream(options, create_view(view, options))
 
 
 async def _to_the_end(stream: LiveStream, source: object) -> Running:

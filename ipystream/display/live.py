@@ -32,16 +32,26 @@ class LiveStream(Stream):
         # Whatever thread draws a frame, its logs and warnings go to the cell that began the stream.
         self._context = copy_context()
         self._started = self._next_frame = self._next_batch = self._clock.now()
-        self._awaits_frame = self._has_shown_content = False
+        self._has_started = self._awaits_frame = self._has_shown_content = False
         self._cost = 0.0
         self._waits_for_thinking = bool(options.wait_for_thinking)
         self._milestones = Milestones(self._metrics, type(view).__name__)
 
     def start(self, stop: Callable[[], None] | None = None) -> None:
-        """Show the waiting indicator. `stop` is for a view that can offer a button."""
+        """Start the clock, and show the waiting indicator.
+
+        `stop` is for a view that can offer a button. It may also be given later, by a second call.
+        """
         with self._lock:
-            if not self.has_ended:
-                self._step(lambda: self._start(stop))
+            if self.has_ended:
+                return
+            if stop:
+                self._view.offer_stop(stop)
+            if not self._has_started:
+                self._step(self._start)
+            if self._view.is_live:
+                self._scheduler.add(self)
+                self._step(lambda: self._view.draw(Frame()))
 
     def write(self, chunk: object) -> bool:
         __tracebackhide__ = True
@@ -71,15 +81,11 @@ class LiveStream(Stream):
         finally:
             self._lock.release()
 
-    def _start(self, stop: Callable[[], None] | None) -> None:
+    def _start(self) -> None:
+        self._has_started, self._started = True, self._clock.now()
         LiveStream.newest = self.result
         if self._view.is_visible:
             self.result._mark_on_screen()
-        if stop:
-            self._view.offer_stop(stop)
-        if self._view.is_live:
-            self._scheduler.add(self)
-            self._view.draw(Frame())
 
     def _note_chunk(self, now: float) -> None:
         if self._metrics.time_to_first_chunk is None:
@@ -134,13 +140,23 @@ class LiveStream(Stream):
         return False
 
     def _conclude(self, error: BaseException | None) -> None:
-        transcript = self._transcript
-        self._metrics.duration = transcript.now = self._clock.now() - self._started
+        if self._has_started:
+            self._measure_end()
         try:
             super()._conclude(error)
         finally:
             self._scheduler.remove(self)
-            self._milestones.end(transcript.status, transcript.error)
-            if self._view.is_visible:
-                self._metrics.frames += 1
-                self._view.finish(transcript.frame())
+            self._milestones.end(self._transcript.status, self._transcript.error)
+            self._metrics.frames += self._is_drawn
+            self._show_end()
+
+    def _measure_end(self) -> None:
+        self._metrics.duration = self._transcript.now = self._clock.now() - self._started
+
+    def _show_end(self) -> None:
+        if self._is_drawn:
+            self._view.finish(self._transcript.frame())
+
+    @property
+    def _is_drawn(self) -> bool:
+        return self._view.is_visible or self._view.is_live

@@ -35,5 +35,5 @@ class Milestones:
         if error is not None:
             logger.debug("error: %s", type(error).__name__)  # its message may quote content
         metrics = self._metrics
-        sizes = metrics.duration, metrics.chunks, metrics.characters
+        sizes = metrics.duration or 0, metrics.chunks, metrics.characters
         logger.debug("end: %s after %.3f s, %d chunks, %d characters", status, *sizes)

@@ -111,7 +111,8 @@ def _read(source: object, options: Options) -> _Steps:
         trial.write(event)  # raises what a display would, such as a LimitError
         steps[-1].append(event)
 
-    pipeline, error = Pipeline(options, keep, verbatim=True), None
+    pipeline, error = Pipeline(replace(options, filters=()), None), None
+    pipeline.record_to(keep)
     try:
         with closing(chunks(source)) as pieces:
             for piece in pieces:

@@ -188,7 +188,7 @@ class Relabel(_Event):
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Retract(_Event):
-    """The speaker's current run of text is taken back, as a snapshot has corrected it."""
+    """The speaker's latest text and thoughts are taken back, as a snapshot has corrected them."""
 
     speaker: str | None = field(default=None, compare=False)
 

@@ -43,6 +43,7 @@ class OptionArguments(TypedDict, total=False):
     wait_for_thinking: bool | float
     stats: bool
     adapter: Callable[[Any], object] | None
+    snapshots: bool
     fences: Mapping[str, FenceFunction]
     max_chars: int
     max_display_chars: int
@@ -71,6 +72,7 @@ class Options:
     wait_for_thinking: bool | float = False
     stats: bool = False
     adapter: Callable[[Any], object] | None = None
+    snapshots: bool = False
     fences: Mapping[str, FenceFunction] = field(default_factory=dict)
     max_chars: int = 10_000_000
     max_display_chars: int = 1_000_000
@@ -93,7 +95,7 @@ class Options:
 
     def for_events(self) -> Options:
         """Return the options for chunks that have been decoded already."""
-        return replace(self, adapter=None)
+        return replace(self, adapter=None, snapshots=False)
 
     def __deepcopy__(self, _: object) -> Options:
         return self
@@ -204,6 +206,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "wait_for_thinking": _wait,
     "stats": _flag,
     "adapter": _adapter,
+    "snapshots": _flag,
     "fences": _fences,
     **{option.name: _limit for option in fields(Options) if option.name.startswith("max_")},
 }

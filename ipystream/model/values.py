@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import json
+from collections.abc import Mapping
 from typing import Any
 
 from ipystream.model.events import Image
@@ -19,7 +20,7 @@ def as_text(value: Any) -> str:
     if isinstance(value, str):
         return value
     try:
-        return json.dumps(as_rows(value) or value, ensure_ascii=False, default=_plain)
+        return json.dumps(value, ensure_ascii=False, default=_plain)
     except (TypeError, ValueError):  # odd keys, or a cycle
         return json.dumps(repr(value), ensure_ascii=False)
     except RecursionError:
@@ -65,7 +66,11 @@ def as_image(value: Any) -> Image | None:
 
 def _plain(value: Any) -> Any:
     if hasattr(value, "model_dump"):
-        return value.model_dump()
+        is_pydantic = hasattr(value, "model_fields_set")  # a partial model must not warn
+        return value.model_dump(mode="json", warnings=False) if is_pydantic else value.model_dump()
+    if isinstance(value, Mapping):
+        return dict(value)
     if dataclasses.is_dataclass(value) and not isinstance(value, type | Image):
         return {each.name: getattr(value, each.name) for each in dataclasses.fields(value)}
-    return as_rows(value) or str(value)
+    rows = as_rows(value)
+    return str(value) if rows is None else rows

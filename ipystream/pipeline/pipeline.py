@@ -1,12 +1,13 @@
 """Chunks in, clean events out. Displays, `record` and `scrub` all read a stream through this.
 
-    chunk -> decoder -> limits -> the speaker's stages (speaker.py) -> emit
+    chunk -> intake.py -> limits -> the speaker's stages (speaker.py) -> emit
 
 A clean event has passed the user's filters, and holds no control character or reasoning marker.
 """
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -15,46 +16,67 @@ from ipystream.model import events
 from ipystream.model.buffer import TextBuffer
 from ipystream.model.ending import is_cut_short
 from ipystream.model.errors import LimitError
-from ipystream.model.events import Event, Finish, Reasoning, Text, ToolCall, ToolResult, Usage
+from ipystream.model.events import (
+    Event,
+    Finish,
+    HistoryItem,
+    Reasoning,
+    Text,
+    ToolCall,
+    ToolResult,
+    Usage,
+)
 from ipystream.model.metrics import Metrics
 from ipystream.model.options import Options
 from ipystream.model.values import as_image, as_text
 from ipystream.pipeline.callers import Callers
 from ipystream.pipeline.chain import filter_label, run_all
-from ipystream.pipeline.decoder import Decoder
+from ipystream.pipeline.intake import Intake
 from ipystream.pipeline.speaker import SpeakerStages
+
+FILTERED = HistoryItem(problem="the recording was filtered, and messages must be unfiltered")
+"""What a filtered recording starts with."""
 
 
 class Pipeline:
     """Answer text waits in a queue until `catch_up`, which keeps a chunk cheap.
 
-    With `verbatim`, events are emitted as they are decoded, so that they can be read again later.
+    `emit` is given the clean events. It is `None` for a pipeline that only records.
     """
 
-    def __init__(
-        self, options: Options, emit: Callable[[Event], None], *, verbatim: bool = False
-    ) -> None:
+    def __init__(self, options: Options, emit: Callable[[Event], None] | None) -> None:
         self.metrics = Metrics(model=options.model)
         self.raw = TextBuffer()
         self.refusal: TypeError | None = None
         """The error for the last chunk of an unknown type. Nothing of that chunk was taken."""
         self._options = options
-        self._emit = emit
-        self._take = emit if verbatim else self._clean
-        self._decoder = Decoder(options.adapter)
+        self.intake = Intake(options)
+        self._show = emit
+        self._record: Callable[[Event], None] | None = None
         self._callers = Callers()
         self._speakers: dict[str | None, SpeakerStages] = {}
+        self._retractable: Counter[str | None] = Counter()  # characters, by speaker
         self._queue: list[str] = []
         self._queue_speaker: str | None = None
-        self._may_queue = not (verbatim or options.filters or options.adapter)
+        self._may_queue = self.intake.passes_text and not options.filters
         self._empty_chunks = 0
+
+    def record_to(self, write: Callable[[Event], None]) -> None:
+        """Give `write` the events to store.
+
+        With filters they are the clean ones, so a file holds nothing that a display would mask.
+        Without, they are as they were decoded, so that they can be read again with other options.
+        """
+        self._record, self._may_queue = write, False
+        if self._options.filters:
+            write(FILTERED)
 
     def queue(self, chunk: object) -> bool:
         """Take a chunk that only needs queueing, and say so. No interrupt can half do this."""
         if type(chunk) is not str or not (chunk and self._may_queue):
             return False
         size = self.metrics.characters + len(chunk)
-        if size > self._options.max_chars or self._queue_speaker or self._decoder.holds_text:
+        if size > self._options.max_chars or self._queue_speaker or self.intake.decoder.holds_text:
             return False
         self._queue.append(chunk)
         self.metrics.characters, self._empty_chunks = size, 0
@@ -77,12 +99,13 @@ class Pipeline:
             text = "".join(self._queue)
             self._queue.clear()
             self.raw.append(text)
+            self._retractable[self._queue_speaker] += len(text)
             self._stages(self._queue_speaker).write_text(text)
 
     def close(self, *, cut: bool) -> None:
         """Let out all that is held. `cut` says that the stream stopped early."""
         try:
-            for event in self._decoder.close():
+            for event in self.intake.close(cut=cut):
                 self._take(event)
             self.catch_up()
         except BaseException:
@@ -100,16 +123,32 @@ class Pipeline:
 
     def _decode(self, chunk: object) -> Iterator[Event]:
         try:
-            yield from self._decoder.decode(chunk)
+            yield from self.intake.read(chunk)
         except TypeError as error:
-            self.refusal = error if self._decoder.has_refused else None
+            self.refusal = error if self.intake.decoder.has_refused else None
             raise
+
+    def _take(self, event: Event) -> None:
+        if self._record and not self._options.filters:
+            self._record(event)
+        if self._show or self._options.filters:
+            self._clean(event)
+
+    def _emit(self, event: Event) -> None:
+        if self._show:
+            self._show(event)
+        if self._record and self._options.filters and not isinstance(event, HistoryItem):
+            if not isinstance(event, Usage) and event.speaker is not None:
+                event = replace(event, speaker=self.label(str(event.speaker)))
+            self._record(event)
 
     def _clean(self, event: Event) -> None:
         if isinstance(event, Text):
             self._within_limit(event.text, lambda kept: self._enqueue(kept, event.speaker))
             return
         self.catch_up()
+        if isinstance(event, ToolCall | ToolResult | Finish | events.Image | events.Notice):
+            self._retractable.pop(event.speaker, None)
         match event:
             case Reasoning(text, speaker):
                 self._within_limit(text, self._stages(speaker).write_reasoning)
@@ -125,8 +164,11 @@ class Pipeline:
             case Usage():
                 self._count(event)
                 self._emit(event)
-            case events.HistoryItem():
+            case HistoryItem():
                 self._emit(event)
+            case events.Retract(speaker):
+                self._unwrite(speaker)
+                self._stages(speaker).take(event)
             case _:
                 self._stages(event.speaker).take(event)
 
@@ -141,6 +183,14 @@ class Pipeline:
             self._within_limit(
                 as_text(event.content), lambda kept: stages.write_result(event, kept)
             )
+
+    def _unwrite(self, speaker: str | None) -> None:
+        """Take retracted text out of `raw`, and out of the count that `max_chars` limits."""
+        size = self._retractable.pop(speaker, 0)
+        self.metrics.characters -= size
+        if len(self._speakers) == 1:  # several speakers' text is mixed there
+            kept = self.raw.take()
+            self.raw.append(kept[: len(kept) - size])
 
     def _enqueue(self, text: str, speaker: str | None) -> None:
         if speaker != self._queue_speaker:

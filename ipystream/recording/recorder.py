@@ -23,6 +23,7 @@ def record(
     origin: Origin = "unknown",
     model: str | None = None,
     adapter: Callable[[Any], object] | None = None,
+    snapshots: bool = False,
 ) -> Any:
     """Return a source with the same chunks, which writes them to a file as it is read.
 
@@ -33,9 +34,12 @@ def record(
     origin     "real" or "scripted", for the file's header
     model      the model's name, for the header. It also says how the model marks its reasoning
     adapter    reads chunks of your own type, as for `display_stream`
+    snapshots  says that each chunk is the whole text or value so far, as for `display_stream`
     """
     transport.check_source(source)
-    options = Options.parse({"filters": filters, "model": model, "adapter": adapter})
+    options = Options.parse(
+        {"filters": filters, "model": model, "adapter": adapter, "snapshots": snapshots}
+    )
     header = header_line(one_of("origin", origin, get_args(Origin)), model)
     file = Path(path).expanduser().absolute()
     file.parent.mkdir(parents=True, exist_ok=True)

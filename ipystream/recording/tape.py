@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from ipystream.model.errors import ProviderError
-from ipystream.model.events import Event, HistoryItem, Usage
+from ipystream.model.events import Event, Usage
 from ipystream.model.options import Options
 from ipystream.pipeline.chain import filter_label
 from ipystream.pipeline.pipeline import Pipeline
@@ -21,12 +21,9 @@ from ipystream.stream.interrupts import InterruptsDeferred
 from ipystream.transport.body import Raw
 
 _URL = r"\bhttps?://\S+"
-_NO_HISTORY = HistoryItem(problem="the recording was filtered, and messages must be unfiltered")
 
 
 class Tape:
-    """With filters, it writes what a display would show. Without, it writes what was decoded."""
-
     def __init__(
         self, path: Path, options: Options, clock: Callable[[], float] = time.monotonic
     ) -> None:
@@ -37,9 +34,7 @@ class Tape:
         unlimited: dict[str, Any] = dict.fromkeys(
             ("max_chars", "max_parts", "max_empty_chunks"), sys.maxsize
         )
-        self._pipeline = Pipeline(
-            replace(options, **unlimited), self._write_event, verbatim=not options.filters
-        )
+        self._pipeline = Pipeline(replace(options, **unlimited), None)
         self._file: IO[bytes] | None = None
         self._start = 0.0
         self._failure: Exception | None = None
@@ -49,10 +44,9 @@ class Tape:
     def running(self) -> Iterator[None]:
         self._file, self._start = self._path.open("ab"), self._clock()
         try:
+            self._pipeline.record_to(self._write)
             if self._options.model:
                 self._write(Usage(model=self._options.model))
-            if self._options.filters:
-                self._write(_NO_HISTORY)
             yield
         except BaseException as error:
             with suppress(Exception):  # it must not hide the first error
@@ -78,14 +72,6 @@ class Tape:
         if chunk.opens:
             self._keeps_labels = chunk.opens != "unknown"
         return chunk if self._keeps_labels else chunk.data
-
-    def _write_event(self, event: Event) -> None:
-        if self._options.filters:
-            if isinstance(event, HistoryItem):
-                return
-            if not isinstance(event, Usage) and event.speaker is not None:
-                event = replace(event, speaker=self._pipeline.label(str(event.speaker)))
-        self._write(event)
 
     def _write(self, event: Event | End) -> None:
         if self._file:

@@ -11,6 +11,7 @@ from ipystream.model.frame import Frame, Status
 from ipystream.model.metrics import Metrics
 from ipystream.model.repair import Repair
 from ipystream.page.content import Content
+from ipystream.transcript.messages import messages
 from ipystream.transcript.parsed import ValueName
 from ipystream.transcript.transcript import Transcript
 
@@ -67,8 +68,12 @@ class Result:
 
     @property
     def parsed(self) -> Any:
-        """`json` validated against `schema=`. Raises `ValueError` if it does not fit."""
-        return self._value("parsed")
+        """`json` validated against `schema=`. Raises `ValueError` if it does not fit.
+
+        With `snapshots=True` and Pydantic models, it is the last model. That is not filtered.
+        """
+        model = self._read(lambda: self._transcript.model)
+        return self._value("parsed") if model is None else model
 
     @property
     def repairs(self) -> list[Repair]:
@@ -79,6 +84,15 @@ class Result:
     def tool_calls(self) -> list[ToolCall]:
         """The tool calls in order, each with `id`, `name`, `arguments`, `result` and `is_error`."""
         return self._read(lambda: [call.as_event() for call in self._transcript.calls])
+
+    @property
+    def messages(self) -> list[dict[str, Any]]:
+        """The answer as plain dicts in its provider's own form: `history += result.messages`.
+
+        Like `raw`, it is unfiltered and never displayed. Raises `ValueError` where it cannot be
+        right, and says why.
+        """
+        return self._read(lambda: messages(self._transcript))
 
     @property
     def citations(self) -> list[Citation]:

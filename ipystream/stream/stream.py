@@ -29,6 +29,8 @@ T = TypeVar("T")
 class Stream:
     """As a context manager, it ends with whatever ends the block."""
 
+    result_type = Result
+
     def __init__(self, options: Options) -> None:
         self._lock = RLock()
         self._pipeline = pipeline = Pipeline(options, lambda event: transcript.add(event))
@@ -36,7 +38,7 @@ class Stream:
         self._transcript = transcript
         self._unraised: Exception | None = None
         self.has_ended = False
-        self.result = Result(transcript, self._read)
+        self.result = self.result_type(transcript, self._read)
 
     def write(self, chunk: object) -> bool:
         """Take a chunk. Return False, and drop it, if the stream has ended.
@@ -81,11 +83,12 @@ class Stream:
 
     def _conclude(self, error: BaseException | None) -> None:
         try:
+            self._transcript.model = self._pipeline.intake.model
             self._transcript.end(error)
         finally:
             self.result._detach()
 
-    def _step(self, work: Callable[[], None]) -> None:
+    def _step(self, work: Callable[[], object]) -> None:
         """Do some work whole. The caller holds the lock."""
         __tracebackhide__ = True
         with InterruptsDeferred():
@@ -96,7 +99,7 @@ class Stream:
                     self.end(error)
                 raise
 
-    def _step_for_writer(self, work: Callable[[], None]) -> None:
+    def _step_for_writer(self, work: Callable[[], object]) -> None:
         """Take a step on the writer's behalf."""
         try:
             self._step(work)
@@ -113,4 +116,5 @@ class Stream:
         with InterruptsDeferred(), self._lock:
             if not self.has_ended:
                 self._step_for_writer(self._pipeline.catch_up)
+                self._transcript.model = self._pipeline.intake.model
             return getter()

@@ -62,19 +62,16 @@ class Response:
         old = self._run
         if old is None or old.kind == kind:
             return None
-        self.retract()
+        self._remove(old)
         return self.write(kind, old.text.read(), old.started_at)
 
     def retract(self) -> None:
-        if self._run is None:
-            return
-        run, self._run = self._run, None
-        self._parts.remove(run)
-        if run.kind == "text" and self._answer:
-            text = self.answers.pop().text.read()
-            self._answer = None
-            if earlier := text[: len(text) - run.text.size]:
-                self._write_answer(earlier)
+        """Take back the text and the thoughts since the last part of any other kind."""
+        parts = self._group.parts
+        while self._run and parts and parts[-1].kind in ("text", "reasoning"):
+            self._remove(parts[-1])
+            self._run = parts[-1] if parts else None
+        self._run = None
 
     def mark(self, offset: int, markdown: str) -> None:
         if self._run and self._run.kind == "text":
@@ -116,6 +113,14 @@ class Response:
         self._end_answer(cut=cut)
         for call_id in list(self._calls):
             self.end_call(call_id, now, cut=cut)
+
+    def _remove(self, run: Part) -> None:
+        self._run = None
+        self._parts.remove(run)
+        if run.kind == "text":
+            text, self._answer = self.answers.pop().text.read(), None
+            if earlier := text[: len(text) - run.text.size]:
+                self._write_answer(earlier)
 
     def _write_answer(self, text: str) -> None:
         if self._answer is None:

@@ -14,7 +14,7 @@ from ipystream.model.events import Event, ToolCall, ToolResult
 from ipystream.model.frame import Frame, Note, PartFrame, Status
 from ipystream.model.metrics import Metrics
 from ipystream.model.options import Options
-from ipystream.model.pickling import picklable_error
+from ipystream.model.pickling import picklable, picklable_error
 from ipystream.model.repair import Repair
 from ipystream.transcript.calls import CallRecord, image_part, result_part
 from ipystream.transcript.marks import mark_for
@@ -51,6 +51,9 @@ class Transcript:
         self.sources = Sources(options.max_parts)
         self.history: list[events.HistoryItem] = []
         self.finishes: list[events.Finish] = []
+        self.remarks: list[Note] = []
+        self.model: Any = None
+        """The last snapshot, if it is a Pydantic model."""
         self._label = label
         self._parts = Parts(self.options)
         self._responses: list[Response] = []
@@ -118,6 +121,20 @@ class Transcript:
 
     def answer(self) -> ParsedText:
         """Return the text that holds the data: in an agent loop, the last words."""
+        answer = self._last_words()
+        if self.options.schema is None or len(self.calls) != 1 or self.calls[0].part.result:
+            return answer
+        with suppress(ValueError):
+            answer.value("json")
+            return answer
+        # A client gets structured output from some models by forcing one tool call.
+        arguments = ParsedText(self.options.format, self.options)
+        arguments.append(self.calls[0].part.text.read())
+        if (cut := self.calls[0].part.cut) is not None:
+            arguments.finish(cut=cut)
+        return arguments
+
+    def _last_words(self) -> ParsedText:
         for response in reversed(self._responses):
             for answer in reversed(response.answers):
                 if not answer.is_blank:
@@ -128,7 +145,7 @@ class Transcript:
         return empty
 
     def repairs(self) -> list[Repair]:
-        answer = self.answer()
+        answer = self._last_words()
         repairs: list[Repair] = answer.value("repairs")
         offset = self.text().rfind(answer.text.read()) if repairs else 0
         return [Repair(offset + each.position, each.message) for each in repairs] + [
@@ -149,7 +166,12 @@ class Transcript:
         """Draw first, as the drawing may depend on a schema that cannot be pickled."""
         notes = self.frame().notes
         error = None if self.error is None else picklable_error(self.error)
-        return {**vars(self), "_last_notes": notes, "error": error}
+        return {
+            **vars(self),
+            "_last_notes": notes,
+            "error": error,
+            "model": picklable(self.model, None),
+        }
 
     def _response(self, speaker: str | None) -> Response:
         if speaker not in self._open:
@@ -223,6 +245,7 @@ class Transcript:
         return any(map(is_cut_short, last.values()))
 
     def _notes(self) -> Iterator[Note]:
+        yield from self.remarks
         if self._choices > 1:
             yield Note(f"The first of {self._choices} choices")
         if self.status == "streaming":

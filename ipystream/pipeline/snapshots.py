@@ -1,0 +1,104 @@
+"""`snapshots=True`: each chunk is the whole text or value so far, and only what is new is sent on.
+
+A value is sent as JSON text that is left open at its end. A snapshot that does not continue what
+was sent takes it back, and is sent whole.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import is_dataclass
+from typing import Any
+
+from ipystream.adapters import adapter_of
+from ipystream.model.ending import is_cut_short
+from ipystream.model.events import Citation, Event, Finish, Reasoning, Retract, Text, Usage
+from ipystream.model.values import as_text
+
+_Kind = type[Text] | type[Reasoning]
+
+
+class Snapshots:
+    def __init__(self) -> None:
+        self.model: Any = None
+        """The last snapshot, if it is a Pydantic model."""
+        self._sent: dict[str | None, dict[_Kind, str]] = {}  # by speaker
+        self._kept: dict[tuple[str | None, _Kind], str] = {}  # text that can no longer be corrected
+        self._whole_value: str | None = None
+
+    def read(self, chunk: object) -> list[object]:
+        """Return the events for a snapshot. Any other chunk is returned as it is."""
+        if isinstance(chunk, str):
+            return [*self._send(Text, chunk, None)]
+        if isinstance(chunk, bytes):
+            raise TypeError("snapshots=True takes str, dicts, lists and models; decode the bytes")
+        if isinstance(chunk, Text | Reasoning):
+            return [*self._send(type(chunk), chunk.text, chunk.speaker)]
+        if isinstance(chunk, Event):
+            return [*(() if isinstance(chunk, Usage | Citation) else self._end_run(chunk)), chunk]
+        if not _is_value(chunk):
+            return [chunk]
+        self.model = chunk if hasattr(chunk, "model_dump") else None
+        self._whole_value = as_text(chunk)
+        value = json.loads(self._whole_value)
+        if self.model is not None:  # defaults after the last field that has come are not news yet
+            while (
+                isinstance(value, dict) and value and _is_unset(self.model, next(reversed(value)))
+            ):
+                value.popitem()
+        return [*self._send(Text, _open_json(value), None)]
+
+    def close(self, *, cut: bool) -> list[Event]:
+        """Return the rest of the last value. One that was cut off stays open, and is marked so."""
+        whole, self._whole_value = self._whole_value, None
+        return [] if whole is None or cut else self._send(Text, whole, None)
+
+    def _end_run(self, event: Event) -> list[Event]:
+        """Text before a tool call or a finish stays, whatever snapshots come after it."""
+        rest = self.close(cut=isinstance(event, Finish) and is_cut_short(event.reason))
+        speaker = getattr(event, "speaker", None)
+        for kind, text in self._sent.pop(speaker, {}).items():
+            self._kept[speaker, kind] = self._kept.get((speaker, kind), "") + text
+        return rest
+
+    def _send(self, kind: _Kind, whole: str, speaker: str | None) -> list[Event]:
+        if not whole.startswith(self._kept.get((speaker, kind), "")):
+            del self._kept[speaker, kind]  # the snapshots have started afresh
+        text = whole.removeprefix(self._kept.get((speaker, kind), ""))
+        sent = self._sent.setdefault(speaker, {})
+        before, sent[kind] = sent.get(kind, ""), text
+        if text.startswith(before):
+            return [kind(text[len(before) :], speaker)]
+        return [Retract(speaker), *(each(run, speaker) for each, run in sent.items())]
+
+
+def _is_value(chunk: object) -> bool:
+    if isinstance(chunk, Mapping | list | tuple | int | float) or hasattr(chunk, "model_dump"):
+        return True
+    return is_dataclass(chunk) and adapter_of(chunk) is None
+
+
+def _is_unset(model: Any, name: str) -> bool:
+    return name not in getattr(model, "model_fields_set", (name,))
+
+
+def _open_json(value: Any) -> str:
+    """Write a value without its closers, and without the empty places that wait at its end."""
+    text = ""
+    while isinstance(value, dict | list):
+        entries = list(value.items() if isinstance(value, dict) else enumerate(value))
+        while entries and _is_empty(entries[-1][1]):
+            entries.pop()
+        if not entries:
+            return text + ("{" if isinstance(value, dict) else "[")
+        key, last = entries.pop()
+        shell = {**dict(entries), key: 0} if isinstance(value, dict) else [*value[:key], 0]
+        text, value = text + as_text(shell)[: -len("0}")], last
+    return text + json.dumps(value, ensure_ascii=False).removesuffix('"')
+
+
+def _is_empty(value: Any) -> bool:
+    if isinstance(value, dict | list):
+        return all(map(_is_empty, value.values() if isinstance(value, dict) else value))
+    return value is None or value == ""

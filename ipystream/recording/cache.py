@@ -1,0 +1,68 @@
+"""A recording that stands in for a call: written whole or not at all, and checked when read."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from ipystream.model.events import Event, Finish
+from ipystream.model.metrics import Metrics
+from ipystream.recording.file_format import End, Entry, entry_line, header_line, read_recording
+
+
+class CacheFile:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        if not isinstance(path, str | os.PathLike):
+            raise TypeError(f"cache must be a path, not {type(path).__name__}")
+        self.name = os.fspath(path)
+        self._path = Path(path).expanduser().absolute()
+        self._lines: list[bytes] = []
+        self._was_finished = True
+
+    def read(self) -> list[Entry] | None:
+        """Return the run that the file holds, or `None` if it is still to be made."""
+        self._path.parent.mkdir(parents=True, exist_ok=True)  # fails before a call is paid for
+        if not self._path.exists():
+            return None
+        try:
+            entries = read_recording(self._path).entries
+        except ValueError as error:
+            raise ValueError(f"{error}. Delete this cache to run the call again") from None
+        end = entries[-1].event if entries else None
+        if not isinstance(end, End):
+            raise ValueError(f"{self._path} is cut short. Delete this cache to run the call again")
+        is_whole = end.status == "complete" and not any(_is_cut(event) for _, event in entries)
+        return entries if is_whole else None
+
+    def add(self, seconds: float, event: Event) -> None:
+        self._lines.append(entry_line(Entry(seconds, event)))
+        self._was_finished &= not _is_cut(event)
+
+    def save(self, metrics: Metrics) -> None:
+        """Write the run, unless one of its responses ended without the provider saying so."""
+        lines, self._lines = self._lines, []
+        if not self._was_finished:
+            return
+        end = entry_line(Entry(metrics.duration or 0, End("complete", metrics=asdict(metrics))))
+        # Under a name of its own, so that two kernels cannot write into one file.
+        draft = self._path.with_name(f".{uuid4().hex}.tmp")
+        try:
+            with draft.open("xb") as file:
+                file.writelines([header_line("unknown", metrics.model), *lines, end])
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(self._path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def stored_metrics(end: End) -> dict[str, Any]:
+    stored = end.metrics or {}
+    return {field.name: stored[field.name] for field in fields(Metrics) if field.name in stored}
+
+
+def _is_cut(event: Event | End) -> bool:
+    return isinstance(event, Finish) and event.reason is None
