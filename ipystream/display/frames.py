@@ -4,19 +4,16 @@ from __future__ import annotations
 
 import asyncio
 import threading
-import weakref
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Generator
+from collections.abc import AsyncGenerator, Callable, Generator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from ipystream.display.looped import LoopedStream
 from ipystream.display.opening import CachePath, open_stream, opened, opened_when_read
 from ipystream.display.running import Running, TaskRunning, ThreadRunning
-from ipystream.display.looped import LoopedStream
-from ipystream.model.ending import Stopped
 from ipystream.model.frame import Frame
 from ipystream.model.options import OptionArguments, Options
 from ipystream.page.static import bundle
-from ipystream.stream.result import Result
 from ipystream.transport import is_async
 from ipystream.views.base import View
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import weakref
-from collections.abc import AsyncGenerator, AsyncIterator, Generator
+from collections.abc import AsyncGenerator, Generator
 from contextlib import aclosing, closing
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +10,6 @@ from ipystream.display.looped import LoopedStream
 from ipystream.display.opening import open_stream, opened
 from ipystream.model.ending import Stopped
 from ipystream.model.options import OptionArguments, Options
-from ipystream.stream.result import Result
 from ipystream.transport import achunks, chunks, is_async
 from ipystream.transport.body import Raw
 from ipystream.views import ViewName, create_view
