@@ -57,14 +57,15 @@ _TARGET = rf"{_NAME}(?:(?:\.|->|::){_NAME}|\[[^\]]*\])*"
 _ASSIGNMENT = rf"{_TARGET}(?:, ?{_TARGET})*(?:: [\w\[\], .|]+)? ?(?:[-+*/|&:]?=|<-)(?!=)"
 _STATEMENT = pattern(
     _ASSIGNMENT,
-    rf"{_NAME}(?:\(|\[|::|->|\+\+|(?<=\w\w)\.[A-Za-z_])",  # a call, an index or a member
+    rf"{_NAME}(?:\[|::|->|\+\+|(?<=\w\w)(?:\(|\.[A-Za-z_]))",  # a call, an index or a member
     r"[{})\]]|//|/\*|@\w|#[!a-z]",
 )
 _COMMANDS = (
     r"sudo [a-z]",
     r"(?:pip3?|npm|yarn|apt|apt-get|brew|conda|cargo|gem) (?:(?:un)?install|add|update|run)\b",
+    r"[A-Z][a-z]+-[A-Z][A-Za-z]+ -[A-Z]",  # PowerShell
     r"git (?:clone|add|commit|push|pull|checkout|init)|docker (?:run|build|compose|exec)",
-    r"(?:cd|ls|mkdir|cat|chmod|curl|wget|python3?|bash|node|source) \S*[/.]\w",
+    r"mkdir \S+$|(?:cd|ls|touch|cat|chmod|curl|wget|python3?|bash|node|source) \S*[/.]\w",
     r"export [A-Z_]+=|\./\w+(?:\.sh|$| )",
     r"[a-z][\w.-]+(?: [\w./-]+)? --?[A-Za-z]",  # any command with a flag
 )
@@ -72,7 +73,11 @@ _COMMANDS = (
 _ALWAYS_CODE = pattern(
     rf"(?:\$ )?(?:{'|'.join(_COMMANDS)}).*(?<![a-z][.:,])$",
     r"#!/|#include ?[<\"]|#(?:define|ifn?def) [A-Z_]|#pragma ",
+    r"\\documentclass[\[{]|@echo off|Option Explicit|(?:Public |Private )?Sub \w+\(",
     r"<\?php|<!(?i:doctype html)|<html(?: [^>]*)?>(?:$|<)",
+    # A tag alone on its line that only a page would have. To render it would hide the source.
+    r"<(?:div|ul|table) (?:class|id)=[^<>]*>$",
+    r"<(?:head|body|script|style|template|form|nav|svg)(?: [^<>]*)?>$",
     r"from [\w.]+ import [\w*(]|>>> [\w\[(\"']|Traceback \(most|[\"']use strict",
 )
 # These are tried on a line that has lost its comment, and in which every string is "".
@@ -83,19 +88,23 @@ _CODE = pattern(
     # A condition or a loop, unlike "for example:".
     r"(?:if|elif|for|while|with|except)\b(?=.*(?:[=<>\[]|\w[._]\w|\w\(| in \S+:$)).*:$",
     r"(?:if|for|while) .*; ?(?:do|then)$",
-    r'(?:const|let|var) [\w, {}\[\]:]+=.*(?:""|\w\(|[\[{]|=>)',
+    r'(?:const|let|var|val|my|local) [\w$, {}\[\]:]+=.*(?:""|\w\(|[\[{]|=>)',
     # A statement that ends with a semicolon, unlike "x = 3;" in a proof.
     r"(?:using|package|use|return|int|long|float|double|char|bool|const|let|var) .*[^\s.];$",
-    r'.*(?:\w\w[(.\[][A-Za-z]|\w\(\)|[a-z][_A-Z][a-z]|""|\+\+|<<).*;$',
+    r'.*(?:\w\w[(.\[][A-Za-z]|\w\(\)|[a-z][_A-Z][a-z]|""|\+\+|<<|= \[).*;$',
     r'(?!\\)(?:.*[\w)\]>=:"] ?)?\{$',  # a block opens
     r'[\[{]+ ?"":',  # JSON
-    rf'(?=print|\w+[._]\w|[a-z]+[A-Z]|\w+\(""){_TARGET}\(.*(?<=[(),])$',  # a call, unlike "f(x)"
+    r"\{[{%].*\(.*[}%]\}$",  # a template
+    # A call, unlike "f(x)".
+    rf'(?=print|\w+(?:[._]|::)\w|[a-z]+[A-Z]|\w+\(""){_TARGET}\((?:.*[(),])?$',
     rf'{_ASSIGNMENT} ?(?:[rfb]?""$|\[\]|\{{\}}|[\[(]$|.*(?:[a-z]\w[._]\w\w+\(|\w\(""))',
-    r"SELECT(?:$| .*(?:,$| FROM ))|(?:CREATE|ALTER) (?:TABLE|INDEX|VIEW|DATABASE|OR) ",
+    r"SELECT(?:$| TOP | DISTINCT | \*$| .*(?:,$| FROM ))|WITH (?:RECURSIVE )?\w+ AS\b",
+    r"(?:CREATE|ALTER) (?:TABLE|INDEX|VIEW|DATABASE|OR) ",
     r"INSERT INTO |DELETE FROM \w",
 )
-_COMMENT = pattern(r'#(?: |$)|//|/\*|-- |"""')
-_LIKE_CODE = pattern(_STATEMENT.pattern, r"\[$", r"[\w.-]*/$", r".*;$")
+SETTING = pattern(r"[a-z_][\w-]*:(?: [^\s\"]+)?$")
+COMMENT = pattern(r'#(?: |$)|//|/\*|(?:--|%%?|;+) |"""')
+_LIKE_CODE = pattern(_STATEMENT.pattern, r"\[$", r"[\w.-]*/$", r".*;$", SETTING.pattern)
 _BOX = "│┃║├┤┌┐└┘┬┴┼╔╗╚╝╠╣╦╩╬╭╮╯╰┏┓┗┛┣┫"
 _DRAWING = pattern(
     rf"[{_BOX}]|.*(?:[{_BOX}][─━═]|[─━═][{_BOX}])",
@@ -120,7 +129,7 @@ def look_of(text: str) -> Look:
         return Look.PROSE
     if _ALWAYS_CODE.match(text):
         return Look.CODE
-    if _COMMENT.match(text):
+    if COMMENT.match(text):
         return Look.LIKE_CODE
     bare = _STRING_OR_COMMENT.sub(lambda found: '""' if found[1] else "", text).rstrip()
     is_prose = _NEVER_IN_CODE.search(bare) or _has_sentence(bare)

@@ -9,10 +9,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from ipystream.formats.markdown.block.line import SPACES, Line
+from ipystream.formats.markdown.block.line import Line
 from ipystream.formats.markdown.block.looks import (
+    COMMENT,
     LOOK_CHARS,
     OPENING_WORDS,
+    SETTING,
     Look,
     is_markdown,
     look_of,
@@ -26,13 +28,21 @@ if TYPE_CHECKING:
 
 RULE_MARKS = "-*_=─━═—―"
 LONG_RULE = pattern(rf"([{RULE_MARKS}])\1{{7,}}[ \t]*")
-_MOST_DEFERRED = 12
+_ENOUGH_CHARS = 24  # to show an unfinished line as code
 _COLUMN_RULE = pattern(r"[-=─]{2}[-=─+ \t]*")
 _MULTILINE = {'"""': '"""', "'''": "'''", "/*": "*/"}
 _MULTILINE_MARK = pattern(r"\"\"\"|'''|(?<!\S)/\*|\*/")
 # Under a rule, a title has a capital or is a file's name. Settings and markup start otherwise.
-_RULED_START = pattern(r"(?![\w./-]+\.\w+:?\s*$)(?:[a-z_]|<[\w!?]|[.$%!][A-Za-z]|\[[a-z])")
-_KEYWORD_IN_PROSE = pattern(r"(?:for|from|if|use|using|while|with) [\w$]+ (?!i[nm]?\b|imp)[\w ,]+")
+_RULED_START = pattern(
+    r"(?![\w./-]+\.\w+:?\s*$)(?:[a-z_]|<[\w!?]|[.$%!\\][A-Za-z]{2}|\[[a-z]|\([a-z]{3,}[ -])"
+)
+_ALSO_IN_PROSE = pattern(
+    r"(?:for|from|if|use|using|while|with) [\w$]+ (?!i[nm]?\b|imp)[\w ,]+", SETTING.pattern
+)
+_MARKUP = pattern(r"</?[a-z]+[ >]|\\[a-z]{3}")
+_CODE_START = pattern(r"[a-z_.$\\]|[<\"](?:[!?a-z]\S*)?$")
+_TITLE = pattern(r"[\w ]+", r".*:\s*", r"(?:File: )?[\w./-]+\s*")
+_CODE_SIGN = pattern(r"^[^\x80-\uffff]*(?:[=;{}<>/\\_]|\w\()[^\x80-\uffff]*$")
 _SENTENCE_END = pattern(r"[.:!?。：][)*\s]*$")
 
 
@@ -56,33 +66,44 @@ def start(parser: BlockParser, line: Line) -> bool:
     if line.indent >= 4 and not (leaf or line.wide_space):  # it is code, unless it is a sentence
         must_wait = not is_whole and look is Look.UNKNOWN and line.body[0].isupper()
         return must_wait and _defer(parser, line, look, is_shown=False)
-    if look is Look.DRAWING or (is_whole and _is_code(parser, look, line.body)):
+    if look is Look.DRAWING or _is_code(parser, look, line.body):
         open_block(parser, line, look)
         return True
     is_shown = not _is_likely(parser, line, look)
-    must_wait = look is not Look.UNKNOWN if is_whole else not is_shown
+    is_candidate = look is not Look.UNKNOWN or (
+        isinstance(leaf, Rule) and not _TITLE.fullmatch(line.body)
+    )
+    must_wait = is_candidate if is_whole else not is_shown
     return must_wait and _defer(parser, line, look, is_shown=is_shown)
 
 
 def verdict(parser: BlockParser, deferred: Deferred, text: str) -> Look | None:
     """Return what the deferred lines are, given the next one, or None if that is still unclear."""
-    body = text.strip(SPACES)
-    is_whole = _is_whole(parser, body)
+    line, above = Line(text, chat=True), Line(deferred.lines[-1], chat=True)
+    look, is_whole = look_of(line.body) if line.body else None, _is_whole(parser, line.body)
     if deferred.look is Look.COLUMNS:
-        if body and (look_of(body) is Look.COLUMNS or _COLUMN_RULE.fullmatch(body)):
+        if look is Look.COLUMNS or _COLUMN_RULE.fullmatch(line.body):
             return Look.COLUMNS
         return Look.PROSE if is_whole else None
-    look = look_of(body) if body else None
-    is_closed = isinstance(parser.leaf, Rule) and body.startswith(parser.leaf.marks[:8])
     if look is Look.DRAWING:
-        return look if deferred.lines[-1].strip(SPACES) else Look.PROSE
-    if is_whole and look and (_is_code(parser, look, body) or (is_closed and deferred.lines[1:])):
+        return look if above.body else Look.PROSE
+    if look is Look.PROSE and not LONG_RULE.fullmatch(line.body):
+        return look
+    if look and _is_code(parser, look, line.body):
         return Look.CODE
-    if look is Look.PROSE or len(deferred.lines) >= _MOST_DEFERRED or len(body) > LOOK_CHARS:
-        return Look.PROSE
-    goes_on = look is Look.LIKE_CODE or (look is None and not deferred.is_shown)
-    is_nested = look and Line(text, chat=True).indent > Line(deferred.lines[0], chat=True).indent
-    return None if goes_on or is_nested or not is_whole else Look.PROSE
+    if not is_whole:
+        return None
+    is_nested = bool(above.body and line.body) and line.indent > above.indent
+    if is_nested and SETTING.match(above.body) and SETTING.match(line.body):
+        return Look.CODE
+    is_last = sum(map(len, deferred.lines), len(deferred.lines) + len(text)) > LOOK_CHARS
+    if isinstance(parser.leaf, Rule):
+        if is_last or LONG_RULE.fullmatch(line.body):
+            is_code = sum(map(bool, map(_CODE_SIGN.search, deferred.lines))) > 1
+            return Look.CODE if is_code else Look.PROSE
+        return None if look or deferred.look is Look.LIKE_CODE else Look.PROSE
+    goes_on = look is Look.LIKE_CODE or is_nested or not (look or deferred.is_shown)
+    return None if goes_on and not is_last else Look.PROSE
 
 
 def open_block(parser: BlockParser, line: Line, look: Look) -> None:
@@ -136,26 +157,34 @@ def _is_whole(parser: BlockParser, text: str) -> bool:
 
 
 def _is_code(parser: BlockParser, look: Look, text: str) -> bool:
+    if not _is_whole(parser, text):
+        if len(text) < _ENOUGH_CHARS:
+            return False
+        look = look_of(text + "_")  # how it ends so far says nothing
     if look is Look.CODE:
         return True
-    is_ruled = isinstance(parser.leaf, Rule) and look is not Look.PROSE
-    return is_ruled and _RULED_START.match(text) is not None
+    if look is Look.PROSE or not isinstance(parser.leaf, Rule):
+        return False
+    is_comment = COMMENT.match(text) and not (text[0] == "#" and parser.has_headings)
+    return bool(is_comment or _RULED_START.match(text))
 
 
 def _is_likely(parser: BlockParser, line: Line, look: Look) -> bool:
     """Say whether an unclear line is likely enough to be code that it should wait unseen."""
     text = line.body
-    if look is Look.COLUMNS or look is Look.CODE or isinstance(parser.leaf, Rule):
+    under_rule = isinstance(parser.leaf, Rule)
+    if look in (Look.CODE, Look.COLUMNS):
         return True
     if text[0] == "#":
-        return parser.has_unfenced_code or parser.after_lead_in or text[1:2] != " "
-    is_set_off = line.indent > 0 or parser.after_lead_in
+        return under_rule or parser.has_unfenced_code or parser.after_lead_in or text[1:2] != " "
     if text[0].isupper():
-        return line.indent > 0 and (look is Look.LIKE_CODE or len(text.split()) == 1)
+        is_unclear = look is Look.LIKE_CODE or (len(text.split()) < 3 and not parser.line_end)
+        return is_unclear and (under_rule or line.indent > 0 or text.startswith("SELECT"))
+    is_set_off = under_rule or line.indent > 0 or parser.after_lead_in
     if look is Look.LIKE_CODE:
-        return is_set_off or not _KEYWORD_IN_PROSE.fullmatch(text)
+        return is_set_off or not _ALSO_IN_PROSE.fullmatch(text)
     is_keyword = len(text) > 2 and any(word.startswith(text) for word in OPENING_WORDS)
-    return is_keyword or (is_set_off and text[0].islower() and text[0].isascii())
+    return is_keyword or (is_set_off and _CODE_START.match(text) is not None)
 
 
 def _goes_on(parser: BlockParser, code: UnfencedCode, line: Line) -> bool | None:
@@ -181,7 +210,8 @@ def _is_more_code(parser: BlockParser, code: UnfencedCode, line: Line, look: Loo
     text, after_blank = line.body, bool(code.blank_lines)
     if text.startswith("#"):  # where the answer has headings, this may be the next
         return bool(code.rule) or not (after_blank and (parser.has_headings or is_markdown(text)))
-    if look in (Look.CODE, Look.DRAWING) or (look is Look.LIKE_CODE and starts_statement(text)):
+    is_statement = look is Look.LIKE_CODE and (starts_statement(text) or COMMENT.match(text))
+    if is_statement or look in (Look.CODE, Look.DRAWING) or _MARKUP.match(text):
         return line.indent >= code.indent or look is Look.CODE or text[0] in ")]}"
     if not code.rule and (look is Look.PROSE or line.indent < code.indent):
         is_command = text[0].islower() and not after_blank and line.indent == code.indent

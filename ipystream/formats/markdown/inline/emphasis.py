@@ -22,6 +22,7 @@ _NO_OPENER = pattern(
     r"\*args\b(?!\*)|\*\*kwargs\b(?!\*)",
     r"\*(?:[,;:)\]}/\\]|\.(?!\.))",
 )
+_SUBSCRIPT = pattern(r"(?<=[)\]}|′‖\u2200-\u22ff])_")  # as in "∇_θ" and "(x)_i"
 _IN_WORD = pattern(r"(?<=[A-Za-z])\*\*+[a-z]{1,30}")  # as in "f**k" and "un**believ**able"
 _ENDS_PHRASE = ":.,;!?)]%"
 _PADDED_OPENER = pattern(r"(?:(?<![^\n])|(?<=[:.!?] ))\*\* (?=[^\s*])[^*\n]{0,100}")
@@ -42,7 +43,9 @@ def marks(state: StateInline, silent: bool) -> bool:
         return True
     mark = run[0][0]
     can_open, can_close, _ = state.scanDelims(run.start(), mark != "_")
-    if mark != "_" and scan_of(state).chat:
+    if mark == "_" and scan_of(state).chat:
+        can_open = can_open and not _SUBSCRIPT.match(state.src, run.start())
+    elif scan_of(state).chat:
         roles = _chat_roles(state, run, can_open, can_close)
         if roles is None:
             return wait(state)
