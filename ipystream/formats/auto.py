@@ -9,10 +9,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from ipystream.formats import create_format
 from ipystream.formats.base import Format
 from ipystream.formats.detect import Kind, detect, detect_amid_prose
 from ipystream.formats.schema import wants_table
+from ipystream.formats.structured import data_format
 from ipystream.model.blocks import Block
 from ipystream.model.frame import Note
 from ipystream.model.options import Options
@@ -122,7 +122,7 @@ class AutoFormat:
     def _csv_or_markdown(self, head: str, *, ended: bool) -> Kind | None:
         if not self._as_table:
             return "markdown"
-        from ipystream.formats.table.csv import starts_csv
+        from ipystream.formats.table.lines import starts_csv
 
         is_csv = starts_csv(head, ended=ended, is_first=not self.segments)
         return None if is_csv is None else "csv" if is_csv else "markdown"
@@ -149,12 +149,8 @@ class AutoFormat:
 
     def _create(self, kind: Kind) -> Format:
         options = self._options
-        if kind == "json" and self._as_table:
-            from ipystream.formats.table.json import JsonTableFormat
-
-            return JsonTableFormat(options)
         if kind in ("json", "xml"):
-            return create_format("json" if kind == "json" else "xml", options)
+            return data_format(kind, options)
         if kind == "html":
             from ipystream.formats.markdown.drawing.fence import CodeFormat
 

@@ -100,11 +100,12 @@ class Data:
             self.parsed(text, finished)
         except ValidationError as error:
             # What a cut leaves missing is no news beside the note on the cut.
+            value = self.json(text, finished)
             is_cut = any(each.message.startswith(CUT) for each in self.repairs(text, finished))
             return [
                 f"{schema.path(each['loc']) or 'the value'}: {each['msg']}"
                 for each in error.errors()
-                if not (is_cut and each["type"] == "missing")
+                if not (is_cut and each["type"] == "missing" and _is_last(each["loc"][:-1], value))
             ]
         except Exception as error:  # no JSON, or a validator's own failure
             return [str(error)]
@@ -181,6 +182,17 @@ class Data:
             return self._table(text, finished)
         except LimitError:
             return None
+
+
+def _is_last(location: Sequence[int | str], value: Any) -> bool:
+    """Say whether a place in a value is at its very end."""
+    for step in location:
+        keys = list(value) if isinstance(value, dict) else range(len(value or ()))
+        if step in keys:  # any other step names a member of a union
+            if step != keys[-1]:
+                return False
+            value = value[step]
+    return True
 
 
 def check_schema(value: Any) -> None:

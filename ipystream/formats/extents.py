@@ -4,14 +4,11 @@ from __future__ import annotations
 
 from typing import Protocol
 
-from ipystream.formats.json.listener import JsonListener
-from ipystream.formats.json.parser import JsonParser
-from ipystream.formats.json.strings import WINDOW
 from ipystream.formats.markdown.block.nodes import Paragraph
 from ipystream.formats.markdown.block.reader import Reader
-from ipystream.formats.xml.listener import XmlListener
-from ipystream.formats.xml.parser import XmlParser
 from ipystream.model.options import Options
+
+_PADDING = " " * 200  # further than a parser looks ahead
 
 
 class Extent(Protocol):
@@ -46,6 +43,11 @@ class DocumentExtent:
     """A document ends when it closes. One that never does ends at a new paragraph of prose."""
 
     def __init__(self, kind: str, options: Options) -> None:
+        from ipystream.formats.json.listener import JsonListener
+        from ipystream.formats.json.parser import JsonParser
+        from ipystream.formats.xml.listener import XmlListener
+        from ipystream.formats.xml.parser import XmlParser
+
         self._parser = (
             JsonParser(JsonListener(), options.max_depth)
             if kind == "json"
@@ -60,7 +62,7 @@ class DocumentExtent:
             line, self._line = "".join(self._line), []
             self._after_blank = line.isspace()
             # A parser may be waiting to see what follows a quote. A blank line settles that.
-            self._parser.feed(line + " " * WINDOW * (self._after_blank and self._parser.in_text))
+            self._parser.feed(line + _PADDING * (self._after_blank and self._parser.in_text))
 
     def may_end(self, first: str) -> bool:
         if not self._parser.is_open:

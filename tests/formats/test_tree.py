@@ -52,3 +52,5 @@ def test_one_cut_gives_one_note():
     assert [(note.label, note.details) for note in notes] == [("JSON cut short", ())]
     # Where the stream was stopped, its own note says so.
     assert table_outcome([text], schema=Item, cut=True).notes == []
+    (note,) = table_outcome([f'[{{"name": "Bo"}}, {text}'], schema=list[Item], cut=True).notes
+    assert note.details == ["[0].count: Field required"]

@@ -12,8 +12,6 @@ from enum import IntEnum
 from ipystream.formats.fences import content_of
 from ipystream.formats.json import words
 from ipystream.formats.opening import Confidence, classify_json
-from ipystream.formats.repairs import RepairLog
-from ipystream.model.repair import Repair
 
 _THOUGHTS = "think|thinking|thought|reasoning|reflection|scratchpad"
 _LANDMARK = re.compile(
@@ -43,33 +41,6 @@ class Rank(IntEnum):
     INLINE = 1
     STANDING = 2  # starts its line
     FENCED = 3
-
-
-class Chatter:
-    """One repair for each run of text outside the values. It quotes the run once that has ended."""
-
-    _MESSAGE = "set aside text that is not JSON"
-
-    def __init__(self, log: RepairLog) -> None:
-        self._log = log
-        self._number: int | None = None  # of the open run's repair
-        self._pieces: list[str] = []
-
-    def start(self, position: int) -> None:
-        if self._number is None:
-            self._number = len(self._log.faults)
-            self._log.fix(position, self._MESSAGE)
-
-    def add(self, text: str) -> None:
-        if self._number is not None:
-            self._pieces.append(text)
-
-    def end(self) -> None:
-        if self._number is not None:
-            text = "".join(self._pieces).replace("\ufeff", "").replace("\u200b", "").strip()
-            position = self._log.faults[self._number].position
-            self._log.faults[self._number] = Repair(position, f"{self._MESSAGE}: {text!r}")
-            self._number, self._pieces = None, []
 
 
 class ValueFinder:

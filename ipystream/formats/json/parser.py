@@ -12,8 +12,9 @@ import re
 
 from ipystream.formats.backlog import Backlog
 from ipystream.formats.json import brackets, escapes, fallback, strings, words
-from ipystream.formats.json.finder import Chatter, Rank, ValueFinder, starts_member
+from ipystream.formats.json.finder import starts_member
 from ipystream.formats.json.listener import JsonListener
+from ipystream.formats.json.outside import VISIBLE, TopLevel
 from ipystream.formats.json.strings import CLOSING_QUOTES, KEY, WINDOW, OpenString
 from ipystream.formats.json.structure import Structure
 from ipystream.formats.repairs import RepairLog, quoted
@@ -33,7 +34,6 @@ _COLOUR = re.compile("#[0-9a-fA-F]{2}")
 _KEY_AHEAD = re.compile(rf"""(?=["'“]){KEY}""")
 _MEMBER_AHEAD = re.compile(rf"""\s*,\s*(?=["'“]){KEY}""")
 _LONE_QUOTE = re.compile(r'"\s*(?:[,:]\s|[}\]\n])')
-_CHATTER = re.compile(r"[^\s\ufeff\u200b]")
 _ELLIPSES = ("...", "…")
 
 
@@ -50,17 +50,14 @@ class JsonParser:
     ) -> None:
         self.log = RepairLog(listener.repair)
         self.too_deep = False
-        self.spans: list[list[int]] = []
         self._listener = listener
         self._max_depth = max_depth
         self._index = index
         self._backlog = Backlog()
         self._structure = Structure(listener, self.log)
-        self._finder = ValueFinder(embedded=embedded, whole=index is not None)
-        self._embedded = embedded
-        self._chatter = Chatter(self.log)
         self._set_end = -1  # where the brace stands that ends a Python set
-        self._first_kept = 0  # the spans before this one were set aside
+        self._top = TopLevel(listener, self.log, index, embedded=embedded)
+        self.spans = self._top.spans
         self._string: OpenString | None = None
         self._string_at = 0
         self._key_pieces: list[str] = []
@@ -91,9 +88,7 @@ class JsonParser:
             self._in_string(self._string, "", 0)
         if self.is_open:
             self._structure.cut(self._at(0))
-        self._end_span(0)
-        self._chatter.end()
-        self.log.guessed |= not (self.found or self._embedded)  # json-repair may find one
+        self._top.close(self._at(0))
         self._listener.finish()
 
     def _read(self) -> None:
@@ -118,37 +113,10 @@ class JsonParser:
         return self._backlog.offset + position
 
     def _outside(self, text: str, start: int) -> int:
-        self._end_span(start)
-        follows_value = self._finder.on_line_of_value
-        stop, rank = self._finder.find(text, start, ended=self._ended)
-        if self._index and not self.found:
-            unseen = next(iter(self._index.readings), stop)
-            stop, rank = (unseen, Rank.STANDING) if start <= unseen < stop else (stop, rank)
-        if chatter := _CHATTER.search(text, start, stop):
-            # What looked like a value may have been the start of a sentence.
-            self.log.guessed |= follows_value and "\n" not in text[start : chatter.start()]
-            if not self._embedded:
-                self._chatter.start(self._at(chatter.start()))
-        self._chatter.add(text[start:stop])
-        if stop > start:
-            self._listener.aside(text[start:stop].replace("\ufeff", ""))
-        return stop if rank is None else self._begin(text, stop, rank)
+        stop, has_begun = self._top.read(text, start, self._backlog.offset, ended=self._ended)
+        return self._begin(text, stop) if has_begun else stop
 
-    def _begin(self, text: str, start: int, rank: Rank) -> int:
-        best = self._finder.best
-        replace = best is not None and rank > best
-        self._chatter.end()
-        if replace:
-            # Only a second reading still has their text, so this asks for one.
-            for begin, end in self.spans[self._first_kept :]:
-                earlier = text[begin:end] if self._index else ""
-                self.log.guess(begin, f"set aside a value that a clearer one follows: {earlier!r}")
-            self._first_kept = len(self.spans)
-        elif best is not None:
-            self.log.fix(self._at(start), "made a list of several values")
-        self._finder.took(rank)
-        self.spans.append([self._at(start)])
-        self._listener.begin(replace=replace)
+    def _begin(self, text: str, start: int) -> int:
         if self._index and start in self._index.readings:
             end, value = self._index.readings[start]
             self.log.fix(start, "read with json-repair, which kept every letter and digit")
@@ -159,10 +127,6 @@ class JsonParser:
         if self._index and starts_member(text, start):  # as after a prefilled brace
             return self._add_object(start)
         return self._open_string(text, start) if text[start] == '"' else self._word(text, start)
-
-    def _end_span(self, position: int) -> None:
-        if self.spans and len(self.spans[-1]) == 1:
-            self.spans[-1].append(self._at(position))
 
     def _in_container(self, text: str, position: int) -> int:
         """Read valid tokens for as long as there are any, then one that is not."""
@@ -330,7 +294,7 @@ class JsonParser:
         else:
             written = words.bare_value(text, start, in_object=structure.in_object)
         word, end = written.rstrip() or text[start], start + (len(written) or 1)
-        is_last = not _CHATTER.search(text, end)
+        is_last = not VISIBLE.search(text, end)
         if is_last and not self._ended and structure.awaited:
             return start
         if end == len(text) and (structure.wants_key or words.is_half_scalar(word)):

@@ -3,51 +3,28 @@
 from __future__ import annotations
 
 import csv
-import re
 from collections.abc import Sequence
 
 from ipystream.formats.base import Format
 from ipystream.formats.repairs import CUT, shortened
 from ipystream.formats.table.drawer import TableDrawer
+from ipystream.formats.table.lines import (
+    SENTENCE_END,
+    SEPARATORS,
+    cells_of,
+    count_filled,
+    delimiter_of,
+    has_spaces,
+    problem_in,
+)
 from ipystream.formats.table.records import Record, Records, column_names, named
 from ipystream.formats.text import TextFormat
 from ipystream.model.blocks import Block
 from ipystream.model.frame import Note
 from ipystream.model.options import Options
 
-_DELIMITERS = "\t;,"  # the first wins a tie, as the later ones are likelier to be text
 _OPEN_ROW_CHARS = 2_000
 _MOST_TITLES = 4
-_LONGEST_HEADER = 4_000
-_MARKDOWN = re.compile(r"\s*(?:[|`~<\[{]|\*\*|(?:[-*+>•]|#+|\d+[.)])\s)")
-_TWO_LINES = re.compile(r"([^\n]*)\n\s*(\S[^\n]*)\n")
-_SENTENCE_END = re.compile(r"[.:!?。：！][*_)]*\s*\Z")
-
-
-def starts_csv(head: str, *, ended: bool, is_first: bool) -> bool | None:
-    """Say whether a line amid prose is a header, or return `None` until two lines have shown it."""
-    head = head[:_LONGEST_HEADER]
-    ended |= len(head) == _LONGEST_HEADER
-    first, newline, _ = head.partition("\n")
-    if _MARKDOWN.match(first) or (newline and not first.strip()):
-        return False
-    if not (newline or ended):
-        return None
-    delimiter = _delimiter_of(first)
-    names, is_spaced = _cells(first, delimiter), _is_spaced(first, delimiter)
-    is_one_name = is_first and first.strip().isidentifier()
-    if (_filled(names) < 2 and not is_one_name) or (is_spaced and _SENTENCE_END.search(first)):
-        return False
-    lines = _TWO_LINES.match(head + "\n" * ended)
-    if not lines:
-        return not is_spaced if ended else None
-    row = lines[2]
-    if not is_spaced:
-        return True
-    # Prose has a space after each comma too, so here the next line must match in every way.
-    fits = len(_cells(row, _delimiter_of(row) if is_one_name else delimiter)) == len(names)
-    is_prose = _MARKDOWN.match(row) or (_SENTENCE_END.search(row) and row.count(" ") > len(names))
-    return fits and _is_spaced(row, delimiter) and not is_prose
 
 
 class CsvFormat:
@@ -89,7 +66,7 @@ class CsvFormat:
         growing = None
         may_be_prose = self._prose and (self._after_blank or self._after_prose)
         if self._header and self._start and not (may_be_prose or self._is_done):
-            cells = _cells(self._start, self._delimiter)
+            cells = cells_of(self._start, self._delimiter)
             growing = Record(self._position, named(self._header, cells))
         table = self._table.blocks(growing, done=self._is_done)
         return [*self._title.blocks(), *table, *(self._prose.blocks() if self._prose else ())]
@@ -110,7 +87,7 @@ class CsvFormat:
         if '"' not in line:
             return bool(self._lines)
         line = '"' * bool(self._lines) + line.removeprefix("\ufeff")
-        delimiter = self._delimiter or _delimiter_of(line)
+        delimiter = self._delimiter or delimiter_of(line)
         reader = csv.reader([line, ""], delimiter=delimiter, skipinitialspace=True)
         try:
             next(reader)
@@ -124,11 +101,11 @@ class CsvFormat:
             self._add_row(text, position, is_cut=is_cut)
             return
         text = text.removeprefix("\ufeff")
-        delimiter = self._delimiter or _delimiter_of(text)
-        filled = _filled(_cells(text, delimiter))
-        if filled > 1 and not (self._held and _is_spaced(text, delimiter)):
+        delimiter = self._delimiter or delimiter_of(text)
+        filled = count_filled(cells_of(text, delimiter))
+        if filled > 1 and not (self._held and has_spaces(text, delimiter)):
             self._title.feed(
-                "".join(line.rstrip(f"{_DELIMITERS}\n") + "\n" for line, _ in self._held)
+                "".join(line.rstrip(f"{SEPARATORS}\n") + "\n" for line, _ in self._held)
             )
             self._held = []
             self._set_header(text)
@@ -149,14 +126,14 @@ class CsvFormat:
             self._add_row(text, position, is_cut=False)
 
     def _set_header(self, text: str) -> None:
-        self._delimiter = self._delimiter or _delimiter_of(text)
-        self._header = column_names(_cells(text, self._delimiter))
-        self._header_is_spaced = _is_spaced(text, self._delimiter)
+        self._delimiter = self._delimiter or delimiter_of(text)
+        self._header = column_names(cells_of(text, self._delimiter))
+        self._header_is_spaced = has_spaces(text, self._delimiter)
         self.records.add_columns(self._header)
 
     def _add_row(self, text: str, position: int, *, is_cut: bool) -> None:
-        record, cells = Record(position, {}), _cells(text, self._delimiter)
-        is_blank = not _filled(cells)
+        record, cells = Record(position, {}), cells_of(text, self._delimiter)
+        is_blank = not count_filled(cells)
         if self._prose and (self._after_prose if is_blank else self._is_prose(text, cells)):
             self._prose.feed(text)
             self._after_prose = True
@@ -164,47 +141,17 @@ class CsvFormat:
             self._after_prose = False
             if is_cut:
                 record.errors[None] = CUT
-            elif problem := _problem(text, self._delimiter):
+            elif problem := problem_in(text, self._delimiter):
                 record.remarks.append(f"{problem}, in {shortened(text.strip())!r}")
             self.records.add_text(record, self._header or [], cells)
         self._after_blank = is_blank
 
     def _is_prose(self, line: str, cells: list[str]) -> bool:
         fits = len(cells) == len(self._header or ())
-        is_spaced = _is_spaced(line, self._delimiter)
-        is_sentence = is_spaced and bool(_SENTENCE_END.search(line))
+        is_spaced = has_spaces(line, self._delimiter)
+        is_sentence = is_spaced and bool(SENTENCE_END.search(line))
         if self._after_prose:
             return not fits or is_sentence or (is_spaced and not self._header_is_spaced)
         if self._after_blank:
             return is_sentence or (is_spaced and not fits)
         return is_sentence and not fits and cells[0].count(" ") > 1
-
-
-def _cells(text: str, delimiter: str) -> list[str]:
-    try:
-        return next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
-    except csv.Error:  # as for a cell past `csv.field_size_limit`
-        return [text]
-
-
-def _problem(text: str, delimiter: str) -> str:
-    """Return what a strict reader objects to, such as text after a closing quote."""
-    try:
-        next(csv.reader([text], delimiter=delimiter, skipinitialspace=True, strict=True))
-    except csv.Error as error:
-        return str(error)
-    return ""
-
-
-def _delimiter_of(line: str) -> str:
-    best = max(_DELIMITERS, key=lambda delimiter: len(_cells(line, delimiter)))
-    return best if len(_cells(line, best)) > 1 else ","
-
-
-def _filled(cells: list[str]) -> int:
-    return sum(1 for cell in cells if cell.strip())
-
-
-def _is_spaced(line: str, delimiter: str) -> bool:
-    """Say whether a space follows every delimiter, as in prose."""
-    return line.count(delimiter) == line.count(delimiter + " ")

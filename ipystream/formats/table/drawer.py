@@ -26,13 +26,14 @@ class TableDrawer:
         self.records = records
         self._max_cells = options.max_table_cells
         self.columns: list[str] = []
+        self._width = 0  # with the last column, for remarks, if there is one
         self._head: list[Block] = []
         self._start_body()
 
     def blocks(self, growing: Record | None, *, done: bool) -> list[Block]:
         """`growing` is the record that is still open."""
         self.update_columns()
-        if done and self._narrowest < len(self.columns):
+        if done and self._narrowest < self._width:
             self._start_body()  # so that the early rows get a cell for each later column
         self._draw_closed()
         if not (self.columns or self.records.closed):
@@ -53,19 +54,23 @@ class TableDrawer:
         self._body: list[Block] = []
         self._loose = ""  # closed rows that do not fill a leaf yet
         self._drawn = 0
-        self._narrowest = _MOST_COLUMNS
+        self._narrowest = _MOST_COLUMNS + 1
 
     def update_columns(self) -> None:
-        if len(self.columns) < min(len(self.records.columns), _MOST_COLUMNS):
-            self.columns = list(islice(self.records.columns, _MOST_COLUMNS))
+        records = self.records
+        count = min(len(records.columns), _MOST_COLUMNS)
+        has_last = records.has_remarks or len(records.columns) > count
+        if (len(self.columns), self._width) != (count, count + has_last):
+            self.columns, self._width = list(islice(records.columns, count)), count + has_last
             names = "".join(f"<th>{_text(name)}</th>" for name in self.columns)
+            names += "<td></td>" * has_last
             self._head = [leaf(f"<thead><tr>{names}</tr></thead>")]
 
     def _draw_closed(self) -> None:
         room = self._max_cells // max(len(self.columns), 1)
         for record in self.records.closed[self._drawn : room]:
             self._drawn += 1
-            self._narrowest = min(self._narrowest, len(self.columns))
+            self._narrowest = min(self._narrowest, self._width)
             self._loose += self._row(record, is_open=False)
             if len(self._loose) >= _LEAF_CHARS:
                 self._body.append(leaf(self._loose))
@@ -74,27 +79,29 @@ class TableDrawer:
     def _row(self, record: Record, *, is_open: bool) -> str:
         html = [self._cell(record, key, is_open=is_open) for key in self.columns]
         errors = [record.errors[None]] if None in record.errors else []
-        if len(self.records.columns) > _MOST_COLUMNS and not is_open:
-            shown = set(self.columns)
-            if others := {key: cell for key, cell in record.cells.items() if key not in shown}:
-                html.append(f"<td>{value_html(others)}</td>")
-                errors += [f"{key}: {record.errors[key]}" for key in others if key in record.errors]
-        if errors or record.remarks:
-            html.append(f"<td>{mark(errors + record.remarks)}</td>")
+        last = ""
+        if len(self.records.columns) > _MOST_COLUMNS:
+            shown = {None, *self.columns}
+            others = {key: cell for key, cell in record.cells.items() if key not in shown}
+            last = value_html(others) if others else ""
+            errors += [f"{key}: {why}" for key, why in record.errors.items() if key not in shown]
+        if self._width > len(self.columns):
+            remarks = errors + record.remarks
+            html.append(f"<td>{last}{mark(remarks) if remarks else ''}</td>")
         start = '<tr class="ips-left-out">' if record.errors else "<tr>"
         return f"{start}{''.join(html)}</tr>"
 
     def _cell(self, record: Record, key: str, *, is_open: bool) -> str:
-        if key not in record.cells:
-            return "<td></td>"
-        value = record.cells[key]
+        value = record.cells.get(key)
         if key in record.written:
             content = record.written[key]
+        elif value is None:
+            content = ""
         elif is_open:
             is_nested = isinstance(value, dict | list)
             content = _text(_summary(value) if is_nested else shortened(value, OPEN_CELL_CHARS))
         else:
-            content = "" if value is None else value_html(value)
+            content = value_html(value)
         if key in record.errors:
             return f'<td class="ips-invalid">{content}{mark([record.errors[key]])}</td>'
         return f"<td>{content}</td>"

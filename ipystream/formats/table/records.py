@@ -34,6 +34,7 @@ class Records:
         self.columns: dict[str, None] = {}
         self.closed: list[Record] = []
         self.left_out = 0
+        self.has_remarks = False  # on a whole row
         self.repairs: list[Repair] = []
         self.failures: list[str] = []  # against the schema
         self._are_text = are_text
@@ -49,6 +50,7 @@ class Records:
         name = f"row {len(self.closed):,}"
         if not record.errors:
             record.row = self._checked(record)
+        self.has_remarks |= bool(record.remarks) or None in record.errors
         if record.row is not None:
             return
         self.left_out += 1
@@ -86,7 +88,7 @@ class Records:
             for each in error.errors():
                 # A union puts the name of its member before the key.
                 steps = each["loc"]
-                start = next((i for i, step in enumerate(steps[:2]) if step in record.cells), None)
+                start = next((i for i, step in enumerate(steps[:2]) if step in self.columns), None)
                 key = None if start is None else str(steps[start])
                 message = reason(
                     schema.path(steps[0 if start is None else start + 1 :]), each["msg"]

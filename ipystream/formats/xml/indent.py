@@ -7,9 +7,9 @@ is not XML, passes through untouched. Only white space and the `<` after it are 
 from __future__ import annotations
 
 from ipystream.formats.indenter import StepIndenter, indentation
+from ipystream.formats.xml.listener import SECTIONS
 
-_SECTIONS = {"<!--": "-->", "<![CDATA[": "]]>", "<?": "?>"}
-_LONGEST_OPENER = max(map(len, _SECTIONS))
+_LONGEST_OPENER = max(map(len, SECTIONS))
 
 
 class XmlIndenter(StepIndenter):
@@ -64,8 +64,8 @@ class XmlIndenter(StepIndenter):
     def _in_tag(self, char: str) -> str:
         self._tag.append(char)
         opener = "".join(self._tag) if len(self._tag) <= _LONGEST_OPENER else ""
-        if opener in _SECTIONS:
-            self._step, self._awaited, self._recent = self._in_section, _SECTIONS[opener], ""
+        if opener in SECTIONS:
+            self._step, self._awaited, self._recent = self._in_section, SECTIONS[opener], ""
             if self._depth and self._awaited == "]]>":
                 self._holds_text()
         elif char in "\"'":

@@ -90,6 +90,21 @@ def test_no_records(text):
     assert table(text).rows.startswith("the answer holds no records")
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Sorry, no data\nTry again, please.",
+        'The film "Up," you say, has balloons\n\nIt has 10,000 of them',
+        "Total: $13,258\nRest: $1,000",
+        "f(a,b) is odd\ng(a,b) is even",
+        "Lights flicker, oh so pretty,  \nClothes, a style, ",
+    ],
+)
+def test_prose_with_commas_is_no_csv(text):
+    outcome = table(text)
+    assert (outcome.rows, "<table" in outcome.html) == ("the answer holds no records", False)
+
+
 def test_a_row_fills_in_and_a_new_key_adds_a_column():
     renderer = started('[{"a": 1}, {"a": 2, "b": "gro', format="table")
     assert cells(renderer.html()) == [["a", "b"], ["1", ""], ["2", "gro"]]
@@ -127,8 +142,9 @@ def test_a_bad_row_costs_only_itself(schema, form):
         "left out row 2: price:",
         "left out row 3: name: ",
     ]
-    (cell,) = lxml.html.fromstring(outcome.html).find_class("ips-invalid")
+    cell, empty = lxml.html.fromstring(outcome.html).find_class("ips-invalid")
     assert cell.text_content().startswith("free ⚠ Input should be a valid number")
+    assert empty.text_content() == " ⚠ Field required"
     assert "4 rows, 2 left out" in outcome.html
     with pytest.raises(ValueError, match="price"):
         _ = finished(text, schema=schema).parsed
@@ -162,6 +178,7 @@ def test_a_cut_record_is_shown_and_left_out(text):
         "id\tname\n007\tAda\n8\tBo\n",
         '\ufeff"id","name"\r\n\r\n"007","Ada"\r\n,\r\n8,Bo\r\n\r\n',
         "id, name\n007, Ada\n8, Bo",
+        "id  ,name\n007 ,Ada \n8   ,Bo",
         "id,name,\n007,Ada,\n8,Bo,",
         "Sure, here you go\n\nid,name\n007,Ada\n8,Bo\n\nTell me, is that **all**?",
         "Staff,\nid,name\n007,Ada\n8,Bo\nThat is the whole list.",

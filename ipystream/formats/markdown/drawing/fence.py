@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
-from ipystream.formats import create_format
 from ipystream.formats.base import Format
 from ipystream.formats.detect import is_html_page
 from ipystream.formats.fences import DELIMITERS, LONGEST_AS_CODE, content_of, language_of
@@ -16,6 +15,7 @@ from ipystream.formats.markdown.drawing.runs import wrap
 from ipystream.formats.markdown.limits import remark
 from ipystream.formats.mermaid import draw_mermaid
 from ipystream.formats.schema import wants_table
+from ipystream.formats.structured import data_format
 from ipystream.model.blocks import Block, element, leaf
 from ipystream.model.frame import Note
 from ipystream.model.markup import escape
@@ -65,18 +65,10 @@ class FenceRenderer:
 
     def _data_format(self, node: CodeNode, language: str) -> Format | None:
         options, content = self._options, self._content(language)
-        if content in DELIMITERS:
-            from ipystream.formats.table.csv import CsvFormat
-
-            return CsvFormat(options, DELIMITERS[content])
-        if content == "json" and wants_table(options):
-            from ipystream.formats.table.json import JsonTableFormat
-
-            return JsonTableFormat(options)
+        is_table = content in DELIMITERS or (content == "json" and wants_table(options))
         is_long = node.size > LONGEST_AS_CODE.get(content, node.size)
-        if is_long and not is_html_page((node.items or node.extra)[0].lstrip()):
-            return create_format("json" if content == "json" else "xml", options)
-        return None
+        is_tree = is_long and not is_html_page((node.items or node.extra)[0].lstrip())
+        return data_format(content, options) if is_table or is_tree else None
 
     def _as_data(self, data: Format, node: CodeNode, *, settled: bool) -> Sequence[Block]:
         """The unfinished line is fed too, since data is often one long line."""
