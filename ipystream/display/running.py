@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import math
 import threading
 import time
 from collections.abc import Callable, Generator, Sequence
@@ -15,10 +16,17 @@ from ipystream.display.interrupts import cancellable, loop_kept_awake
 from ipystream.display.live import FRAME_SECONDS, LiveStream
 from ipystream.model.ending import Stopped
 from ipystream.stream.result import Result
-from ipystream.transport import achunks, aclose_unread, chunks
+from ipystream.transport import achunks, aclose_unread, chunks, is_async
 
 # Nothing can wake a thread that is blocked in a read, so `stop` waits only this long for it.
 _STOP_GRACE_SECONDS = 0.5
+# On Windows, an interrupt is noticed only between waits.
+_WAIT_SECONDS = 0.1
+
+_NO_THREAD = (
+    "background=True and compare read a sync source on a thread, and none can be started here. "
+    "Give an async source, or stream one source at a time in the foreground"
+)
 
 # An event loop holds its tasks weakly.
 _tasks: set[asyncio.Task[None]] = set()
@@ -54,6 +62,44 @@ def running_loop() -> asyncio.AbstractEventLoop | None:
         return None
 
 
+def has_threads() -> bool:
+    """Say whether a thread can be started. In JupyterLite none can."""
+    probe = threading.Thread(name="ipystream-probe")
+    try:
+        probe.start()
+    except RuntimeError:
+        return False
+    probe.join()
+    return True
+
+
+def start_running(stream: LiveStream, source: object, *, can_stop: bool = True) -> Running:
+    """Read a source in the background: on the running loop if it is async, and else on a thread.
+
+    Where there are no threads, a sync source takes turns on the loop too.
+    """
+    __tracebackhide__ = True
+    if is_async(source) or (running_loop() and not has_threads()):
+        return TaskRunning(stream, source, can_stop=can_stop)
+    return ThreadRunning(stream, source, can_stop=can_stop)
+
+
+def wait_for(runs: Sequence[Running], timeout: float | None = None) -> bool:
+    """Block until all have ended, and say whether they did in time. An interrupt ends them."""
+    __tracebackhide__ = True
+    deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+    try:
+        pending = {run._done for run in runs}
+        while True:
+            seconds = deadline - time.monotonic()
+            pending = wait(pending, min(max(seconds, 0), _WAIT_SECONDS)).not_done
+            if not pending or seconds <= _WAIT_SECONDS:
+                return not pending
+    except KeyboardInterrupt as interrupt:
+        halt(runs, interrupt)
+        raise
+
+
 class Running:
     """A stream that goes on by itself. `await` it for its `Result`.
 
@@ -66,18 +112,18 @@ class Running:
         self._error: BaseException | None = None
         self._is_awaited = self._is_halted = False
 
+    @property
+    def partial(self) -> Result:
+        """The result so far. Reading it neither waits nor raises the stream's error."""
+        return self._stream.result
+
     def result(self, timeout: float | None = None) -> Result:
         """Wait for the end, and return the result or raise the stream's error.
 
         Raises `TimeoutError` after `timeout` seconds, and leaves the stream running.
         """
         __tracebackhide__ = True
-        try:
-            wait([self._done], timeout)
-        except KeyboardInterrupt as interrupt:
-            self._halt(interrupt)
-            raise
-        if not self._done.done():
+        if not wait_for([self], timeout):
             raise TimeoutError(f"the stream is still running after {timeout} s")
         if self._error:
             raise self._error
@@ -151,13 +197,19 @@ def halt(runs: Sequence[Running], cause: BaseException) -> None:
 
 class ThreadRunning(Running):
     def __init__(self, stream: LiveStream, source: object, *, can_stop: bool = True) -> None:
+        __tracebackhide__ = True
         super().__init__(stream)
         # With the caller's context, whatever the source prints goes to the caller's cell.
         self._thread = threading.Thread(
             target=copy_context().run, args=(self._read, source), name="ipystream", daemon=True
         )
         stream.start(self.stop if can_stop else None)
-        self._thread.start()
+        try:
+            self._thread.start()
+        except RuntimeError as error:
+            refusal = RuntimeError(_NO_THREAD)
+            stream.end(refusal)
+            raise refusal from error
 
     def result(self, timeout: float | None = None) -> Result:
         __tracebackhide__ = True

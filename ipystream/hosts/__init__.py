@@ -1,1 +1,17 @@
-"""The places where code runs, and what each can show."""
+"""The places where code runs. Each is one file, and this module alone picks among them."""
+
+from __future__ import annotations
+
+from ipystream.hosts.base import Host
+from ipystream.hosts.console import ConsoleHost
+from ipystream.hosts.jupyter import JupyterHost
+from ipystream.hosts.marimo import MarimoHost
+from ipystream.hosts.terminal import TerminalHost
+
+# The first that is current wins. A console has a Jupyter kernel too, so it is asked before that.
+HOSTS: tuple[Host, ...] = (MarimoHost(), ConsoleHost(), JupyterHost(), TerminalHost())
+
+
+def current_host() -> Host:
+    """Return the host of the running code. Ask each time: one kernel can serve several."""
+    return next(host for host in HOSTS if host.is_current())

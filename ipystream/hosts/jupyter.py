@@ -1,11 +1,62 @@
-"""Finds out where output goes: a watched notebook, an unattended one, or no notebook."""
+"""A Jupyter kernel: JupyterLab, Notebook, Colab, VS Code, JupyterLite, nbconvert and the like."""
 
 from __future__ import annotations
 
+import os
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
+from uuid import uuid4
+
+from ipystream.hosts.base import Bundle, Host, Outputs, Updates
+
+
+class JupyterHost(Host):
+    def is_current(self) -> bool:
+        return in_notebook()
+
+    def views(self) -> Sequence[str]:
+        return ("final",) if is_unattended() else ("output", "widget", "final")
+
+    def outputs(self) -> Outputs:
+        return DisplayOutputs()
+
+    def updates(self) -> Updates:
+        # The classic Notebook does not name its cells, but its server names the kernel's session.
+        is_notebook = is_from_cell() or "JPY_SESSION_NAME" in os.environ
+        return "output" if is_notebook or is_unattended() or not _is_execution() else "uncertain"
+
+
+class DisplayOutputs:
+    """IPython's `display` and its updates, sent to the cell that is running now."""
+
+    def __init__(self) -> None:
+        self._publisher = current_shell().display_pub
+        self._parent = getattr(self._publisher, "parent_header", None)
+
+    def add(self, bundle: Bundle) -> str:
+        display_id = uuid4().hex
+        self._publish(bundle, display_id, update=False)
+        return display_id
+
+    def update(self, display_id: str, bundle: Bundle) -> None:
+        self._publish(bundle, display_id, update=True)
+
+    def _publish(self, bundle: Bundle, display_id: str, *, update: bool) -> None:
+        # ipykernel 6 would send a thread's output to whichever cell ran last.
+        can_redirect = self._parent and hasattr(self._publisher, "register_hook")
+        if can_redirect:
+            self._publisher.register_hook(self._redirect)
+        try:
+            transient = {"display_id": display_id}
+            self._publisher.publish(dict(bundle), {}, transient=transient, update=update)
+        finally:
+            if can_redirect:
+                self._publisher.unregister_hook(self._redirect)
+
+    def _redirect(self, message: dict[str, Any]) -> dict[str, Any]:
+        return {**message, "parent_header": self._parent}
 
 
 def current_shell() -> Any:
@@ -25,9 +76,12 @@ def is_unattended() -> bool:
     """
     if type(getattr(current_shell(), "display_pub", None)).__name__ == "CapturingDisplayPublisher":
         return True
-    request = _request()
-    is_cell = request.get("header", {}).get("msg_type") == "execute_request"
-    return is_cell and request.get("content", {}).get("allow_stdin") is False
+    return _is_execution() and _request().get("content", {}).get("allow_stdin") is False
+
+
+def is_from_cell() -> bool:
+    """Say whether the front end has named the notebook cell that is running."""
+    return not {"cellId", "colab"}.isdisjoint(_request().get("metadata") or ())
 
 
 def request_id() -> object:
@@ -47,6 +101,10 @@ def is_called_from(*functions: Callable[..., object]) -> bool:
     """Say whether one of the functions is running further up this thread's stack."""
     codes = [function.__code__ for function in functions]
     return any(frame.f_code in codes for frame, _ in traceback.walk_stack(None))
+
+
+def _is_execution() -> bool:
+    return bool(_request().get("header", {}).get("msg_type") == "execute_request")
 
 
 def _request() -> dict[str, Any]:

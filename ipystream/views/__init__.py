@@ -6,7 +6,7 @@ import os
 import sys
 from typing import TYPE_CHECKING, Literal, get_args
 
-from ipystream.hosts.jupyter import current_shell, in_notebook, is_unattended
+from ipystream.hosts import current_host
 from ipystream.model.options import Options, one_of
 from ipystream.views.base import View
 
@@ -17,19 +17,18 @@ ViewName = Literal["auto", "output", "widget", "terminal", "final", "none"]
 
 
 def resolve_view(view: object, *, in_notebooks: str = "output") -> str:
-    """Return the name of the view to use, with "auto" decided."""
+    """Return the name of the view to use: the one asked for, if the host can show it."""
     name = asked = one_of("view", view, get_args(ViewName))
     if name == "auto":
         default = os.environ.get("IPYSTREAM_VIEW", "").strip() or "auto"
         name = one_of("IPYSTREAM_VIEW", default, get_args(ViewName))
     if name == "auto":
-        name = in_notebooks if in_notebook() else "terminal"
-    if name in ("output", "widget", "final") and not in_notebook():
-        # Any shell can take outputs that were asked for by name.
-        return name if asked in ("output", "final") and current_shell() else "terminal"
-    if name in ("output", "widget") and asked != "output" and is_unattended():
-        return "final"
-    return name
+        name = in_notebooks
+    host = current_host()
+    if name in (*host.views(), "terminal", "none"):
+        return name
+    # Outputs that were asked for by name go to any host that has them.
+    return name if asked in ("output", "final") and host.outputs() else host.views()[0]
 
 
 def create_view(view: ViewName | StreamWidget, options: Options) -> View:
@@ -40,9 +39,7 @@ def create_view(view: ViewName | StreamWidget, options: Options) -> View:
         return bound
     match resolve_view(view):
         case "output":
-            from ipystream.views.output import OutputView
-
-            return OutputView(options)
+            return _output_view(options)
         case "widget":
             from ipystream.views.widget import PassingWidgetView
 
@@ -60,13 +57,19 @@ def terminal_view(options: Options) -> View:
     """Return a live view where there is a terminal and rich, and else a plain one."""
     from importlib.util import find_spec
 
-    # While another stream is live, stdout is rich's proxy, which may deny being a terminal.
-    real = getattr(sys.stdout, "rich_proxied_file", sys.stdout)
-    is_terminal = getattr(real, "isatty", bool)() and os.environ.get("TERM") != "dumb"
-    if is_terminal and find_spec("rich"):
+    if current_host().can_redraw_text() and find_spec("rich"):
         from ipystream.views.terminal import TerminalView
 
         return TerminalView(sys.stdout, options)
     from ipystream.views.plain import PlainView
 
     return PlainView(sys.stdout, sys.stderr)
+
+
+def _output_view(options: Options) -> View:
+    from ipystream.views.output import OutputView
+    from ipystream.views.whole import WholeAtEndView, WholePageView
+
+    views = {"output": OutputView, "cell": WholePageView, "uncertain": WholeAtEndView}
+    view: View = views[current_host().updates()](options)
+    return view

@@ -1,9 +1,14 @@
+import _thread
 import asyncio
 import threading
 
 import pytest
 
 from ipystream import Running, compare, display_stream, last_result
+from ipystream.display.live import LiveStream
+from ipystream.display.running import has_threads, start_running
+from ipystream.model.options import Options
+from ipystream.views.base import View
 
 
 class Stalling:
@@ -146,6 +151,61 @@ def test_a_blocked_background_stream_stops_now_and_closes_when_it_wakes():
     wake.set()
     assert closed.wait(30)
     assert running.result().text == "so far"
+
+
+def test_partial_neither_waits_nor_raises():
+    sent, wake = threading.Event(), threading.Event()
+
+    def source():
+        yield "so far"
+        sent.set()
+        wake.wait(30)
+        raise OSError("gone")
+
+    running = display_stream(source(), view="none", background=True)
+    assert sent.wait(30)
+    assert (running.partial.text, running.partial.status) == ("so far", "streaming")
+    wake.set()
+    with pytest.raises(OSError, match="gone"):
+        running.result(30)
+    assert (running.partial.text, running.partial.status) == ("so far", "failed")
+
+
+def test_an_interrupt_that_wakes_no_wait_still_ends_it():
+    """`interrupt_main` only sets a flag, which is all that an interrupt does on Windows."""
+    wake, woke = threading.Event(), threading.Event()
+
+    def source():
+        yield "so far"
+        threading.Timer(0.05, _thread.interrupt_main).start()
+        wake.wait(10)
+        woke.set()
+
+    with pytest.raises(KeyboardInterrupt):
+        display_stream(source(), view="none", background=True).result()
+    assert (last_result().status, woke.is_set()) == ("interrupted", False)
+    wake.set()
+
+
+def refuse_to_start(thread):
+    raise RuntimeError("can't start new thread")
+
+
+def test_with_no_threads_and_no_loop_the_background_is_refused_by_name(monkeypatch):
+    assert has_threads()
+    monkeypatch.setattr(threading.Thread, "start", refuse_to_start)
+    source = iter("abc")
+    with pytest.raises(RuntimeError, match="background=True"):
+        display_stream(source, view="none", background=True)
+    assert (has_threads(), last_result().status, list(source)) == (False, "failed", list("abc"))
+
+
+def test_with_no_threads_a_sync_source_runs_on_the_loop(monkeypatch):
+    async def run():
+        return await start_running(LiveStream(Options.parse({}), View()), iter("abc"))
+
+    monkeypatch.setattr(threading.Thread, "start", refuse_to_start)
+    assert asyncio.run(run()).text == "abc"
 
 
 def test_compared_sources_run_at_once_and_a_failure_stops_no_other():

@@ -59,11 +59,22 @@ class Kernel:
         self.client.stop_channels()
         self.manager.shutdown_kernel(now=True)
 
-    def start(self, code, *, watched=True):
-        code = textwrap.dedent(code).strip()
-        request = self.client.execute(code, allow_stdin=watched, stop_on_error=False)
-        self.cells[request] = Cell(request)
-        return self.cells[request]
+    def start(self, code, *, watched=True, from_notebook=True, process_id=None):
+        """Run code as a notebook's cell, or else as a front end that does not say what it is."""
+        content = {
+            "code": textwrap.dedent(code).strip(),
+            "silent": False,
+            "allow_stdin": watched,
+            "stop_on_error": False,
+        }
+        number, session = len(self.cells), self.client.session
+        metadata = {"cellId": str(number)} if from_notebook else {}
+        request = session.msg("execute_request", content, metadata=metadata)
+        request_id = f"{session.session}_{process_id or os.getpid()}_{10**6 + number}"
+        request["header"]["msg_id"] = request_id
+        self.client.shell_channel.send(request)
+        self.cells[request_id] = Cell(request_id)
+        return self.cells[request_id]
 
     def run(self, code, **options):
         cell = self.start(code, **options)
