@@ -53,8 +53,7 @@ class SpeakerStages:
         self._run: FilterChain | None = None
         self._calls: dict[str, FilterChain] = {}
         self._citations = CitationPlacer()
-        shows_source = options.reasoning == "off" or options.format == "text"
-        self._written_calls = WrittenCallStage(speaker, is_on=not shows_source)
+        self._written_calls = WrittenCallStage(speaker, options)
         self._split_call_id = ""  # of the newest call that the splitter found
 
     def write_text(self, text: str) -> None:
@@ -201,7 +200,7 @@ class SpeakerStages:
             try:
                 self._emit_run(run.flush(cut=cut))
             finally:
-                self._emit_run_events(self._written_calls.end_run())
+                self._emit_run_events(self._written_calls.end_run(cut=cut))
             self._emit_all(self._citations.end_run())
 
     def _end_call(self, call_id: str, *, cut: bool) -> None:

@@ -93,6 +93,20 @@ def test_filters_reach_the_arguments_once(text):
     assert not any("Co" in frame.replace("Copy", "") for frame in [*frames, result.text])
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<function=login><parameter=pin>a1b2</parameter></function>",
+        "<|python_start|>[login(pin='a\\x31' 'b2')]<|python_end|>",
+    ],
+)
+def test_redact_sees_the_arguments_as_they_are_shown(text):
+    frames, result = stream(f"{text}{text}Done.", filters=[redact(r'(?<="pin": ")[^"]+', mask="#")])
+
+    assert [call.arguments for call in result.tool_calls] == [{"pin": "#"}] * 2
+    assert not any("a1" in frame for frame in frames)
+
+
 def test_a_recording_plays_each_call_once(tmp_path):
     text, path = f"Now.\n{CALL}\nDone.", tmp_path / "call.jsonl"
     for filters in ([], [redact()]):

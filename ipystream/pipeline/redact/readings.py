@@ -89,7 +89,7 @@ def _meaning(match: re.Match[str]) -> str:
     return ""
 
 
-class Reading(NamedTuple):
+class TextReading(NamedTuple):
     """A stretch of text as it may be shown. Positions count in the whole text as written."""
 
     before: str
@@ -118,7 +118,7 @@ class Reading(NamedTuple):
     def text_before(self, position: int) -> str:
         return self.before + self.text[: bisect_left(self.starts, position)]
 
-    def decoded(self, decoding: Decoding, before: str, *, final: bool) -> Reading:
+    def decoded(self, decoding: Decoding, before: str, *, final: bool) -> TextReading:
         """Return the reading that `decoding` makes of this one: itself, if nothing changes."""
         if before == self.before and not decoding.first_characters.search(self.text):
             return self
@@ -138,7 +138,7 @@ class Reading(NamedTuple):
             ends += *self.ends[at:start], *[self.ends[end - 1]] * len(meaning)
             at = end
         rest = slice(at, stop - skip)
-        return Reading(
+        return TextReading(
             before,
             "".join(pieces) + self.text[rest],
             [*starts, *self.starts[rest]],

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ipystream.pipeline.partial_match import partial_pattern, settled_matches
-from ipystream.pipeline.redact.readings import DECODINGS, WRITTEN, Reading, Span
+from ipystream.pipeline.redact.readings import DECODINGS, WRITTEN, Span, TextReading
 
 _RESCAN_FREELY = 512
 _LONGEST_STEP = 4096  # a reading takes memory for each character
@@ -79,17 +79,17 @@ class SecretSearch:
         self._settle(readings, settled)
         return [span for span in to_mask if span[0] < settled]
 
-    def _readings(self, *, final: bool) -> dict[str, Reading]:
+    def _readings(self, *, final: bool) -> dict[str, TextReading]:
         text = "".join(self._unsettled)
         start, stop = self.settled, self.settled + len(text)
         starts, ends = range(start, stop), range(start + 1, stop + 1)
-        readings = {WRITTEN: Reading(self._before[WRITTEN], text, starts, ends, stop)}
+        readings = {WRITTEN: TextReading(self._before[WRITTEN], text, starts, ends, stop)}
         for name, decoding in DECODINGS.items():
             source = readings[decoding.source]
             readings[name] = source.decoded(decoding, self._before[name], final=final)
         return readings
 
-    def _settle(self, readings: dict[str, Reading], position: int) -> None:
+    def _settle(self, readings: dict[str, TextReading], position: int) -> None:
         rest = readings[WRITTEN].text[position - self.settled :]
         self.settled, self._unsettled = position, [rest]
         self._searched_size, self._new_size = len(rest), 0
@@ -97,11 +97,13 @@ class SecretSearch:
             self._before[name] = reading.text_before(position)[-self._reach_back :]
 
 
-def _distinct(readings: dict[str, Reading]) -> Iterable[Reading]:
+def _distinct(readings: dict[str, TextReading]) -> Iterable[TextReading]:
     return {id(reading): reading for reading in readings.values()}.values()
 
 
-def _matches(pattern: re.Pattern[str], reading: Reading, *, final: bool) -> tuple[list[Span], int]:
+def _matches(
+    pattern: re.Pattern[str], reading: TextReading, *, final: bool
+) -> tuple[list[Span], int]:
     """As `settled_matches`, with positions in `reading.text`."""
     skip = len(reading.before)
     matches, undecided = settled_matches(pattern, reading.before + reading.text, skip, final=final)
