@@ -3,116 +3,162 @@
 from __future__ import annotations
 
 import asyncio
-import threading
-from collections.abc import Generator, Mapping
-from concurrent.futures import wait
+import hashlib
+import json
+import re
+from collections.abc import Generator, Hashable, Mapping
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ipystream.display.live import LiveStream
-from ipystream.display.running import Running, TaskRunning, ThreadRunning, halt, running_loop
-from ipystream.model.frame import Frame
-from ipystream.model.options import OptionArguments, Options
-from ipystream.stream.result import Result
-from ipystream.transport import check_source, is_async
-from ipystream.views import ViewName, resolve_view
-from ipystream.views.columns import Columns, bundle, create_columns
+from ipystream.display.batch import Batch, Job
+from ipystream.display.board import Board
+from ipystream.display.opening import CachePath, is_async_function, open_stream
+from ipystream.display.running import has_threads, running_loop
+from ipystream.model.ending import Stopped
+from ipystream.model.options import OptionArguments, Options, positive_integer
+from ipystream.page.comparison import ComparisonPage, is_grid, key_name
+from ipystream.page.static import bundle
+from ipystream.stream.result import Result, data_frame
+from ipystream.transport import is_async
+from ipystream.views import ViewName
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+_MEASURES = (
+    *("time_to_first_chunk", "time_to_content", "duration"),
+    *("input_tokens", "output_tokens", "reasoning_tokens"),
+)
 
-class Comparison(dict[str, Result]):
-    """The results by name. Awaiting it waits until every stream has ended."""
 
-    def __init__(self, columns: Columns) -> None:
-        self._columns = columns
-        self._runs: list[Running] = []
-        self._lock = threading.Lock()
-        self._is_shown = False
+class Comparison(dict[Any, Result]):
+    """The results by key. Awaiting it waits until every stream has ended."""
+
+    _batch: Batch | None = None
+
+    def to_pandas(self) -> Any:
+        """Return a DataFrame with a row for each source: keys, text, status, error, times, tokens.
+
+        The key's column is `name`, or `prompt` and `model` if every key is a pair.
+        """
+        has_pairs = is_grid(list(self))
+        return data_frame(
+            [
+                {
+                    **({"prompt": key[0], "model": key[1]} if has_pairs else {"name": key}),
+                    "text": result.text,
+                    "status": result.status,
+                    "finish_reason": result.finish_reason,
+                    "error": _describe(result.error),
+                    **{name: getattr(result.metrics, name) for name in _MEASURES},
+                }
+                for key, result in self.items()
+            ]
+        )
 
     def __await__(self) -> Generator[Any, None, Comparison]:
         return self._wait_on_loop().__await__()
 
+    def __getstate__(self) -> None:
+        """A pickle or a copy has the results alone."""
+
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
-        return bundle(self._frames(), self._columns.options)
+        options = next((each._transcript.options for each in self.values()), Options())
+        page = ComparisonPage(list(self), options)
+        for key, result in self.items():
+            page.show(key, result._frame())
+        return bundle(page.frame(finished=True), page.options)
 
     def _ipython_display_(self) -> None:
         if not all(result._is_on_screen() for result in self.values()):
             raise NotImplementedError  # IPython then turns to the bundle.
 
-    def _frames(self) -> dict[str, Frame]:
-        return {name: result._frame() for name, result in self.items()}
-
-    def _start(self, sources: Mapping[str, object], options: Options, *, can_stop: bool) -> None:
-        for name, source in sources.items():
-            stream = LiveStream(options, self._columns.view(name))
-            self[name] = stream.result
-            if self._columns.is_visible:
-                stream.result._mark_on_screen()
-            runner = TaskRunning if is_async(source) else ThreadRunning
-            self._runs.append(runner(stream, source, can_stop=can_stop))
-        for run in self._runs:
-            run._when_done(self._show_if_ended)
-
-    def _show_if_ended(self) -> None:
-        with self._lock:
-            if not self._is_shown and all(r.status != "streaming" for r in self.values()):
-                self._is_shown = True
-                self._columns.finish(self._frames())
-
-    def _wait(self) -> None:
-        try:
-            wait([run._done for run in self._runs])
-        except KeyboardInterrupt as interrupt:
-            halt(self._runs, interrupt)
-            raise
-        finally:
-            self._show_if_ended()
-
     async def _wait_on_loop(self) -> Comparison:
-        try:
-            await self._all_ended()
-        except asyncio.CancelledError as cancellation:
-            halt(self._runs, cancellation)
-            await self._all_ended()
-            raise
-        finally:
-            self._show_if_ended()
+        if batch := self._batch:
+            try:
+                await batch.ended()
+            except asyncio.CancelledError as cancellation:
+                batch.halt(cancellation)
+                await batch.ended()
+                raise
         return self
-
-    async def _all_ended(self) -> None:
-        await asyncio.gather(*(run._ended() for run in self._runs))
 
 
 def compare(
-    sources: Mapping[str, object], *, view: ViewName = "auto", **options: Unpack[OptionArguments]
+    sources: Mapping[Any, object],
+    *,
+    view: ViewName = "auto",
+    concurrency: int | None = None,
+    cache: CachePath = None,
+    **options: Unpack[OptionArguments],
 ) -> Comparison:
-    """Stream `{"name": source, ...}` side by side, and return a dict of their results.
+    """Stream several sources at once, and return a dict of their results, with `.to_pandas()`.
 
     It blocks, unless a source is async: then `await compare(...)`. A stream that fails does not
     stop the others, and does not raise; its result has the `status` "failed" and an `error`.
+
+    sources      by name, shown in columns; or by `(prompt, model)`, shown as a grid. Each is what
+                 `display_stream` takes. A function is called only when its turn comes
+    view         "auto", "output", "widget", "terminal", "final" or "none"
+    concurrency  how many run at a time; `None` starts them all
+    cache        a folder that keeps each finished run, so that a second call does only the rest
+    options      those of `display_stream`, for every stream
     """
     __tracebackhide__ = True
     if not isinstance(sources, Mapping):
         raise TypeError(f"compare takes a dict of sources by name, not {type(sources).__name__}")
     if not sources:
         raise ValueError("compare needs at least one source")
-    for source in sources.values():
-        check_source(source)
+    at_once = len(sources) if concurrency is None else positive_integer("concurrency", concurrency)
     checked = Options.parse(options)
-    columns = create_columns(resolve_view(view, in_notebooks="widget"), list(sources), checked)
-    comparison = Comparison(columns)
+    board = Board(list(sources), view, checked)
+    jobs = {
+        key: Job(*open_stream(source, checked, partial(board.view_of, key), _file_for(key, cache)))
+        for key, source in sources.items()
+    }
+    comparison = Comparison({key: job.stream.result for key, job in jobs.items()})
+    batch = comparison._batch = Batch(jobs.values(), at_once, board.finish)
+    needs_loop = any(is_async_function(j.source) or is_async(j.source) for j in jobs.values())
 
-    async def run_on_new_loop() -> None:
-        comparison._start(sources, checked, can_stop=False)
+    async def finish_on_new_loop() -> None:
+        batch.use_running_loop()
         await comparison
 
-    if not any(map(is_async, sources.values())):
-        # No click reaches a kernel while its cell blocks.
-        comparison._start(sources, checked, can_stop=False)
-        comparison._wait()
-    elif running_loop():
-        comparison._start(sources, checked, can_stop=True)
-    else:
-        asyncio.run(run_on_new_loop())
+    try:
+        board.start()
+        if running_loop() and (needs_loop or not has_threads()):
+            batch.use_running_loop()
+            batch.start()
+        else:
+            batch.start()
+            batch.wait()
+        if batch.done.done():
+            batch.done.result()
+        elif running_loop():
+            batch.use_running_loop()
+            board.offer_stop(partial(batch.halt, Stopped()))  # no click reaches a cell that blocks
+        else:
+            asyncio.run(finish_on_new_loop())
+    except BaseException as error:
+        batch.halt(error)
+        raise
     return comparison
+
+
+def _file_for(key: Hashable, folder: CachePath) -> Path | None:
+    """Name a file by the key's hash, so no key can reach outside the folder or take another's."""
+    if folder is None:
+        return None
+    try:
+        digest = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:16]
+    except TypeError:
+        raise TypeError(
+            f"with cache=, a key must be a str, a number or a tuple of them, not {key!r}"
+        ) from None
+    words = "-".join(re.findall("[a-z0-9]+", key_name(key).lower()))[:40]
+    return Path(folder) / f"{words or 'run'}-{digest}.jsonl"
+
+
+def _describe(error: BaseException | None) -> str | None:
+    return None if error is None else f"{type(error).__name__}: {error}".removesuffix(": ")

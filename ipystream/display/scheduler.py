@@ -78,7 +78,7 @@ class Scheduler:
                         break
                     self._spend(self.clock.now(), stream.draw())
             finally:
-                self._set_alarm()
+                self.set_alarm()
 
     def _take_due(self) -> Drawable | None:
         with self._lock:
@@ -97,7 +97,8 @@ class Scheduler:
         stream = min(self._waiting, key=self._waiting.__getitem__, default=None)
         return stream, max(self._waiting[stream], self._spent_until) if stream else math.inf
 
-    def _set_alarm(self) -> None:
+    def set_alarm(self) -> None:
+        """See to it that the next frame is drawn even if no writer comes along."""
         with self._lock:
             _, self._next_turn = self._first_in_line()
             if self._next_turn not in (self._alarm_time, math.inf):

@@ -123,7 +123,7 @@ def _flag(name: str, value: object) -> bool:
     return value
 
 
-def _limit(name: str, value: object) -> int:
+def positive_integer(name: str, value: object) -> int:
     if isinstance(value, bool) or not isinstance(value, int) or value < 1:
         raise ValueError(f"{name} must be a positive integer, not {value!r}")
     return value
@@ -208,5 +208,5 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "adapter": _adapter,
     "snapshots": _flag,
     "fences": _fences,
-    **{option.name: _limit for option in fields(Options) if option.name.startswith("max_")},
+    **{option.name: positive_integer for option in fields(Options) if option.name.startswith("max_")},
 }

@@ -20,7 +20,7 @@ class Intake:
         self._adapter = options.adapter
         self._snapshots = Snapshots() if options.snapshots else None
         # Whether dicts and models are a table's records. The first such chunk decides.
-        self._are_records: bool | None = None if options.format == "table" else False
+        self._are_records: bool | None = None if _may_be_table(options) else False
         self.passes_text = not (options.adapter or options.snapshots)
         """Whether a `str` chunk is simply the next piece of text."""
         self.decoder = Decoder(None if self.passes_text else self._adapted)
@@ -57,3 +57,7 @@ class Intake:
         if self._are_records is None:
             self._are_records = adapter_of(chunk) is None
         return Text(as_text(chunk) + "\n") if self._are_records else chunk
+
+
+def _may_be_table(options: Options) -> bool:
+    return options.format == "table" or (options.format == "auto" and options.schema is not None)

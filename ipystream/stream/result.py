@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any, TypeVar
 
 from ipystream.hosts import jupyter
@@ -74,6 +75,25 @@ class Result:
         """
         model = self._read(lambda: self._transcript.model)
         return self._value("parsed") if model is None else model
+
+    @property
+    def rows(self) -> list[dict[str, Any]]:
+        """The answer's whole, valid records, from JSON, CSV or a Markdown table.
+
+        Raises `ValueError` if there are none.
+        """
+        return list(self._value("rows"))
+
+    def to_pandas(self) -> Any:
+        """Return `rows` as a DataFrame. This needs pandas."""
+        return data_frame(self.rows)
+
+    def code(self, language: str | None = None) -> list[str]:
+        """Return the sources of the answer's fences.
+
+        language  such as "python"; `None` for all of them
+        """
+        return self._read(lambda: self._transcript.code(language))
 
     @property
     def repairs(self) -> list[Repair]:
@@ -167,3 +187,11 @@ class Result:
 
     def _frame(self) -> Frame:
         return self._read(self._transcript.frame)
+
+
+def data_frame(rows: list[dict[str, Any]]) -> Any:
+    try:
+        pandas = import_module("pandas")
+    except ImportError as error:
+        raise ImportError("to_pandas() needs pandas: pip install pandas") from error
+    return pandas.DataFrame(rows)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from ipystream.formats.base import Format
     from ipystream.formats.data import Data
 
-ValueName = Literal["json", "xml", "parsed", "repairs", "notes"]
+ValueName = Literal["json", "xml", "parsed", "rows", "repairs", "notes"]
 """The methods of `Data`."""
 
 
@@ -58,6 +58,12 @@ class ParsedText:
             format_.close(cut=self._cut)
             self._values[name] = getattr(data, name)(self.text.read, True)
         return self._values[name]
+
+    def code(self, language: str | None) -> list[str]:
+        format_, data = self._new_parser()
+        if self._cut is not None:
+            format_.close(cut=self._cut)
+        return data.code(self.text.read, self._cut is not None, language)
 
     def __getstate__(self) -> dict[str, Any]:
         """Values are parsed again, as they may be too deep to pickle, or of a local class."""

@@ -144,6 +144,10 @@ class Transcript:
             empty.finish(cut=False)
         return empty
 
+    def code(self, language: str | None) -> list[str]:
+        answers = [answer for each in self._responses for answer in each.answers]
+        return [code for each in answers or [self._last_words()] for code in each.code(language)]
+
     def repairs(self) -> list[Repair]:
         answer = self._last_words()
         repairs: list[Repair] = answer.value("repairs")
