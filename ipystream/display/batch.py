@@ -93,7 +93,9 @@ class Batch:
             job = self._queue.popleft()
         if self._has_threads and is_function(job.source) and not is_async_function(job.source):
             target = self._context.copy().run
-            threading.Thread(target=target, args=(self._open, job), name="ipystream", daemon=True).start()
+            threading.Thread(
+                target=target, args=(self._open, job), name="ipystream", daemon=True
+            ).start()
         else:
             self._open(job)
 

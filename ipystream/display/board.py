@@ -22,7 +22,10 @@ _LARGEST_OUTPUT = 60_000
 class Board:
     def __init__(self, keys: Sequence[Hashable], view: object, options: Options) -> None:
         self._name = resolve_view(view)
-        if self._name == "output" and one_of("view", view, ("auto", "output", "widget")) == "output":
+        if (
+            self._name == "output"
+            and one_of("view", view, ("auto", "output", "widget")) == "output"
+        ):
             self._name = "final"
         self._options = options
         self._page = ComparisonPage(keys, options)

@@ -208,5 +208,9 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "adapter": _adapter,
     "snapshots": _flag,
     "fences": _fences,
-    **{option.name: positive_integer for option in fields(Options) if option.name.startswith("max_")},
+    **{
+        option.name: positive_integer
+        for option in fields(Options)
+        if option.name.startswith("max_")
+    },
 }

@@ -5,7 +5,7 @@ from __future__ import annotations
 import html
 import re
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -93,7 +93,9 @@ class ComparisonPage:
     def _progress(self) -> Block:
         counts, total = Counter(entry.state for entry in self._entries.values()), len(self._entries)
         ended = total - counts.pop("waiting", 0) - counts["streaming"]
-        others = (f"{n} {_STATES[state].lower()}" for state, n in counts.items() if state != "complete")
+        others = (
+            f"{n} {_STATES[state].lower()}" for state, n in counts.items() if state != "complete"
+        )
         words = " · ".join([f"{ended} of {total} ended", *sorted(others)])
         bar = f'<progress value="{ended}" max="{total}"></progress> ' * (ended < total)
         return Block(f'<p class="ips-progress">{bar}{words}</p>')
@@ -136,7 +138,9 @@ class _Entry:
         if not with_answer:
             return Block(f"<td>{line}</td>")
         if self._cell is None:
-            fold = Block("<details>", [Block(f"<summary>{line}</summary>"), self.body], "</details>")
+            fold = Block(
+                "<details>", [Block(f"<summary>{line}</summary>"), self.body], "</details>"
+            )
             self._cell = Block("<td>", [fold], "</td>")
         return self._cell
 
@@ -144,7 +148,9 @@ class _Entry:
 def _preview(frame: Frame) -> str:
     """Return the start of the answer as it reads on the page, or else what there is instead."""
     blocks = next((part.blocks for part in frame.parts if part.kind == "text"), ())
-    text = _MARKUP.sub(lambda tag: " " * bool(tag["block"] or tag[0] == "<br>"), to_html(blocks[:5]))
+    text = _MARKUP.sub(
+        lambda tag: " " * bool(tag["block"] or tag[0] == "<br>"), to_html(blocks[:5])
+    )
     calls = [f"{part.name}(…)" for part in frame.parts[:5] if part.kind == "tool_call"]
     errors = [note.label for note in frame.notes if note.level == "error"]
     words = " ".join((html.unescape(text).strip() or " ".join(errors or calls)).split())

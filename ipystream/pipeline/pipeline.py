@@ -56,6 +56,7 @@ class Pipeline:
         self._callers = Callers()
         self._speakers: dict[str | None, SpeakerStages] = {}
         self._retractable: Counter[str | None] = Counter()  # characters, by speaker
+        self._writing: set[str | None] = set()  # the speakers whose response is open
         self._queue: list[str] = []
         self._queue_speaker: str | None = None
         self._may_queue = self.intake.passes_text and not options.filters
@@ -73,10 +74,14 @@ class Pipeline:
 
     def queue(self, chunk: object) -> bool:
         """Take a chunk that only needs queueing, and say so. No interrupt can half do this."""
-        if type(chunk) is not str or not (chunk and self._may_queue):
+        if type(chunk) is not str or not (chunk and self._may_queue and None in self._writing):
             return False
         size = self.metrics.characters + len(chunk)
-        if size > self._options.max_chars or self._queue_speaker or self.intake.decoder.holds_text:
+        if (
+            size > self._options.max_chars
+            or self._queue_speaker is not None
+            or self.intake.decoder.holds_text
+        ):
             return False
         self._queue.append(chunk)
         self.metrics.characters, self._empty_chunks = size, 0
@@ -143,6 +148,11 @@ class Pipeline:
             self._record(event)
 
     def _clean(self, event: Event) -> None:
+        if isinstance(event, Text | Reasoning) and event.speaker not in self._writing:
+            # Speakers stand in the order in which they began, however long their text is held.
+            self.catch_up()
+            self._writing.add(event.speaker)
+            self._emit(Text("", event.speaker))
         if isinstance(event, Text):
             self._within_limit(event.text, lambda kept: self._enqueue(kept, event.speaker))
             return
@@ -227,5 +237,6 @@ class Pipeline:
 
     def _end_responses(self, speaker: str | None, *, cut: bool) -> None:
         """End one speaker's response, or everyone's, even if a filter fails in one of them."""
+        self._writing = set() if speaker is None else self._writing - {speaker}
         ending = self._speakers.values() if speaker is None else [self._stages(speaker)]
         run_all(partial(stages.end_response, cut=cut) for stages in ending)

@@ -68,6 +68,8 @@ class Transcript:
     def add(self, event: Event) -> None:
         now = self.now
         match event:
+            case events.Text("", speaker):
+                self._response(speaker)
             case events.Text(text, speaker):
                 self._note_start(self._response(speaker).write("text", text, now))
             case events.Reasoning(text, speaker):

@@ -79,12 +79,12 @@ def test_a_pipe_shows_without_waiting_for_a_line(mode):
 
 
 def test_bad_sources_are_named():
-    def generate():
-        yield "hi"
+    def generate(prompt):
+        yield prompt
 
     with pytest.raises(TypeError, match="int"):
         display_stream(42)
-    with pytest.raises(TypeError, match=r"generate"):
+    with pytest.raises(TypeError, match=r"generate.*prompt"):
         display_stream(generate)
     with pytest.raises(TypeError, match="complex"):
         display_stream(["kept", 1j], view="none")

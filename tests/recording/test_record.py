@@ -1,13 +1,17 @@
 import asyncio
+import errno
 import io
 import json
 import math
+import re
+from pathlib import Path
 
 import pytest
 
 from ipystream import (
     Finish,
     Reasoning,
+    Text,
     ToolCall,
     ToolResult,
     display_stream,
@@ -137,3 +141,49 @@ def test_the_source_is_closed_even_if_never_read(path):
     record(source, path).close()
 
     assert source.closed
+
+
+def test_the_file_masks_all_that_the_display_masks(path):
+    secret = "pässword99"
+    text = f"<think>{secret[:4]}<|im_end|>{secret[4:]}</think>" + json.dumps({"key": secret})
+    chunks = [Text(letter, secret) for letter in text]
+    options = {"filters": [redact(literals=secret, mask="#")]}
+    shown = display_stream(record(chunks, path, **options), view="none", **options)
+
+    assert "99" not in re.sub(r'"t": [\d.]+', "", path.read_text("utf-8"))
+    assert (replayed(path).json, replayed(path).html) == ({"key": "#"}, shown.html)
+
+
+def test_a_missing_folder_is_made(tmp_path):
+    list(record(["a"], tmp_path / "new" / "run.jsonl"))
+
+    assert replayed(tmp_path / "new" / "run.jsonl").text == "a"
+
+
+@pytest.mark.parametrize(("lines_that_fit", "arrived"), [(1, "ab"), (3, "abc")])
+def test_a_full_disk_raises_and_loses_no_chunk(path, monkeypatch, lines_that_fit, arrived):
+    class Disk(io.BytesIO):
+        def flush(self):
+            if self.getvalue().count(b"\n") > lines_that_fit and not self.closed:
+                raise OSError(errno.ENOSPC, "No space left on device")
+
+    source = record(["a", "b", "c"], path)
+    monkeypatch.setattr(Path, "open", lambda *_: Disk())
+    with pytest.raises(OSError, match=r"No space left.*run\.jsonl"):
+        display_stream(source, view="none")
+
+    assert (last_result().text, last_result().status) == (arrived, "failed")
+
+
+@pytest.mark.parametrize("version", [b"1", b"2"])
+def test_a_recording_that_was_cut_while_a_tool_ran_is_truncated(path, version):
+    list(record([ToolCall("1", "f", {}), Finish("tool_calls"), ToolResult("1", "ok")], path))
+    header, *lines = path.read_bytes().splitlines(keepends=True)
+    path.write_bytes(b"".join([header.replace(b"2", version), *lines[:2]]))
+
+    assert replayed(path).status == "truncated"
+
+
+def test_an_adapter_reads_chunks_that_still_pass_through_as_they_are(path):
+    assert list(record([1, 2], path, adapter=str)) == [1, 2]
+    assert replayed(path).text == "12"

@@ -1,0 +1,51 @@
+import pytest
+
+from ipystream import Citation, Image, redact
+from tests.support.chunks import stream
+from tests.support.policy import breaches
+from tests.support.visible import text_of
+
+A, B = "https://example.org/a", "https://example.org/b"
+PNG = b"\x89PNG\r\n\x1a\n" + bytes(8)
+
+
+def test_a_source_is_marked_where_it_is_cited_and_listed_once():
+    chunks = ["One.", Citation(A, quote="p"), " Two.", Citation(B), Citation(A, "Title", "q")]
+    frames, result = stream(chunks)
+    assert "One.[1]" in text_of(frames[1])
+    assert text_of(result.html).startswith("One.[1] Two.[2][1] Title")
+    assert result.text == "One. Two."
+    assert result.citations == [Citation(A, "Title", "p\n\nq"), Citation(B)]
+
+
+@pytest.mark.parametrize("filters", [[], [redact("secret", mask="#")]])
+def test_a_position_that_comes_late_is_found_past_markers_and_filters(filters):
+    text = "<think>Hmm.</think>The sea is very deep. It is secret and wet."
+    result = stream([*text, Citation(A, offset=len(" It is secret and wet."))], filters=filters)[1]
+    assert "deep.[1] It is" in text_of(result.html)
+
+
+@pytest.mark.parametrize("halves", [('{"a": "b', 'c"}'), ("```\nco", "de\n```"), ("Use `a", "b`.")])
+def test_no_mark_is_put_into_data_or_code(halves):
+    result = stream([halves[0], Citation(A), halves[1]])[1]
+    assert result.html.startswith(stream(halves)[1].html)
+    assert result.citations == [Citation(A)]
+
+
+def test_a_source_is_only_text_and_is_filtered():
+    cited = Citation("javascript:alert(1234)", "<img src=x>", "pin 1234")
+    result = stream(["Hi", cited], filters=[redact("1234", mask="#")])[1]
+    assert (breaches(result.html), "1234" in result.html, "href" in result.html) == (
+        [],
+        False,
+        False,
+    )
+    assert "<img src=x>" in text_of(result.html)
+
+
+def test_an_image_is_shown_within_its_limit_and_kept_either_way():
+    for limit, shown in [(100, 'src="data:image/png;base64,'), (10, "max_image_bytes=10")]:
+        result = stream([Image(PNG, "image/png")], max_image_bytes=limit)[1]
+        assert (shown in result.html, result.images[0].data) == (True, PNG)
+    with pytest.raises(ValueError, match="bytes or Base64"):
+        Image("not base 64!", "image/png")
