@@ -155,7 +155,8 @@ def _as_written(event: Event) -> str:
     match event:
         case Text(text) | Reasoning(text) | Unshown(text):
             return text
-        case ToolCall(name=name, arguments=arguments):
+        # A call that was written as text is here already, as `Unshown`.
+        case ToolCall(call_id, name, arguments) if not call_id.startswith("text_call_"):
             return f"{name} " * bool(name) + as_text(arguments)
         case ToolResult(content=content):
             return as_text(content)

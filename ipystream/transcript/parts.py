@@ -40,6 +40,9 @@ class Parts:
     def __iter__(self) -> Iterator[Part]:
         return (part for group in self.groups for part in group.parts)
 
+    def __contains__(self, part: Part) -> bool:
+        return part in self._places
+
     def start_group(self, speaker: str | None, label: str) -> PartGroup:
         is_new_speaker = not self.groups or self.groups[-1].speaker != speaker
         group = PartGroup(speaker, PartFrame("speaker", name=label) if is_new_speaker else None)

@@ -32,6 +32,8 @@ class Response:
         self._options_without_schema = replace(options, schema=None) if options.schema else options
         self._run: Part | None = None
         self._answer: ParsedText | None = None
+        self._answer_parts: list[Part] = []
+        self._written_calls: list[str] = []  # the ids of those in `_answer`
         self._is_in_written_call = False
         self._calls: dict[str, CallRecord] = {}
 
@@ -44,6 +46,7 @@ class Response:
                 self._end_answer()
                 run = Part(kind, "markdown", self._options_without_schema)
             self._parts.add(self._group, run)
+            self._answer_parts += [run] if kind == "text" else []
             self._run = run
         self._run.append(text, now)
         self._parts.note_change(self._run)
@@ -59,6 +62,9 @@ class Response:
 
     def relabel(self, kind: RunKind) -> Part | None:
         """Turn the current run into the other kind, as a bare `</think>` does."""
+        if kind == "reasoning" and self._answer and self._written_calls:
+            text = self._answer.text.read()
+            return self.write(kind, text, self._remove_answer())
         old = self._run
         if old is None or old.kind == kind:
             return None
@@ -68,6 +74,9 @@ class Response:
     def retract(self) -> None:
         """Take back the text and the thoughts since the last part of any other kind."""
         parts = self._group.parts
+        if self._written_calls:
+            self._remove_answer()
+            self._run = parts[-1] if parts else None
         while self._run and parts and parts[-1].kind in ("text", "reasoning"):
             self._remove(parts[-1])
             self._run = parts[-1] if parts else None
@@ -86,6 +95,8 @@ class Response:
             call = CallRecord(event, self._options_without_schema, now)
             self.add(call.part, now)
             self._calls[event.id] = call
+            if self._answer:
+                self._written_calls.append(event.id)
         call.write(event, now)
         self._parts.note_change(call.part)
         if not isinstance(event.arguments, str):  # a whole value, and no fragment
@@ -96,6 +107,7 @@ class Response:
         """Add a part that is no run."""
         self.interrupt(now)
         self._parts.add(self._group, part)
+        self._answer_parts += [part] if self._answer else []
 
     def interrupt(self, now: float | None) -> None:
         """End the current run, as something else comes after it."""
@@ -118,9 +130,21 @@ class Response:
         self._run = None
         self._parts.remove(run)
         if run.kind == "text":
+            self._answer_parts = self._answer_parts[:-1]
             text, self._answer = self.answers.pop().text.read(), None
             if earlier := text[: len(text) - run.text.size]:
                 self._write_answer(earlier)
+
+    def _remove_answer(self) -> float | None:
+        """Take away the open answer with the calls written in it, and return when it started."""
+        started_at = self._answer_parts[0].started_at
+        for part in reversed(self._answer_parts):
+            self._parts.remove(part)
+        for call_id in self._written_calls:
+            self._calls.pop(call_id, None)
+        self.answers.pop()
+        self._run, self._answer, self._answer_parts, self._written_calls = None, None, [], []
+        return started_at
 
     def _write_answer(self, text: str) -> None:
         if self._answer is None:
@@ -136,5 +160,6 @@ class Response:
 
     def _end_answer(self, *, cut: bool = False) -> None:
         answer, self._answer = self._answer, None
+        self._answer_parts, self._written_calls = [], []
         if answer:
             answer.finish(cut=cut)

@@ -203,10 +203,15 @@ class Transcript:
                 response.write_unshown(text, self.now)
             case events.Retract():
                 response.retract()
+                self._forget_removed_calls()
             case events.Relabel(kind) if run := response.relabel(kind):
+                self._forget_removed_calls()
                 if (first := self._first_parts.get(kind == "text")) and first.text.size == run.size:
                     del self._first_parts[kind == "text"]
                 self._note_start(run)
+
+    def _forget_removed_calls(self) -> None:
+        self.calls[:] = [call for call in self.calls if call.part in self._parts]
 
     def _add_call(self, event: ToolCall) -> None:
         call = self._response(event.speaker).write_call(event, self.now)

@@ -13,6 +13,7 @@ from ipystream import (
     render,
     replay,
 )
+from ipystream.model.events import Retract
 from tests.support.chunks import chunkings, in_pieces, stream
 
 CALL = '<tool_call>\n{"name": "tide", "arguments": {"port": "Cork"}}\n</tool_call>'
@@ -142,3 +143,19 @@ def test_a_message_of_gpt_oss_to_a_tool_is_a_call(text, name, arguments):
         assert (result.reasoning, result.text) == ("Ask.", "")
         assert result.tool_calls == [ToolCall("text_call_1", name, arguments)]
         assert not result.repairs
+
+
+@pytest.mark.parametrize("rest", ["", "\nOr not."])
+def test_a_bare_closer_takes_back_a_call_that_was_only_a_draft(rest):
+    draft = f"Maybe:\n{CALL}{rest}"
+    for chunks in chunkings(f"{draft}</think>{CALL.replace('Cork', 'Oban')}"):
+        _, result = stream(chunks)
+
+        assert (result.reasoning, result.text) == (draft, CALL.replace("Cork", "Oban"))
+        assert [call.arguments for call in result.tool_calls] == [{"port": "Oban"}]
+
+
+def test_a_correction_takes_back_the_calls_too():
+    _, result = stream([f"<think>A.</think>B.\n{CALL}", Retract(), "C."])
+
+    assert (result.reasoning, result.text, result.tool_calls) == ("", "C.", [])
