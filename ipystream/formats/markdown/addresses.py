@@ -6,16 +6,12 @@ import re
 from functools import lru_cache
 from urllib.parse import urlsplit
 
-from markdown_it.common.normalize_url import normalizeLink
-
 from ipystream.formats.markdown.patterns import pattern
 from ipystream.model.markup import escape
 from ipystream.model.options import Options
 
 _WEB = pattern(r"https?://[^/\s]|mailto:\S", flags=re.IGNORECASE | re.ASCII)
 _NOT_RELATIVE = pattern(r"\s*(?:[a-z][a-z0-9+.\-\s]*:|/\s*/)", flags=re.IGNORECASE)
-# An open paragraph's links are written again in each frame.
-_normalized = lru_cache(maxsize=64)(normalizeLink)
 
 
 def is_web_address(address: str) -> bool:
@@ -47,6 +43,13 @@ def as_text(address: str, title: str) -> str:
     """Return what follows a link's text when its address cannot be linked."""
     target = f'{address} "{title}"' if title else address
     return f" ({target})" if target else ""
+
+
+@lru_cache(maxsize=64)  # an open paragraph's links are written again in each frame
+def _normalized(address: str) -> str:
+    from markdown_it.common.normalize_url import normalizeLink
+
+    return normalizeLink(address)
 
 
 def _title(title: str) -> str:

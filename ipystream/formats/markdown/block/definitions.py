@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from markdown_it.common.utils import normalizeReference
-from markdown_it.helpers import parseLinkDestination, parseLinkTitle
-
 from ipystream.formats.markdown.addresses import is_web_address
 from ipystream.formats.markdown.block.nodes import Ending, Heading, Leaf, Paragraph, Table
 from ipystream.formats.markdown.patterns import pattern
@@ -26,6 +23,7 @@ class Definitions:
     def __init__(self, *, chat: bool) -> None:
         self.targets: dict[str, Target] = {}
         self.new: set[str] = set()
+        self.more_follow = False  # the last one was directly followed by another bracket
         self.work = 0  # characters read
         self._chat = chat
         self._cited: set[str] = set()
@@ -38,7 +36,8 @@ class Definitions:
     def take_from(self, leaf: Leaf, *, first: bool) -> Leaf:
         """Return a closing leaf without its definitions. `first` says that it opens the text."""
         if self._chat and not leaf.tentative and isinstance(leaf, Paragraph | Heading | Table):
-            self._cited.update(map(normalizeReference, _CITATION.findall(leaf.text())))
+            self._cited.update(map(label_of, _CITATION.findall(leaf.text())))
+        self.more_follow &= leaf.tentative
         if not (isinstance(leaf, Paragraph) and _may_define(leaf)):
             return leaf
         text, kept, position = leaf.text(), [], 0
@@ -60,6 +59,20 @@ class Definitions:
         return leaf.with_text("".join(kept) + text[position:]) if position else leaf
 
 
+def label_of(text: str) -> str:
+    """Return the form in which labels are compared."""
+    from markdown_it.common.utils import normalizeReference
+
+    return normalizeReference(text)
+
+
+def is_one_definition(paragraph: Paragraph) -> bool:
+    if paragraph.count != 1 or not _may_define(paragraph):
+        return False
+    found = _definition(paragraph.text(), 0)
+    return found is not None and found[2] == paragraph.size
+
+
 def _may_define(paragraph: Paragraph) -> bool:
     start = (paragraph.items or paragraph.extra or [""])[0]
     return start.startswith("[") and ("]:" in start or "]" not in start)
@@ -67,8 +80,10 @@ def _may_define(paragraph: Paragraph) -> bool:
 
 def _definition(text: str, start: int) -> tuple[str, Target, int] | None:
     """Return the label, the target and the end of the definition at `start`."""
+    from markdown_it.helpers import parseLinkDestination, parseLinkTitle
+
     opening = _LABEL.match(text, start)
-    if not opening or not (label := normalizeReference(opening[1])):
+    if not opening or not (label := label_of(opening[1])):
         return None
     address = parseLinkDestination(text, opening.end(), len(text))
     if not address.ok:

@@ -5,8 +5,6 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from markdown_it.common.utils import unescapeAll
-
 from ipystream.formats.markdown.block import lists
 from ipystream.formats.markdown.block.line import Line
 from ipystream.formats.markdown.block.nodes import Fence, IndentedCode, Item, List
@@ -39,6 +37,8 @@ def late_opener(text: str) -> re.Match[str] | None:
 
 
 def open_fence(parser: BlockParser, marker: str, info: str, indent: int) -> None:
+    from markdown_it.common.utils import unescapeAll
+
     language, code = _split_info(info) if parser.chat else (re.split("[ \t]", info)[0], "")
     fence = Fence(marker=marker, indent=indent, language=unescapeAll(language))
     is_first = not (parser.blocks_opened or parser.wrapper)
@@ -88,7 +88,8 @@ def read_inside(parser: BlockParser, fence: Fence, line: Line) -> str:
     if fence.outdent is not None:
         line = Line(line.source)
     line.dedent(fence.indent if fence.outdent is None else fence.outdent)
-    code = _before_closer(fence, line.rest, whole=bool(parser.line_end)) if is_lenient else None
+    has_closer = is_lenient and "`" in line.body
+    code = _before_closer(fence, line.rest, whole=bool(parser.line_end)) if has_closer else None
     fence.add((line.rest if code is None else code) + parser.line_end)
     if code is not None and parser.line_end:
         parser.close_leaf()

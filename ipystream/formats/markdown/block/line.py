@@ -42,6 +42,8 @@ class Line:
     def dedent(self, columns: int) -> None:
         """Drop up to `columns` of indentation. What is left of a tab turns into spaces."""
         columns = min(columns, self.indent)
+        if not columns:
+            return
         target, used = self._column + columns, 0
         while self._column < target:
             is_tab = self._space[used] == "\t"

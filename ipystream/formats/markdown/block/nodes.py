@@ -30,6 +30,13 @@ PHRASE_TAGS = frozenset({"p", "h1", "h2", "h3", "h4", "h5", "h6", "summary", "ca
 _TEXTLESS_TAGS = frozenset({"table", "thead", "tbody", "tfoot", "tr", "ul", "ol", "dl"})
 
 
+def shallow_copy(original: T) -> T:
+    """Like `copy.copy`, which takes several times as long."""
+    other = object.__new__(type(original))
+    other.__dict__.update(original.__dict__)
+    return other
+
+
 class Ending(Enum):
     """How a run of text ends."""
 
@@ -54,8 +61,8 @@ class Node(Generic[T]):
         (self.extra if self.tentative else self.items).append(item)
 
     def fork(self: N) -> N:
-        forked = object.__new__(type(self))  # several times quicker than `copy.copy`
-        forked.__dict__.update(self.__dict__, tentative=True, extra=[])
+        forked = shallow_copy(self)
+        forked.tentative, forked.extra = True, []
         return forked
 
 

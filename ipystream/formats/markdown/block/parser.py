@@ -7,13 +7,12 @@ quadratic in one long block. Here a line first passes the open containers, then 
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, auto
 from typing import Any
 
 from ipystream.formats.markdown.block import fences, formulas, lists, unfenced
-from ipystream.formats.markdown.block.definitions import Definitions
+from ipystream.formats.markdown.block.definitions import Definitions, is_one_definition
 from ipystream.formats.markdown.block.direction import direction_of
 from ipystream.formats.markdown.block.line import Line
 from ipystream.formats.markdown.block.looks import Look
@@ -31,6 +30,7 @@ from ipystream.formats.markdown.block.nodes import (
     Rule,
     Tag,
     UnfencedCode,
+    shallow_copy,
 )
 from ipystream.model.options import Options
 
@@ -51,7 +51,7 @@ Start = Callable[["BlockParser", Line], Outcome]
 class BlockParser:
     """The open containers, outermost first, and the open leaf inside them."""
 
-    def __init__(self, options: Options, starts: Sequence[tuple[str, Start]]) -> None:
+    def __init__(self, options: Options, starts: Mapping[str, Sequence[Start]]) -> None:
         self.chat = options.dialect == "chat"
         self.document = Container()
         self.containers = [self.document]
@@ -74,7 +74,7 @@ class BlockParser:
 
     def fork(self) -> BlockParser:
         """Return a parser that can read on without changing this one."""
-        forked = copy.copy(self)
+        forked = shallow_copy(self)
         forked.containers = [container.fork() for container in self.containers]
         forked.document = forked.containers[0]
         forked.leaf = self.leaf and self.leaf.fork()
@@ -170,6 +170,8 @@ class BlockParser:
         """Add a line, or part of one, to the open paragraph or to a new one."""
         # No table could start in a lazy line, and a row of pipes is meant as one.
         lazy_row = self.chat and not self.all_matched and text.startswith("|")
+        if text.startswith("[") and len(self.containers) == 1:
+            self._close_definition()
         paragraph = self.leaf
         if lazy_row or not isinstance(paragraph, Paragraph):
             paragraph = Paragraph(under_rule=isinstance(paragraph, Rule))
@@ -234,6 +236,13 @@ class BlockParser:
         unfenced.add_line(self, leaf, line)
         return True
 
+    def _close_definition(self) -> None:
+        """Close a list of definitions line by line, or each frame would read all of it again."""
+        if isinstance(self.leaf, Paragraph) and is_one_definition(self.leaf):
+            self.close_leaf()
+            self.blocks_opened -= 1  # the list counts as one block
+            self.definitions.more_follow |= not self.document.tentative
+
     def _end_at_blank_line(self) -> None:
         innermost = self.containers[self.matched - 1]
         if isinstance(innermost, Tag) and innermost.name in PHRASE_TAGS:
@@ -242,9 +251,7 @@ class BlockParser:
 
     def _start_blocks(self, line: Line) -> None:
         while line.body:
-            for first_characters, start in self._starts:
-                if first_characters and line.body[0] not in first_characters:
-                    continue
+            for start in self._starts.get(line.body[0]) or self._starts[""]:
                 outcome = start(self, line)
                 if outcome is Outcome.DONE:
                     return
@@ -261,5 +268,7 @@ class BlockParser:
                 owner.loose = True
 
     def _innermost_quote(self) -> int:
-        quotes = (i for i, node in enumerate(self.containers) if isinstance(node, Quote))
-        return max(quotes, default=0)
+        index = len(self.containers) - 1
+        while index and not isinstance(self.containers[index], Quote):
+            index -= 1
+        return index

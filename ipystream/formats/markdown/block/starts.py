@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 
-from markdown_it.common.utils import normalizeReference
-
 from ipystream.formats.markdown.block import fences, lists, tables, tags, unfenced
+from ipystream.formats.markdown.block.definitions import label_of
 from ipystream.formats.markdown.block.line import Line
 from ipystream.formats.markdown.block.looks import Look, look_of
 from ipystream.formats.markdown.block.nodes import (
@@ -145,14 +144,14 @@ def footnote(parser: BlockParser, line: Line) -> Outcome:
         return Outcome.NO
     parser.open(Footnote(label=found[1]))
     if not parser.document.tentative:
-        parser.definitions.define(normalizeReference("^" + found[1]), {"href": "", "title": ""})
+        parser.definitions.define(label_of("^" + found[1]), {"href": "", "title": ""})
     line.skip(found.end())
     line.dedent(line.indent)
     return Outcome.ENTERED
 
 
 # Each rule, after the characters that its line can start with. The last one always applies.
-STARTS: tuple[tuple[str, Start], ...] = (
+_RULES: tuple[tuple[str, Start], ...] = (
     ("", indented),
     (">", quote),
     ("#", heading),
@@ -167,6 +166,13 @@ STARTS: tuple[tuple[str, Start], ...] = (
     ("", late_fence),
     ("", tags.read_text),
 )
+# The rules for a line, by its first character. Those under "" are for any other character.
+STARTS = {
+    first: [
+        start for characters, start in _RULES if not characters or (first and first in characters)
+    ]
+    for first in ["", *"".join(characters for characters, _ in _RULES)]
+}
 
 
 def _add_heading(parser: BlockParser, level: int, text: str) -> None:

@@ -50,6 +50,8 @@ class DocumentRenderer:
         ]
 
     def _take_stale(self, last: bool) -> set[_Waiting]:
+        if self._definitions.more_follow and not last:
+            return set()  # a long list that cites them all is drawn again only once
         labels, references = self._definitions.new, self._references
         stale = {waiting for label in labels for waiting in self._waiting_for.pop(label, ())}
         if not labels.isdisjoint(references.missed) or (last and references.assumed):

@@ -11,12 +11,10 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 from ipystream.formats.markdown.block import nodes
-from ipystream.formats.markdown.drawing.fence import FenceRenderer
 from ipystream.formats.markdown.drawing.rows import Rows
 from ipystream.formats.markdown.drawing.runs import Run, wrap
 from ipystream.formats.markdown.drawing.text import InlineContext, TextRenderer
 from ipystream.formats.markdown.limits import remark
-from ipystream.formats.markdown.typeset import typeset
 from ipystream.model.blocks import Block, leaf
 from ipystream.model.markup import escape
 
@@ -73,7 +71,7 @@ class NodeRenderer:
                 return self._paragraph(node, around)
             case nodes.Heading():
                 return [self._wrap(node, around, f"h{node.level}", self._text(node, ""))]
-            case nodes.Fence(language="math") if self._is_formula(node):
+            case nodes.Fence() if node.language.lower() == "math" and self._is_formula(node):
                 return self._formula(node)
             case nodes.Fence() | nodes.IndentedCode():
                 return self._code(node, around)
@@ -123,11 +121,14 @@ class NodeRenderer:
         return segments.blocks + ([leaf(rest, settled=settled, images=images)] if rest else [])
 
     def _is_formula(self, node: nodes.Fence) -> bool:
-        is_whole = node.ending is not nodes.Ending.CUT
-        fits = node.size <= self._options.max_formula_chars
-        return self._options.dialect == "chat" and is_whole and fits
+        options = self._options
+        is_ours = options.dialect == "chat" and "math" not in options.fences
+        is_cut = node.ending is nodes.Ending.CUT
+        return is_ours and not is_cut and node.size <= options.max_formula_chars
 
     def _formula(self, node: nodes.Fence) -> list[Block]:
+        from ipystream.formats.markdown.typeset import typeset
+
         if node.ending is nodes.Ending.OPEN:
             return []
         settled = self._is_settled(node)
@@ -135,6 +136,8 @@ class NodeRenderer:
         return [leaf(f"<p>{html}</p>", settled=settled)]
 
     def _code(self, node: nodes.Fence | nodes.IndentedCode, around: Surroundings) -> list[Block]:
+        from ipystream.formats.markdown.drawing.fence import FenceRenderer
+
         settled = self._is_settled(node)
         fence = self._state(node, lambda: FenceRenderer(self._options))
         if settled:

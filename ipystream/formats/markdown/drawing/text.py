@@ -10,12 +10,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ipystream.formats.markdown.block.nodes import Ending
+from ipystream.formats.markdown.block.nodes import Ending, shallow_copy
 from ipystream.formats.markdown.inline import data_images
-from ipystream.formats.markdown.inline.rules import SPECIAL
-from ipystream.formats.markdown.inline.scan import References, Scan
-from ipystream.formats.markdown.inline.writer import inline_html
+from ipystream.formats.markdown.inline.scan import SPECIAL, References, Scan
 from ipystream.formats.markdown.patterns import pattern
+from ipystream.model.markup import escape
 from ipystream.model.options import Options
 
 _SEGMENT_CHARS = 700
@@ -72,15 +71,14 @@ class TextRenderer:
 
     def rest(self, text: str, ending: Ending, *, draft: bool) -> str:
         """Return the HTML of all that follows the finished segments, and then `text`."""
-        trial = object.__new__(TextRenderer)
-        trial.__dict__.update(self.__dict__)
+        trial = shallow_copy(self)
         if self._base64 is not None and text:
             trial._base64 = self._base64.copy()
         html = "".join(trial.extend(text))
         last = trial._text + ("…" if trial._base64 and ending is not Ending.OPEN else "")
         scan = trial._scan(last.rstrip(" \t\n") if ending is Ending.EXACT else last, ending)
         scan.is_last = True
-        return html + inline_html(scan, draft=draft)
+        return html + _html(scan, draft=draft)
 
     def _add(self, text: str) -> Iterator[str]:
         text, start = self._text + text, 0
@@ -127,12 +125,24 @@ class TextRenderer:
 
     def _try(self, text: str, ending: Ending) -> tuple[Scan, _Segment]:
         scan = self._scan(text, ending)
-        return scan, _Segment(inline_html(scan), len(text))
+        return scan, _Segment(_html(scan, draft=False), len(text))
 
     def _scan(self, text: str, ending: Ending) -> Scan:
         inline = self._inline
         inline.work += len(text) + _WORK_PER_RUN
         return Scan(text, ending, inline.options, inline.references, self._in_cell, self._images)
+
+
+def _html(scan: Scan, *, draft: bool) -> str:
+    """Return balanced HTML. A `draft` will be replaced before it could be saved."""
+    if not SPECIAL.search(scan.text):
+        html = escape(scan.text)
+    else:
+        # Not at the top, since an answer's first words can then show before markdown-it loads.
+        from ipystream.formats.markdown.inline.writer import InlineWriter
+
+        html = InlineWriter(scan, draft=draft).html()
+    return data_images.PLACEHOLDER.sub("…", html) if scan.images else html
 
 
 def _cut_before(text: str, end: int) -> int:

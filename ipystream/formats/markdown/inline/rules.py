@@ -12,14 +12,13 @@ from markdown_it.token import Token
 
 from ipystream.formats.markdown.block.nodes import Ending
 from ipystream.formats.markdown.inline import emphasis, links, literals
-from ipystream.formats.markdown.inline.scan import Scan, at_edge, scan_of, take_text, wait
+from ipystream.formats.markdown.inline.scan import SPECIAL, Scan, at_edge, scan_of, take_text, wait
 from ipystream.formats.markdown.maths import Formula, find_formula
 from ipystream.formats.markdown.patterns import pattern
 from ipystream.formats.markdown.raw_html import BLOCK_TAGS, CELL_TAGS, INLINE_TAGS, read_tag
 
 Rule = Callable[[StateInline, bool], bool]
 
-SPECIAL = pattern(r"[\n$*\[\\\]_`~]|!(?![^\[])|&(?![^\w#])|<(?![\s<])|https?://|www\.")
 _HALF_MARK = pattern(
     rf"""(?:
       \\(?:b|be|beg|begi|begin(?:\{{[A-Za-z*]*)?|bo|box|boxe|boxed)?    # an escape or a formula

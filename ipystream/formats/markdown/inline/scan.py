@@ -4,12 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-
-from markdown_it.rules_inline import StateInline
+from typing import TYPE_CHECKING
 
 from ipystream.formats.markdown.block.definitions import Target
 from ipystream.formats.markdown.block.nodes import Ending
+from ipystream.formats.markdown.patterns import pattern
 from ipystream.model.options import Options
+
+if TYPE_CHECKING:
+    from markdown_it.rules_inline import StateInline
+
+# Where a rule may apply. Text without any of these is plain.
+SPECIAL = pattern(r"[\n$*\[\\\]_`~]|!(?![^\[])|&(?![^\w#])|<(?![\s<])|https?://|www\.")
 
 
 class References:

@@ -9,7 +9,7 @@ from markdown_it.token import Token
 from ipystream.formats.markdown import addresses
 from ipystream.formats.markdown.block.nodes import Ending
 from ipystream.formats.markdown.inline import data_images
-from ipystream.formats.markdown.inline.rules import SPECIAL, parse
+from ipystream.formats.markdown.inline.rules import parse
 from ipystream.formats.markdown.inline.scan import Scan
 from ipystream.formats.markdown.limits import remark
 from ipystream.formats.markdown.raw_html import RawTag
@@ -20,15 +20,9 @@ _STYLES = {"em": "em", "strong": "strong", "s": "del"}
 _VOID_TAGS = ("br", "img")
 
 
-def inline_html(scan: Scan, *, draft: bool = False) -> str:
-    """Return balanced HTML. A `draft` will be replaced before it could be saved."""
-    is_plain = not SPECIAL.search(scan.text)
-    html = escape(scan.text) if is_plain else _Writer(scan, parse(scan), draft).html()
-    return data_images.PLACEHOLDER.sub("…", html) if scan.images else html
-
-
-class _Writer:
-    def __init__(self, scan: Scan, tokens: list[Token], draft: bool) -> None:
+class InlineWriter:
+    def __init__(self, scan: Scan, *, draft: bool) -> None:
+        tokens = parse(scan)
         self._scan = scan
         self._options = scan.options
         self._tokens = tokens
