@@ -28,7 +28,7 @@ _OPTIONS = pattern(
 )
 _COMMENT = pattern(r"\s*(?:#|//|--|\*)")
 _ENDS_CODE = pattern(r"(?:[\w\"'.;)\]}>]|[;)\]}>] )$")
-_PROSE_AFTER_CLOSER = pattern(r"[ \t]+(?=[^\s`]+ [^\s`]|[^\s`]+[.:!]$)|(?=[A-Z][a-z]+,? [a-z])")
+_PROSE_AFTER_CLOSER = pattern(r"[ \t]+(?=[^\s`]+ [^\s`]|[^\s`]+[.:!]$)|(?=[A-Z][a-z]+,? \S)")
 
 
 def late_opener(text: str) -> re.Match[str] | None:
@@ -106,10 +106,7 @@ def read_indented(parser: BlockParser, code: IndentedCode, line: Line) -> bool:
     if line.body and line.indent < 4:
         return False
     line.dedent(4)
-    code.blank_lines += line.rest + parser.line_end
-    if line.body:
-        code.add(code.blank_lines)
-        code.blank_lines = ""
+    code.add_line(line, parser.line_end)
     return True
 
 

@@ -33,7 +33,7 @@ def holds_shallow_line(item: Item, line: Line) -> bool:
     mark = found[0][-1]
     if mark == item.marker or not (mark in BULLETS or line.wide_space):
         return step >= 2  # models indent by two spaces, however wide the parent's marker is
-    return step > 0 or (item.marker == "•" and mark in BULLETS)
+    return step > 0 or (item.marker in "•●■" and mark in BULLETS)  # a solid one is the outermost
 
 
 def is_meant_as_item(parser: BlockParser, line: Line, found: re.Match[str]) -> bool:

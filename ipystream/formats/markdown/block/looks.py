@@ -41,7 +41,7 @@ _KEYWORDS = OPENING_WORDS | frozenset(_OTHER_WORDS.split())
 _MARKDOWN = pattern(
     rf"(?:[-+*>{BULLETS}]|\w{{1,3}}[.)]|##+)\s", r"\*\*|[`|]|~~~", r"!?\[[^\]]*\][(:]"
 )
-_PLAIN_WORDS = pattern(r"[A-Z][a-z]*(?:,? [a-z]+){2}[ ,]")
+_PLAIN_WORDS = pattern(r"[A-Z][a-z]*(?:,? [a-z]+){2}[ ,.]")
 _FIRST_WORDS = pattern(r"[A-Z][a-z]*,?(?: [a-z]*){0,2}")
 _STRING_OR_COMMENT = pattern(
     r"""("(?:\\.|[^"\\])*"?|(?<![^\W_rfb])'(?:\\.|[^'\\])*'|(?<=[(=] )`.*|(?<=\()`.*)""",
@@ -90,7 +90,8 @@ _CODE = pattern(
     r"(?:if|for|while) .*; ?(?:do|then)$",
     r'(?:const|let|var|val|my|local) [\w$, {}\[\]:]+=.*(?:""|\w\(|[\[{]|=>)',
     # A statement that ends with a semicolon, unlike "x = 3;" in a proof.
-    r"(?:using|package|use|return|int|long|float|double|char|bool|const|let|var) .*[^\s.];$",
+    r"(?:using|using namespace|package|use|return) \S+;$",
+    r"(?:int|long|float|double|char|bool|const|let|var) .*;$",
     r'.*(?:\w\w[(.\[][A-Za-z]|\w\(\)|[a-z][_A-Z][a-z]|""|\+\+|<<|= \[).*;$',
     r'(?!\\)(?:.*[\w)\]>=:"] ?)?\{$',  # a block opens
     r'[\[{]+ ?"":',  # JSON

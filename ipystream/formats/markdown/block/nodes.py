@@ -194,6 +194,12 @@ class Rule(Leaf):
 class IndentedCode(Leaf):
     blank_lines: str = ""  # these belong to it only if more code follows
 
+    def add_line(self, line: Line, line_end: str) -> None:
+        self.blank_lines += line.rest + line_end
+        if line.body:
+            self.add(self.blank_lines)
+            self.blank_lines = ""
+
 
 @dataclass(eq=False, kw_only=True)
 class UnfencedCode(IndentedCode):

@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, auto
 from typing import Any
 
-from ipystream.formats.markdown.block import fences, formulas, lists, unfenced
+from ipystream.formats.markdown.block import detection, fences, formulas, lists, unfenced
 from ipystream.formats.markdown.block.definitions import Definitions, is_one_definition
 from ipystream.formats.markdown.block.direction import direction_of
 from ipystream.formats.markdown.block.line import Line
@@ -64,7 +64,7 @@ class BlockParser:
         self.open_tags = 0
         self.lapsed_tags: frozenset[str] = frozenset()  # closed before their end tag came
         self.too_deep = False
-        self.deferred: unfenced.Deferred | None = None
+        self.deferred: detection.Deferred | None = None
         self.after_lead_in = False  # the last line of text ended with a colon
         self.has_headings = self.has_unfenced_code = False
         self._max_depth = options.max_depth
@@ -84,11 +84,11 @@ class BlockParser:
         """Take one line without its line end. If it isn't `whole`, more of it may follow."""
         if deferred := self.deferred:
             self.line_end = "\n" if whole else ""
-            look = unfenced.verdict(self, deferred, text)
-            if look is None:
+            look = detection.verdict(self, deferred, text)
+            if look is None and (whole or not deferred.is_shown):
                 self.deferred = deferred._replace(lines=(*deferred.lines, text))
                 return
-            self.read_deferred(look)
+            self.read_deferred(look or Look.PROSE)
         self._read(text, "\n" if whole else "", None)
 
     def read_deferred(self, look: Look = Look.PROSE) -> None:
@@ -121,7 +121,11 @@ class BlockParser:
                 and isinstance(container, Item)
                 and lists.holds_shallow_line(container, line)
             ):
-                container.indent = line.indent
+                if line.indent > container.marker_indent:
+                    container.indent = line.indent
+                line.dedent(line.indent)
+                self.matched += 1
+                continue
             has_content = container is not last or bool(self.leaf or container.count)
             if not container.continues(line, has_content=has_content):
                 return
@@ -211,7 +215,7 @@ class BlockParser:
             self._end_at_blank_line()
         elif look not in (None, Look.PROSE):
             unfenced.open_block(self, line, look)
-        elif look or not (self.chat and unfenced.start(self, line)):
+        elif look or not (self.chat and detection.start(self, line)):
             self._start_blocks(line)
         if not self.deferred:
             self._blank_inside = self._innermost_quote() if is_blank else None
@@ -231,10 +235,13 @@ class BlockParser:
             return False
         if not isinstance(leaf, UnfencedCode):
             return fences.read_indented(self, leaf, line)
-        if look is None:
-            return unfenced.read_inside(self, leaf, line)
-        unfenced.add_line(self, leaf, line)
-        return True
+        if look is not None:
+            unfenced.add_line(self, leaf, line)
+            return True
+        belongs = unfenced.read_inside(self, leaf, line)
+        if belongs is None:
+            self.deferred = detection.Deferred((line.source,))
+        return belongs is not False
 
     def _close_definition(self) -> None:
         """Close a list of definitions line by line, or each frame would read all of it again."""

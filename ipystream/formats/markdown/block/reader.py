@@ -30,7 +30,7 @@ from ipystream.model.options import Options
 
 _HEAD_CHARS = 1_000
 # A line of these alone may be a rule, an underline, a delimiter row or a closing fence.
-_MARK_CHARACTERS = " \t|:`~" + DASHES + RULE_MARKS
+_MARK_CHARACTERS = " \t|:+`~" + DASHES + RULE_MARKS
 _CONTAINER_MARKS = pattern(rf"(?:[{SPACES}>]|(?:[-+*{BULLETS}]|[0-9]{{1,9}}[.)])[ \t])*")
 _UNCLEAR = pattern(
     rf"""
@@ -66,15 +66,13 @@ class Reader:
     def preview(self, ending: Ending) -> Container:
         """Return a document whose `extra` are the open blocks, as they would look from here."""
         parser = self.parser.fork()
-        if parser.deferred and parser.deferred.is_shown:
-            parser.read_deferred()
         if self.unread and not self._must_wait(ending):
             parser.read(self.unread, whole=False)
-        if ending is Ending.OPEN:
+        if ending is Ending.OPEN and not (parser.deferred and parser.deferred.is_shown):
             parser.deferred = None
-            if isinstance(parser.leaf, Rule):
-                parser.leaf = None
         parser.read_deferred()
+        if ending is Ending.OPEN and isinstance(parser.leaf, Rule):
+            parser.leaf = None  # it would vanish if code followed
         guess_table(parser, may_wait=ending is Ending.OPEN)
         if parser.leaf:
             parser.leaf.ending = ending

@@ -8,7 +8,7 @@ from ipystream.formats.markdown.block.parser import BlockParser, Outcome
 from ipystream.formats.markdown.maths import Formula, find_formula
 from ipystream.formats.markdown.patterns import pattern
 
-DASHES = "-‐‑‒–—―−─"  # gfm takes only the first
+DASHES = "-‐‑‒–—―−─="  # gfm takes only the first
 _DELIMITER_CELL = pattern(rf"[ \t]*(:?)[{DASHES}]+(:?)[ \t]*")
 _ALIGNS = {("", ""): "", (":", ""): "left", ("", ":"): "right", (":", ":"): "center"}
 _GFM_STOP = pattern(r"\\\||\|")
@@ -22,10 +22,11 @@ _LONGEST_CELL_SPAN = 300
 def start_table(parser: BlockParser, line: Line) -> Outcome:
     """A delimiter row turns the line above it into a header."""
     paragraph = parser.paragraph
-    marks = "|: \t" + (DASHES if parser.chat else "-")
+    marks = "|: \t" + (DASHES + "+" if parser.chat else "-")
     if paragraph is None or "|" not in line.body or line.body.strip(marks):
         return Outcome.NO
-    cells = [_DELIMITER_CELL.fullmatch(cell) for cell in split_row(line.body, chat=False)]
+    row = line.body.replace("+", "|")
+    cells = [_DELIMITER_CELL.fullmatch(cell) for cell in split_row(row, chat=False)]
     aligns = tuple(_ALIGNS[cell[1], cell[2]] for cell in cells if cell)
     if not aligns or len(aligns) < len(cells):
         return Outcome.NO

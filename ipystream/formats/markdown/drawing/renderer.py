@@ -129,7 +129,7 @@ class NodeRenderer:
     def _formula(self, node: nodes.Fence) -> list[Block]:
         from ipystream.formats.markdown.typeset import typeset
 
-        if node.ending is nodes.Ending.OPEN:
+        if node.ending is nodes.Ending.OPEN or not node.size:
             return []
         settled = self._is_settled(node)
         html = typeset(node.text().strip(), self._options, True, draft=not settled)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ipystream.formats.markdown.block.nodes import Ending, shallow_copy
 from ipystream.formats.markdown.inline import data_images
-from ipystream.formats.markdown.inline.scan import SPECIAL, References, Scan
+from ipystream.formats.markdown.inline.scan import SPECIAL, References, Scan, as_typed
 from ipystream.formats.markdown.patterns import pattern
 from ipystream.model.markup import escape
 from ipystream.model.options import Options
@@ -29,6 +29,7 @@ _GOOD_CUTS = (pattern(r"(?s).*[ \n](?=\S)"), pattern(r"(?s).*[^\W_](?=[^\W_])"))
 class _Segment(NamedTuple):
     html: str
     length: int  # of its source
+    closer: str = ""  # what will end the formula in it that is too long to typeset
 
 
 class InlineContext:
@@ -48,6 +49,7 @@ class TextRenderer:
         self._in_cell = in_cell
         self._text = ""  # what follows the finished segments
         self._next_try = _SEGMENT_CHARS
+        self._closer = ""  # until this comes, the text is a formula that shows as typed
         self._images: tuple[str, ...] = ()  # the Base64 that was taken out of the text
         self._base64: list[str] | None = None  # that of the image which is arriving
         self._in_image = False  # its Base64 has ended, but not its tag or its brackets
@@ -76,7 +78,12 @@ class TextRenderer:
             trial._base64 = self._base64.copy()
         html = "".join(trial.extend(text))
         last = trial._text + ("…" if trial._base64 and ending is not Ending.OPEN else "")
-        scan = trial._scan(last.rstrip(" \t\n") if ending is Ending.EXACT else last, ending)
+        if ending is Ending.EXACT:
+            last = last.rstrip(" \t\n")
+        if trial._closer:
+            formula = trial._rest_of_formula(last)
+            html, last = html + formula.html, last[formula.length :]
+        scan = trial._scan(last, ending)
         scan.is_last = True
         return html + _html(scan, draft=draft)
 
@@ -88,6 +95,7 @@ class TextRenderer:
                 self._next_try += self._next_try // 2
             else:
                 start, self._next_try = start + segment.length, _SEGMENT_CHARS
+                self._closer = segment.closer
                 yield segment.html
         self._text = text[start:]
 
@@ -105,12 +113,14 @@ class TextRenderer:
         """End a segment right after an image, so that it is drawn once and at once."""
         self._in_image = False
         scan, segment = self._try(self._text, Ending.OPEN)
-        if scan.open_from is None:
+        if scan.open_from is None and not self._closer:
             self._text, self._next_try, self._images = "", _SEGMENT_CHARS, ()
             yield segment.html
 
     def _segment(self, text: str) -> _Segment | None:
         """Return the segment that `text` starts with, or None if more text is needed."""
+        if self._closer:
+            return self._rest_of_formula(text)
         scan, segment = self._try(text, Ending.OPEN)
         if scan.open_from is None:
             return segment
@@ -123,9 +133,14 @@ class TextRenderer:
             return None
         return self._try(span, Ending.EXACT)[1]
 
+    def _rest_of_formula(self, text: str) -> _Segment:
+        tex, closer, _ = text.partition(self._closer)
+        return _Segment(as_typed(tex + closer), len(tex + closer), "" if closer else self._closer)
+
     def _try(self, text: str, ending: Ending) -> tuple[Scan, _Segment]:
         scan = self._scan(text, ending)
-        return scan, _Segment(_html(scan, draft=False), len(text))
+        html = _html(scan, draft=False)
+        return scan, _Segment(html, len(text), scan.long_formula_closer)
 
     def _scan(self, text: str, ending: Ending) -> Scan:
         inline = self._inline

@@ -9,15 +9,16 @@ from __future__ import annotations
 import binascii
 import re
 from collections.abc import Sequence
+from urllib.parse import unquote_to_bytes
 
 from ipystream.formats.markdown.patterns import pattern
 from ipystream.model.images import image_html
 
 PLACEHOLDER = pattern("\ufdd0([0-9]{1,9})\ufdd1")  # noncharacters, which are for internal use
-_NOT_BASE64 = pattern(r"[^A-Za-z0-9+/=]")
+_NOT_BASE64 = pattern(r"[^A-Za-z0-9+/=%]")
 _START = pattern(r"(?i)(?:\]\(<?|src=[\"']?)data:[\w/+.;=-]{0,60};base64,")
 LONGEST_START = 90
-_ADDRESS = pattern(rf"(?i)data:[^,]*,{PLACEHOLDER.pattern}")
+_ADDRESS = pattern(rf"data:[^,]*,{PLACEHOLDER.pattern}", r"data:image/[^,]*,.*", flags=re.I | re.S)
 
 
 def find_start(before: str, text: str) -> int | None:
@@ -43,9 +44,11 @@ def is_data_address(address: str) -> bool:
 
 def image(address: str, alt: str, images: Sequence[str], max_bytes: int) -> str:
     """Return the image, or a remark on why it is not shown."""
-    encoded = restored(address.rpartition(",")[2], images).rstrip("=")
+    header, _, content = restored(address, images).partition(",")
+    data = unquote_to_bytes(content)
     try:
-        data = binascii.a2b_base64(encoded + "==")
+        if header.lower().endswith(";base64"):
+            data = binascii.a2b_base64(data.rstrip(b"=") + b"==")
     except ValueError:
         return '<span class="ips-limit">An image is not shown: its Base64 is not valid.</span>'
     return image_html(data, max_bytes, alt or "Image")

@@ -30,7 +30,7 @@ _PADDED_CLOSER = pattern(r"(?<=[:.!?] )\*\*|(?<=\S )\*\*(?![^\W_]| [\d(])")
 # As in "*.py", "(*)", "____" and "_private_name".
 _UNLIKELY_OPENER = pattern(r"[*_][.,;:)/\\=|]|[*_]{4}|_+[^\W_]+[_(]")
 # Bold whose closer was forgotten, unlike "char **argv" and "**/tests".
-_MEANT_AS_BOLD = pattern(r"(?<![^\s(])\*\*(?:\*?[\"“(\[]?[^\W_a-z]|[a-z]+ [a-z]+ [a-z]+)")
+_MEANT_AS_BOLD = pattern(r"(?<![^\s(])\*\*\*?[\"“(\[]?[^\W_a-z]", r"(?<![^\n])\*\*[a-z]+ [a-z]")
 _MOST_HEALED = 12
 
 

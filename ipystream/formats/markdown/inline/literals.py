@@ -9,12 +9,13 @@ from ipystream.formats.markdown.patterns import pattern
 
 _LOOK_BACK = 120
 _PATH_SO_FAR = pattern(
-    r"(?:\b[A-Za-z]:|%\w+%|(?<!\S)(?:\\\\\w[\w.$-]*|\.\.?(?=\\\w)))"
+    r"(?:\b[A-Za-z]:|%\w+%|\w(?=\\[A-Za-z]\w)|(?<!\S)(?:\\\\\w[\w.$-]*|\.\.?(?=\\\w)))"
     r"(?:\\[^\\\s]+(?: [A-Z(][^\\\s]*){0,3})*\Z"
 )
 _SHARE = pattern(r"(?<![^\s(\"'*])\\\\(?=\w[\w.-]|[?.]\\)")
-_HIDDEN_FILE = pattern(r"(?<=[^\W\d]|[.~])\\(?=\.[A-Za-z])")
-_HALF_PATH = pattern(r"\\(?:\\[\w?.]?|\.)\Z")
+# As in "home\.ssh" and "docs\_build\html".
+_IN_RELATIVE_PATH = pattern(r"(?<=[^\W\d]|[.~])\\(?=\.[A-Za-z]|_\w+\\[A-Za-z])")
+_HALF_PATH = pattern(r"\\(?:\\[\w?.]?|\.|_\w{0,20}\\?)\Z")
 
 _DOUBLE_UNDERSCORES = pattern(r"__([a-z][a-z0-9]*(?:_[a-z0-9]+)*)__")
 _HALF_UNDERSCORES = pattern(r"__[a-z][a-z0-9_]{0,24}(?:(?<=__)\.)?\Z")
@@ -30,7 +31,7 @@ _SPECIAL_NAMES = frozenset(_OTHER_NAMES.split()).union(
 
 _WILDCARD = pattern(
     r"(?<![^\s/\\_=,-])\*(?=\.\w)|\*\.\*(?!\*)",  # "*.txt" and "*.*"
-    r"(?<=/)\*\*(?=/\*)|(?<=\*\*/)\*(?![A-Za-z])",  # "src/**/*"
+    r"(?<![^\s/])\*\*(?=/\*)|(?<=\*\*/)\*(?![A-Za-z])|(?<=/)\*(?=/)",  # "src/**/*"
     r"""(?<=\()\*(?=\))|(?<=\[)\*(?=\])|(?<=")\*(?=")|(?<=')\*(?=')""",  # "COUNT(*)"
 )
 
@@ -44,7 +45,9 @@ def backslash(state: StateInline, silent: bool) -> bool:
         return take_text(state, found.end(), silent)
     if source.startswith("\\\\", at):
         return False
-    if _HIDDEN_FILE.match(source, at) or _PATH_SO_FAR.search(source, max(at - _LOOK_BACK, 0), at):
+    if _IN_RELATIVE_PATH.match(source, at) or _PATH_SO_FAR.search(
+        source, max(at - _LOOK_BACK, 0), at
+    ):
         is_name = source[at + 1 : at + 2] in ("_", "$") or source.startswith("*.", at + 1)
         return take_text(state, min(at + 1 + is_name, state.posMax), silent)
     return False

@@ -30,6 +30,7 @@ _HALF_MARK = pattern(
     )\Z""",
     flags=re.VERBOSE,
 )
+_DISPLAY_CLOSERS = {"$$": "$$", "\\[": "\\]"}
 _DOLLARS = pattern(r"\$+")
 _BACKTICKS = pattern(r"`+")
 _HALF_FENCE = pattern(r"```+[\w+#-]{0,20}\Z")  # it may open at the end of this line
@@ -88,6 +89,7 @@ def formula(state: StateInline, silent: bool) -> bool:
 def _unclosed_formula(state: StateInline, scan: Scan) -> bool:
     if state.posMax - state.pos > scan.options.max_formula_chars + len("$$$$"):
         state.push("long_formula", "", 0).content = state.src[state.pos : state.posMax]
+        scan.long_formula_closer = _DISPLAY_CLOSERS.get(state.src[state.pos : state.pos + 2], "")
         state.pos = state.posMax
         return True
     if not at_edge(state):

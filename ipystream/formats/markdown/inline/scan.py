@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from ipystream.formats.markdown.block.definitions import Target
 from ipystream.formats.markdown.block.nodes import Ending
 from ipystream.formats.markdown.patterns import pattern
+from ipystream.model.markup import escape
 from ipystream.model.options import Options
 
 if TYPE_CHECKING:
@@ -52,6 +53,7 @@ class Scan:
     in_bold: bool = False  # a "**" is open where the reading has got to
     open_from: int | None = None  # more text could change the meaning of what follows this
     formula_from: int | None = None  # where a formula starts that has not ended
+    long_formula_closer: str = ""  # what will end a formula that is past the limit
     # Their positions, by the text being read and where the reading must stop.
     unclosed_brackets: dict[tuple[str, int], set[int]] = field(default_factory=dict)
 
@@ -61,6 +63,11 @@ class Scan:
     @property
     def chat(self) -> bool:
         return self.options.dialect == "chat"
+
+
+def as_typed(text: str) -> str:
+    """Return HTML that keeps every character and line of `text`."""
+    return escape(text).replace("\n", "<br>\n")
 
 
 def scan_of(state: StateInline) -> Scan:

@@ -10,7 +10,7 @@ from ipystream.formats.markdown import addresses
 from ipystream.formats.markdown.block.nodes import Ending
 from ipystream.formats.markdown.inline import data_images
 from ipystream.formats.markdown.inline.rules import parse
-from ipystream.formats.markdown.inline.scan import Scan
+from ipystream.formats.markdown.inline.scan import Scan, as_typed
 from ipystream.formats.markdown.limits import remark
 from ipystream.formats.markdown.raw_html import RawTag
 from ipystream.formats.markdown.typeset import typeset
@@ -73,7 +73,7 @@ class InlineWriter:
             case "formula":
                 return typeset(token.content, self._options, token.block, draft=self._draft)
             case "long_formula":
-                return escape(token.content) + remark("max_formula_chars", self._options)
+                return as_typed(token.content) + remark("max_formula_chars", self._options)
             case "image":
                 alt = "".join(_plain_text(token.children or ()))
                 return self._image(str(token.attrs["src"]), alt, str(token.attrs.get("title", "")))
