@@ -132,6 +132,22 @@ def test_a_long_json_fence_is_a_tree_with_its_source(indent):
     assert "ips-tree" not in finished('```json\n[{"id": 1}]\n```').html
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "See: ```csv\na,b\n1,2\n```\nDone.",
+        "```csv\na,b\n1,2```\nDone.",
+        "```csv\na,b\n1,2  \n``` That is all.",
+        "1. Data:\n   ```csv\na,b\n1,2\n   ```",
+        '```json [{"a": "1", "b": "2"}] ```\nDone.',
+    ],
+)
+def test_a_misplaced_fence_has_the_rows_that_it_shows(text):
+    whole = table_outcome([text], format="table")
+    assert (whole.rows, whole.repairs) == ([{"a": "1", "b": "2"}], [])
+    assert table_outcome(text, format="table") == whole
+
+
 def test_code_gives_the_sources():
     text = "```py\na = 1\n```\n> ~~~Python title\n> b\n> ~~~\n\n```\n```\n```made-up\n c"
     data = data_of(text)

@@ -9,10 +9,12 @@ SEPARATORS = "\t;,"  # the first wins a tie, as the later ones are likelier to b
 SENTENCE_END = re.compile(r"[.:!?。：！][*_)]*\s*\Z")
 
 _LONGEST_HEADER = 4_000
-_MARKDOWN = re.compile(r"\s*(?:[|`~<\[{]|\*\*|(?:[-*+>•]|#+|\d+[.)])\s)")
+_MARKDOWN = re.compile(r"\s*(?:[|`~<>\[{]|\*\*|(?:[-*+•]|#+|\d+[.)])\s)")
+# What shows a line to be prose before it ends, so that it need not wait.
+_PROSE = re.compile(r"[!:] |[a-z]{4}\. |(?<!\S)(?:[^\s,;]+ ){13}")
 _TWO_LINES = re.compile(r"[^\n]*\n\s*(\S[^\n]*)\n")
 # A formula, speech, a sentence's end, half a parenthesis, or half a number such as $13,258.
-_NOT_IN_A_NAME = re.compile(r'[=\\{}|"“”]|: |[.!]\Z|[(\[][^)\]]*\Z|^\d{3}\b|[$€£]\d')
+_NOT_IN_A_NAME = re.compile(r'[=\\{}|"“”]|[.!]\Z|[(\[][^)\]]*\Z|^\d{3}\b|[$€£]\d')
 
 
 def starts_csv(head: str, *, ended: bool, is_first: bool) -> bool | None:
@@ -20,7 +22,7 @@ def starts_csv(head: str, *, ended: bool, is_first: bool) -> bool | None:
     head = head[:_LONGEST_HEADER]
     ended |= len(head) == _LONGEST_HEADER
     first, newline, _ = head.partition("\n")
-    if _MARKDOWN.match(first):
+    if _MARKDOWN.match(first) or _PROSE.search(first):
         return False
     if not (newline or ended):
         return None

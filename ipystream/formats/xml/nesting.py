@@ -188,8 +188,11 @@ class ElementStack:
                     self._add_closer(position)
                 return
         innermost = self.open[-1]
-        if innermost.name == name and self._is_cut_record():
-            self._add_closer(position)
+        is_field = innermost.has_text and not innermost.has_children and innermost.name != name
+        depth = 2 if is_field and self._is_never_closed(innermost.position) else 1
+        if len(self.open) > depth and self._is_cut_record(self.open[-depth], name):
+            for _ in range(depth):
+                self._add_closer(position)
             return
         if not innermost.has_text or innermost.has_children:
             return
@@ -202,13 +205,13 @@ class ElementStack:
         if is_sibling:
             self._add_closer(position)
 
-    def _is_cut_record(self) -> bool:
-        """Say whether the innermost element, open at a cut, is one of a list and lacks its closer.
+    def _is_cut_record(self, element: Element, name: str) -> bool:
+        """Say whether an element that is open at a cut lacks its closer before the next `name`.
 
         It could also be a tree's node. Indentation, or a closed node that holds another, says so.
         """
-        known, element = self.known, self.open[-1]
-        if known is None or element.position not in known.cut or len(self.open) == 1:
+        known = self.known
+        if known is None or element.position not in known.cut or element.name != name:
             return False
         is_tree = element.name in known.recursive or self._indent() > element.indent
         return element.has_children and not is_tree

@@ -105,6 +105,10 @@ def test_prose_with_commas_is_no_csv(text):
     assert (outcome.rows, "<table" in outcome.html) == ("the answer holds no records", False)
 
 
+def test_prose_does_not_wait_for_its_line_to_end():
+    assert "the list" in started("Sure! Here is the list ", format="table").html()
+
+
 def test_a_row_fills_in_and_a_new_key_adds_a_column():
     renderer = started('[{"a": 1}, {"a": 2, "b": "gro', format="table")
     assert cells(renderer.html()) == [["a", "b"], ["1", ""], ["2", "gro"]]

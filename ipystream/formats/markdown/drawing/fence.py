@@ -33,7 +33,7 @@ class FenceRenderer:
         self._code: dict[bool, Code] = {}  # by whether it is too long to colour
         self._data: Format | None = None
         self._items_fed = 0
-        self._fed_ahead = 0  # characters of the unfinished line
+        self._fed_ahead = ""  # of the unfinished line
 
     def draw(self, node: CodeNode, direction: str, *, settled: bool) -> list[Block]:
         """`direction` is the `dir` attribute that the block needs, if any."""
@@ -46,6 +46,8 @@ class FenceRenderer:
             if is_drawn:
                 return [block, _source(node, language)]
             return [*self._as_code(node, language, direction, settled=True), block]
+        if self._data and not self._goes_on(node, settled=settled):
+            self._data, self._items_fed, self._fed_ahead = None, 0, ""
         self._data = self._data or (None if function else self._data_format(node, language))
         if self._data and (blocks := self._as_data(self._data, node, settled=settled)):
             whole = element("<div>", blocks, settled=settled)
@@ -70,12 +72,19 @@ class FenceRenderer:
         is_tree = is_long and not is_html_page((node.items or node.extra)[0].lstrip())
         return data_format(content, options) if is_table or is_tree else None
 
+    def _goes_on(self, node: CodeNode, *, settled: bool) -> bool:
+        """Say whether what was fed early is still code. It may have become the closing fence."""
+        text = node.text(self._items_fed)
+        return text.startswith(self._fed_ahead) or (
+            not settled and self._fed_ahead.startswith(text)
+        )
+
     def _as_data(self, data: Format, node: CodeNode, *, settled: bool) -> Sequence[Block]:
         """The unfinished line is fed too, since data is often one long line."""
         items, extra = "".join(node.items[self._items_fed :]), "".join(node.extra)
-        data.feed((items + extra)[self._fed_ahead :])
+        data.feed((items + extra)[len(self._fed_ahead) :])
         self._items_fed = len(node.items)
-        self._fed_ahead = max(self._fed_ahead - len(items), len(extra))
+        self._fed_ahead = max(self._fed_ahead[len(items) :], extra, key=len)
         if settled:
             data.close(cut=node.ending is nodes.Ending.CUT)
         return data.blocks()
