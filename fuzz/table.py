@@ -14,6 +14,9 @@ SEEDS = [
     "```tsv\na\tb\n1\t2\n```\n| x | y |\n|-|-|\n| 1 | **2** |",
     '{"title": "T", "items": [{"a": 1, "b": {"c": [2]}}, {"d": "x"}], "more": [{"e": 1}]}',
     'Sure:\n{"a": [{"b": 1}]}\n{"a": 2}\nDone.\n<r><x>1</x></r>\n```json\n[{"a": 1}, 2]',
+    # Its first reading depends on the chunks, and must not decide whether json-repair is asked.
+    '{"te":"T","":[{a": b": "c"[2{,"d";:""<>e": ["":]',
+    '{"":,b:1"":;b\n;',
     *seeds("json"),
 ]
 

@@ -30,9 +30,9 @@ class JsonFormat(DocumentFormat[JsonParser, ValueBuilder]):
     ) -> JsonParser:
         index = None
         if hindsight:
-            first, text = hindsight
-            is_lossy = first.log.losses or not first.found
-            index = BracketIndex(text, self._second_readings(text) if is_lossy else None)
+            _, text = hindsight
+            is_small = len(text) <= fallback.MOST_CHARS
+            index = BracketIndex(text, self._second_readings(text) if is_small else None)
         return JsonParser(listener, self._max_depth, embedded=self._embedded, index=index)
 
     def _second_readings(self, text: str) -> dict[int, fallback.Reading]:

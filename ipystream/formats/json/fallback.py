@@ -13,7 +13,8 @@ from typing import Any
 from ipystream.formats.json import words
 from ipystream.formats.json.listener import JsonListener
 
-_MOST_CHARS = 20_000  # in one answer; it takes quadratic time on some input
+MOST_CHARS = 20_000  # of the whole text, as it makes no promise of linear time
+_MOST_SEARCHED = 2_000
 _DEEPEST = 50  # it recurses
 _PUNCTUATION = re.compile(r"""\\[nrt]|[\s{}\[\](),:;"'“”‘’\\]""")
 _EMPTY_STRING = re.compile(r"""(?<!\\)(?:""|'')""")
@@ -29,19 +30,17 @@ Reading = tuple[int, Any]  # where the value ends, and the value
 
 def read_again(text: str, spans: list[list[int]], max_depth: int) -> dict[int, Reading]:
     """Return, by their starts, the spans of which json-repair keeps everything."""
-    readings, budget = {}, _MOST_CHARS
+    readings = {}
     for start, end in spans:
         source = text[start:end]
-        if len(source) <= budget and _depth(source) <= min(max_depth, _DEEPEST):
-            budget -= len(source)
-            if value := _faithful_value(source):
-                readings[start] = end, value
+        if _depth(source) <= min(max_depth, _DEEPEST) and (value := _faithful_value(source)):
+            readings[start] = end, value
     return readings
 
 
 def candidates(text: str) -> list[list[int]]:
     """Return the span to try in a text in which our parser found no value."""
-    found = _CANDIDATE.search(text) if len(text) <= _MOST_CHARS // 10 else None
+    found = _CANDIDATE.search(text) if len(text) <= _MOST_SEARCHED else None
     return [list(found.span(found.lastgroup or 0))] if found else []
 
 

@@ -93,7 +93,7 @@ class TableDrawer:
 
     def _cell(self, record: Record, key: str, *, is_open: bool) -> str:
         value = record.cells.get(key)
-        if key in record.written:
+        if record.written.get(key):
             content = record.written[key]
         elif value is None:
             content = ""
@@ -103,7 +103,8 @@ class TableDrawer:
         else:
             content = value_html(value)
         if key in record.errors:
-            return f'<td class="ips-invalid">{content}{mark([record.errors[key]])}</td>'
+            marked = content + mark([record.errors[key]])
+            return f'<td class="ips-invalid">{marked.lstrip()}</td>'
         return f"<td>{content}</td>"
 
     def _count(self) -> str:

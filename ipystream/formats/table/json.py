@@ -103,7 +103,6 @@ class RecordBuilder(ValueBuilder):
             self.records.columns[name] = None
             if name in self._container:
                 self.repair(f"{name!r} is repeated, and was {self._container[name]!r} before")
-                self._record.written.pop(name, None)
 
     def scalar(self, value: object, written: str) -> None:
         super().scalar(value, written)
@@ -112,7 +111,7 @@ class RecordBuilder(ValueBuilder):
             self._record = None
             if not self._is_empty_wrapper(record):
                 self.records.add(record)
-        elif record and written and self._container is record.cells:
+        elif record and self._container is record.cells:
             record.written[self._key] = written
         elif self._container is self._items:
             error = f"not a record: {written or value!r}"
@@ -212,7 +211,11 @@ class RecordBuilder(ValueBuilder):
             cells[containers[depth][1]] = containers[depth + 1][0]
         elif self._string:
             cells[self._key] = "".join(self._string[: OPEN_CELL_CHARS + 1])
-        written = {key: record.written[key] for key in cells if key in record.written}
+        written = {
+            key: record.written[key]
+            for key, cell in cells.items()
+            if cell is record.cells.get(key) and key in record.written
+        }
         return Record(record.position, cells, written)
 
 

@@ -148,7 +148,7 @@ def test_a_bad_row_costs_only_itself(schema, form):
     ]
     cell, empty = lxml.html.fromstring(outcome.html).find_class("ips-invalid")
     assert cell.text_content().startswith("free ⚠ Input should be a valid number")
-    assert empty.text_content() == " ⚠ Field required"
+    assert empty.text_content() == "⚠ Field required"
     assert "4 rows, 2 left out" in outcome.html
     with pytest.raises(ValueError, match="price"):
         _ = finished(text, schema=schema).parsed
@@ -241,7 +241,7 @@ def test_limits():
     assert "max_depth" in table('[{"a": [[1]]}]', max_depth=3).rows
 
 
-@pytest.mark.parametrize("seed", SEEDS[:5])
+@pytest.mark.parametrize("seed", SEEDS[:7])
 def test_the_fuzz_targets_seeds(seed):
     check(seed.encode())
 
