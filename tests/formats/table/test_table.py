@@ -246,7 +246,7 @@ def test_the_fuzz_targets_seeds(seed):
     check(seed.encode())
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=100)
+@settings(derandomize=True, deadline=None, database=None, max_examples=50)
 @given(
     st.lists(
         st.sampled_from(

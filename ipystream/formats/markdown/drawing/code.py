@@ -22,7 +22,7 @@ _WINDOW_CHARS = 8_000
 _SKETCH_CHARS = 400
 
 
-class Layout(Protocol):
+class Indenter(Protocol):
     """Changes the white space in code, whatever its chunking."""
 
     def feed(self, text: str, /) -> str: ...
@@ -31,7 +31,7 @@ class Layout(Protocol):
 
 
 class Code:
-    def __init__(self, language: str, layout: Layout | None) -> None:
+    def __init__(self, language: str, layout: Indenter | None) -> None:
         self.count = 0  # how many of its node's items it holds
         self._lexer = find_lexer(language)
         self._layout = layout

@@ -9,7 +9,7 @@ from ipystream.formats.base import Format
 from ipystream.formats.detect import is_html_page
 from ipystream.formats.fences import DELIMITERS, LONGEST_AS_CODE, content_of, language_of
 from ipystream.formats.markdown.block import nodes
-from ipystream.formats.markdown.drawing.code import Code, Layout
+from ipystream.formats.markdown.drawing.code import Code, Indenter
 from ipystream.formats.markdown.drawing.figure import Figure, draw_figure
 from ipystream.formats.markdown.drawing.runs import wrap
 from ipystream.formats.markdown.limits import remark
@@ -104,7 +104,7 @@ class FenceRenderer:
             blocks.append(leaf(remark("max_highlight_chars", self._options, "p"), settled=settled))
         return blocks
 
-    def _layout(self, language: str) -> Layout | None:
+    def _layout(self, language: str) -> Indenter | None:
         content = self._content(language)
         if content == "json" and language_of(language) == "json":  # JSON Lines stay lines
             from ipystream.formats.json.indent import JsonIndenter
