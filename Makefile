@@ -3,21 +3,25 @@
 PYTHON ?= python3
 BIN := .venv/bin
 UV := .venv-uv/bin/uv
+COLAB := COLAB_PYTHON="$(CURDIR)/.venv-colab/bin/python"
 FUZZ_SECONDS ?= 180
+FUZZ_TARGETS ?= $(filter-out run support __init__,$(basename $(notdir $(wildcard fuzz/*.py))))
 
 # Without cached bytecode, every kernel and server would compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint test-versions test-model test-frameworks notebooks binder bench fuzz media clean
+.PHONY: demo test lint test-versions test-model test-frameworks test-hosts test-browser-slow
+.PHONY: notebooks binder bench fuzz media clean
 
 demo: .venv-demo/ready
 	.venv-demo/bin/jupyter lab notebooks/1-first-stream.ipynb $(LAB_FLAGS)
 
-test: lint .venv-ipykernel6/ready
+# One run keeps both cores busy. Files keep their order, so the long browser tests start early.
+test: .venv/ready
+	$(MAKE) -j 2 lint .venv-colab/ready
 	$(BIN)/python scripts/get_browser.py
-	$(BIN)/pytest -n 2 --dist loadfile $(addprefix --ignore tests/,model frameworks hosts)
-	KERNEL_PYTHON=$(CURDIR)/.venv-ipykernel6/bin/python $(BIN)/pytest -n 2 --dist loadfile tests/kernel
-	$(BIN)/pytest --nbval --nbval-current-env notebooks
+	$(COLAB) $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder --nbval --nbval-current-env \
+		$(addprefix --ignore tests/,model frameworks hosts browser/slow) tests notebooks
 
 lint: .venv/ready
 	$(BIN)/ruff check .
@@ -41,6 +45,14 @@ test-model: .venv-model/ready
 test-frameworks: .venv-frameworks/ready
 	.venv-frameworks/bin/pytest tests/frameworks
 
+test-hosts: .venv-hosts/ready .venv-colab/ready
+	.venv-hosts/bin/python scripts/get_browser.py
+	$(COLAB) .venv-hosts/bin/pytest tests/hosts
+
+test-browser-slow: .venv/ready
+	$(BIN)/python scripts/get_browser.py
+	$(BIN)/pytest tests/browser/slow
+
 notebooks: .venv/ready
 	$(BIN)/python -m scripts.refresh_notebooks
 
@@ -52,7 +64,7 @@ bench: .venv-bench/ready
 	.venv-bench/bin/python -m benchmarks
 
 fuzz: .venv-fuzz/ready
-	for target in markdown reasoning json xml sse; do \
+	for target in $(FUZZ_TARGETS); do \
 		.venv-fuzz/bin/python -m fuzz.run $$target $(FUZZ_SECONDS) || exit 1; \
 	done
 

@@ -5,22 +5,29 @@ from __future__ import annotations
 import ast
 import asyncio
 import inspect
+import io
+import linecache
+import sys
+import tokenize
 from collections.abc import AsyncIterable, Coroutine, Iterator
+from traceback import walk_tb
 from types import CodeType
 from typing import Any
 
-from IPython.core.displayhook import DisplayHook
 from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.magic import Magics, cell_magic, magics_class
 from IPython.core.magic_arguments import argument, magic_arguments, parse_argstring
 
-from ipystream.display import StreamDisplay
-from ipystream.display.capture import capturing_stdout
+from ipystream.display.capture import CellStdout
 from ipystream.display.interrupts import interruptible, loop_kept_awake
+from ipystream.display.live import LiveStream
 from ipystream.display.running import aread_into, read_into, running_loop
 from ipystream.hosts.jupyter import in_notebook, is_called_from
+from ipystream.hosts.tracebacks import hide_own_frames, own_frames_hidden
+from ipystream.model.options import Options
 from ipystream.transport import is_async
+from ipystream.views import create_view
 
 _CALL = "get_ipython().run_cell_magic('stream', "
 _AWAITED_CALL = "await get_ipython().magics_manager.registry['StreamMagics'].awaited("
@@ -31,7 +38,7 @@ class StreamMagics(Magics):
     shell: InteractiveShell
 
     @magic_arguments()
-    @argument("format", nargs="?", default="auto", help="auto, markdown, json, xml or text.")
+    @argument("format", nargs="?", default="auto", help="auto, markdown, json, xml, table or text.")
     @argument("-o", "--output", metavar="NAME", help="Bind the Result to NAME, even on failure.")
     @cell_magic
     def stream(self, line: str, cell: str) -> Any:
@@ -58,9 +65,16 @@ class StreamMagics(Magics):
     async def awaited(self, line: str, cell: str) -> Any:
         """Run the magic on the running loop. `await_magic` rewrites a cell to call this."""
         __tracebackhide__ = True
-        work = self._run(self.shell.var_expand(line), cell, can_wait=True)
-        with loop_kept_awake():
-            return await interruptible(work)
+        _show_as_typed(sys._getframe(1).f_code.co_filename, line)
+        expanded = self.shell.var_expand(line)
+        try:
+            with loop_kept_awake():
+                return await interruptible(self._run(expanded, cell, can_wait=True))
+        except SyntaxError as error:
+            # IPython hides no frame of a syntax error, and one in the cell itself needs none.
+            if any(f.f_code is self._compile.__code__ for f, _ in walk_tb(error.__traceback__)):
+                error.__traceback__ = None
+            raise
 
     def await_magic(self, lines: list[str]) -> list[str]:
         """Rewrite a `%%stream` cell so that it is awaited, as a magic cannot be async."""
@@ -76,23 +90,41 @@ class StreamMagics(Magics):
         arguments = parse_argstring(self.stream, line)
         if arguments.output and not arguments.output.isidentifier():
             raise UsageError(f"-o takes a variable's name, not {arguments.output!r}")
-        with StreamDisplay(format=arguments.format) as out, capturing_stdout(out._stream):
-            if arguments.output:
-                self.shell.user_ns[arguments.output] = out.result
-            value = None
-            for code in self._compile(cell):
-                value = eval(code, self.shell.user_global_ns, self.shell.user_ns)
-                if code.co_flags & inspect.CO_COROUTINE:
-                    value = await value if can_wait else _run_without_loop(value)
-            if not _is_stream(value):
-                return value
-            if not is_async(value):
-                read_into(out._stream, value)
-            elif can_wait:
-                await aread_into(out._stream, value)
-            else:
-                _run_without_loop(aread_into(out._stream, value))
-            out.close()  # here, an interrupt just before the ending still ends the stream
+        options = own_frames_hidden(Options.parse)({"format": arguments.format})
+        stream = LiveStream(options, create_view("auto", options))
+        stdout = CellStdout(stream)
+        try:
+            with stream:
+                try:
+                    stream.start()
+                    if arguments.output:
+                        self.shell.user_ns[arguments.output] = stream.result
+                    stdout.capture()
+                    return await self._feed(stream, cell, can_wait=can_wait)
+                finally:
+                    stdout.release()
+        except BaseException as error:
+            # An interrupt may have landed in the ending above, so it is done again.
+            stdout.release()
+            stream.end(error)
+            hide_own_frames(error)
+            raise
+
+    async def _feed(self, stream: LiveStream, cell: str, *, can_wait: bool) -> Any:
+        """Run the cell. Stream its last expression, or return it if it is no stream."""
+        value = None
+        for code in self._compile(cell):
+            value = eval(code, self.shell.user_global_ns, self.shell.user_ns)
+            if code.co_flags & inspect.CO_COROUTINE:
+                value = await value if can_wait else _run_without_loop(value)
+        if not _is_stream(value):
+            return value
+        if not is_async(value):
+            read_into(stream, value)
+        elif can_wait:
+            await aread_into(stream, value)
+        else:
+            _run_without_loop(aread_into(stream, value))
         return None
 
     def _compile(self, cell: str) -> list[CodeType]:
@@ -100,18 +132,32 @@ class StreamMagics(Magics):
 
         A nested `run_cell` would be shorter, but it reports success after an exception.
         """
-        __tracebackhide__ = True
         shell = self.shell
+        # By now the shell's own count may be that of the next cell.
+        number = getattr(shell.displayhook.exec_result, "execution_count", None)
         source = shell.transform_cell(cell)
         # The magic's own line is kept as a blank, so that a traceback's line numbers are right.
-        name = shell.compile.cache("\n" + source, shell.execution_count, raw_code="\n" + cell)
+        name = shell.compile.cache("\n" + source, number or 0, raw_code="\n" + cell)
         module = shell.transform_ast(shell.compile.ast_parse("\n" + source, filename=name))
         trees: list[tuple[ast.AST, str]] = [(module, "exec")]
         ends_in_value = module.body and isinstance(module.body[-1], ast.Expr)
-        if ends_in_value and not DisplayHook.semicolon_at_end_of_expression(source):
+        if ends_in_value and not _ends_in_semicolon(source):
             trees.append((ast.Expression(module.body.pop().value), "eval"))
         with shell.compile.extra_flags(ast.PyCF_ALLOW_TOP_LEVEL_AWAIT):
             return [shell.compile(tree, name, mode) for tree, mode in trees]  # type: ignore[arg-type]
+
+
+def _show_as_typed(filename: str, line: str) -> None:
+    """Make a traceback quote the magic's line, and not the call that it was rewritten to."""
+    lines = linecache.getlines(filename)
+    if lines and lines[0].startswith(_AWAITED_CALL):
+        lines[0] = f"%%stream {line}".rstrip() + "\n"
+
+
+def _ends_in_semicolon(source: str) -> bool:
+    tokens = tokenize.generate_tokens(io.StringIO(source).readline)
+    words = [t.string for t in tokens if t.type != tokenize.COMMENT and t.string.strip()]
+    return words[-1:] == [";"]
 
 
 def _is_stream(value: object) -> bool:
@@ -122,7 +168,6 @@ def _is_stream(value: object) -> bool:
 
 
 def _run_without_loop(work: Coroutine[Any, Any, Any]) -> Any:
-    __tracebackhide__ = True
     if running_loop():
         work.close()
         raise UsageError("%%stream can await only as the first line of a cell, with %autoawait on")

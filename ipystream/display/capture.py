@@ -4,43 +4,40 @@ from __future__ import annotations
 
 import sys
 import threading
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from contextvars import ContextVar
 from typing import Any, TextIO
 
 from ipystream.display.live import LiveStream
 
-_capturing: ContextVar[_CellStdout | None] = ContextVar("ipystream_capturing", default=None)
+_capturing: ContextVar[CellStdout | None] = ContextVar("ipystream_capturing", default=None)
 
 
-@contextmanager
-def capturing_stdout(stream: LiveStream) -> Iterator[None]:
-    """Capture this block's prints, and those of the tasks and threads that it starts."""
-    stdout = _CellStdout(stream, sys.stdout)
-    token = _capturing.set(stdout)
-    sys.stdout = stdout
-    try:
-        yield
-    finally:
-        _capturing.reset(token)
-        if sys.stdout is stdout:
-            sys.stdout = stdout.real
+class CellStdout:
+    """Takes the prints of one cell, and of the tasks and threads that it starts.
 
-
-class _CellStdout:
-    """Is the real stdout to everyone else, and to all once the stream has ended.
-
-    That matters, as a logging handler or a library imported in the cell may keep hold of it.
+    It is the real stdout to everyone else, and to all once the stream has ended. That matters, as
+    a logging handler or a library imported in the cell may keep hold of it.
     """
 
-    def __init__(self, stream: LiveStream, real: TextIO) -> None:
-        self.real = real
+    def __init__(self, stream: LiveStream) -> None:
+        self.real: TextIO = sys.stdout
         self._stream = stream
+        self._outer = _capturing.get()
         self._other_threads = set(threading.enumerate())
 
+    def capture(self) -> None:
+        _capturing.set(self)
+        sys.stdout = self
+
+    def release(self) -> None:
+        """Undo `capture`, however far it got. Releasing again changes nothing."""
+        _capturing.set(self._outer)
+        if sys.stdout is self:
+            sys.stdout = self.real
+
     @property
-    def buffer(self) -> _CellStdout:
+    def buffer(self) -> CellStdout:
         return self
 
     def write(self, text: str | bytes) -> int:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import asyncio
+import inspect
 import signal
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Generator, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from types import FrameType, coroutine
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+Handler = Callable[[int, FrameType | None], Any]
 
 _WAKE_SECONDS = 0.1
 
@@ -38,55 +40,59 @@ def interruptible(work: Coroutine[Any, Any, T]) -> Awaitable[T]:
     A kernel answers an interrupt in an awaited cell by cancelling it at its next `await`. That
     handler must stay in force during each wait, or the interrupt would hit the event loop.
     """
-    return _stepping(work, lambda: _handling_interrupts(signal.default_int_handler))
+    return _stepping(work, lambda _: signal.default_int_handler)
 
 
 def cancellable(work: Coroutine[Any, Any, T], when: Callable[[], bool]) -> Awaitable[T]:
     """Do the same for a task, which is cancelled: a `KeyboardInterrupt` would stop its loop."""
 
-    def guard() -> AbstractContextManager[None]:
-        previous = signal.getsignal(signal.SIGINT)
-        if not (when() and callable(previous)):
-            return nullcontext()
-
+    def replace(previous: Handler) -> Handler:
         def cancel(number: int, frame: FrameType | None) -> None:
             previous(number, frame)
             raise asyncio.CancelledError
 
-        return _handling_interrupts(cancel)
+        return cancel if when() else previous
 
-    return _stepping(work, guard)
+    return _stepping(work, replace)
 
 
 @coroutine
 def _stepping(
-    work: Coroutine[Any, Any, T], guard: Callable[[], AbstractContextManager[None]]
+    work: Coroutine[Any, Any, T], replace: Callable[[Handler], Handler]
 ) -> Generator[Any, Any, T]:
-    """Await `work`, with each stretch between its waits inside `guard`."""
+    """Await `work`, with the handler of interrupts replaced in each stretch between its waits."""
     __tracebackhide__ = True
     resume: Callable[[Any], Any] = work.send
     value: Any = None
     while True:
+        previous = None
         try:
-            with guard():
+            if previous := _current_handler():
+                _set_handler(replace(previous))
+            try:
                 awaited = resume(value)
+            finally:
+                _set_handler(previous)
+            previous = None
+            resume, value = work.send, (yield awaited)
         except StopIteration as end:
             result: T = end.value
             return result
-        try:
-            resume, value = work.send, (yield awaited)
         except BaseException as error:
+            _set_handler(previous)
+            if inspect.getcoroutinestate(work) == inspect.CORO_CLOSED:
+                raise
+            # It came from outside `work`, which must still get to clean up.
             resume, value = work.throw, error
 
 
-@contextmanager
-def _handling_interrupts(handler: Callable[[int, FrameType | None], Any]) -> Iterator[None]:
+def _current_handler() -> Handler | None:
+    """Return the handler of interrupts, if this thread may replace it."""
+    handler = signal.getsignal(signal.SIGINT)
     is_main = threading.current_thread() is threading.main_thread()
-    if not is_main or signal.getsignal(signal.SIGINT) is None:
-        yield
-        return
-    previous = signal.signal(signal.SIGINT, handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    return handler if is_main and callable(handler) else None
+
+
+def _set_handler(handler: Handler | None) -> None:
+    if handler:
+        signal.signal(signal.SIGINT, handler)

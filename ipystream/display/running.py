@@ -14,6 +14,7 @@ from typing import Any
 
 from ipystream.display.interrupts import cancellable, loop_kept_awake
 from ipystream.display.live import FRAME_SECONDS, LiveStream
+from ipystream.hosts.tracebacks import hide_own_frames, own_frames_hidden
 from ipystream.model.ending import Stopped
 from ipystream.stream.result import Result
 from ipystream.transport import achunks, aclose_unread, chunks, is_async
@@ -32,9 +33,9 @@ _NO_THREAD = (
 _tasks: set[asyncio.Task[None]] = set()
 
 
+@own_frames_hidden
 def read_into(stream: LiveStream, source: object) -> None:
     """Write all of `source` to `stream`, or as much as it takes, and close the source."""
-    __tracebackhide__ = True
     with closing(chunks(source)) as pieces:
         for piece in pieces:
             if not stream.write(piece):
@@ -43,16 +44,19 @@ def read_into(stream: LiveStream, source: object) -> None:
 
 async def aread_into(stream: LiveStream, source: object) -> None:
     """Do as `read_into` does, for an async source."""
-    __tracebackhide__ = True
     next_turn = time.monotonic() + FRAME_SECONDS
-    async with aclosing(achunks(source)) as pieces:
-        async for piece in pieces:
-            if not stream.write(piece):
-                break
-            if time.monotonic() >= next_turn:
-                # A source that never waits would starve Stop, interrupts and other streams.
-                await asyncio.sleep(0)
-                next_turn = time.monotonic() + FRAME_SECONDS
+    try:
+        async with aclosing(achunks(source)) as pieces:
+            async for piece in pieces:
+                if not stream.write(piece):
+                    break
+                if time.monotonic() >= next_turn:
+                    # A source that never waits would starve Stop, interrupts and other streams.
+                    await asyncio.sleep(0)
+                    next_turn = time.monotonic() + FRAME_SECONDS
+    except BaseException as error:
+        hide_own_frames(error)
+        raise
 
 
 def running_loop() -> asyncio.AbstractEventLoop | None:
@@ -126,6 +130,7 @@ class Running:
         if not wait_for([self], timeout):
             raise TimeoutError(f"the stream is still running after {timeout} s")
         if self._error:
+            hide_own_frames(self._error)
             raise self._error
         return self._stream.result
 
@@ -154,6 +159,7 @@ class Running:
         return self.result()
 
     async def _ended(self) -> None:
+        __tracebackhide__ = True
         self._is_awaited = True
         with loop_kept_awake():
             await asyncio.shield(asyncio.wrap_future(self._done))

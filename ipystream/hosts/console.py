@@ -12,8 +12,8 @@ from pathlib import PurePath
 from ipystream.hosts.base import Host, Outputs, Updates
 from ipystream.hosts.jupyter import (
     DisplayOutputs,
-    current_shell,
     is_from_cell,
+    is_shell,
     is_unattended,
     request_id,
 )
@@ -27,7 +27,7 @@ class ConsoleHost(Host):
     def is_current(self) -> bool:
         if is_from_cell() or is_unattended():
             return False
-        if type(current_shell()).__module__.startswith("spyder_kernels."):
+        if is_shell("spyder_kernels"):
             return True
         sender = _MESSAGE_ID.fullmatch(str(request_id()))
         return sender is not None and _is_console(int(sender[1]))

@@ -24,7 +24,7 @@ class JupyterHost(Host):
 
     def updates(self) -> Updates:
         # The classic Notebook does not name its cells, but its server names the kernel's session.
-        is_notebook = is_from_cell() or "JPY_SESSION_NAME" in os.environ
+        is_notebook = is_from_cell() or "JPY_SESSION_NAME" in os.environ or is_shell("google.colab")
         return "output" if is_notebook or is_unattended() or not _is_execution() else "uncertain"
 
 
@@ -69,6 +69,11 @@ def in_notebook() -> bool:
     return getattr(current_shell(), "kernel", None) is not None
 
 
+def is_shell(package: str) -> bool:
+    """Say whether the shell is the one that this package brings."""
+    return type(current_shell()).__module__.startswith(f"{package}.")
+
+
 def is_unattended() -> bool:
     """Say whether a tool such as nbval, nbconvert or papermill is running the cell.
 
@@ -81,7 +86,7 @@ def is_unattended() -> bool:
 
 def is_from_cell() -> bool:
     """Say whether the front end has named the notebook cell that is running."""
-    return not {"cellId", "colab"}.isdisjoint(_request().get("metadata") or ())
+    return "cellId" in (_request().get("metadata") or ())
 
 
 def request_id() -> object:

@@ -1,3 +1,6 @@
+import os
+import sys
+
 import pytest
 
 from tests.support.kernel import Kernel
@@ -19,9 +22,13 @@ async def aslowly(*chunks):
 """
 
 
-@pytest.fixture(scope="module")
-def kernel():
-    kernel = Kernel()
+# `make test` sets COLAB_PYTHON to an environment with Colab's versions.
+@pytest.fixture(scope="module", params=["newest", "colab"])
+def kernel(request):
+    python = os.environ.get("COLAB_PYTHON") if request.param == "colab" else sys.executable
+    if not python:
+        pytest.skip("COLAB_PYTHON is not set")
+    kernel = Kernel(python)
     try:
         assert kernel.run(PRELUDE).error is None
         yield kernel

@@ -114,14 +114,14 @@ def test_compare_leaves_one_static_output(kernel):
 
 def test_a_thousand_streams_leave_nothing_behind(kernel):
     kernel.run("""
-        import comm, gc, signal
+        import gc
         from ipystream.transcript.transcript import Transcript
 
         def census():
             gc.collect()
             return (
                 sorted(thread.name for thread in threading.enumerate()),
-                len(comm.get_comm_manager().comms),
+                len(get_ipython().kernel.comm_manager.comms),
                 sum(isinstance(item, Transcript) for item in gc.get_objects()),
                 len(asyncio.all_tasks()),
                 id(sys.stdout),

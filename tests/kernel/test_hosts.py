@@ -20,6 +20,13 @@ def console(kernel, tmp_path):
         process.communicate(b"\n")
 
 
+def test_the_colab_kernel_has_colabs_versions(kernel, request):
+    kernel.run("import ipykernel, IPython, ipywidgets")
+    versions = kernel.value("[module.__version__ for module in (IPython, ipykernel, ipywidgets)]")
+    is_colab = request.node.callspec.params["kernel"] == "colab"
+    assert (versions == ["7.34.0", "6.17.1", "7.7.1"]) == is_colab
+
+
 def test_an_unknown_front_end_ends_with_the_answer_once_whether_or_not_it_updates(kernel):
     cell = kernel.run(LONG, from_notebook=False)
     assert cell.text == "one two three"

@@ -45,6 +45,84 @@ def test_an_error_points_into_the_cell_and_still_binds_the_result(kernel):
     assert kernel.value("(answer.text, answer.status)") == ("kept\n", "failed")
 
 
+def test_a_traceback_names_the_cell_and_quotes_it_as_typed(kernel):
+    cell = kernel.run("%%stream text\nratio = 1 / 0")
+    count = next(m["content"] for m in cell.messages if m["msg_type"] == "execute_input")
+    # IPython 7 names a cell by its file.
+    assert set(re.findall(r"In\[(\d+)\]", traceback_of(cell))) <= {str(count["execution_count"])}
+    assert re.findall(r"-> \d+ (.*)", traceback_of(cell)) == ["%%stream text", "ratio = 1 / 0"]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "%%stream\nprint(",
+        "%%stream\n(1 / 0 for _ in 'a')",
+        "%%stream\n(1 / 0 async for _ in aslowly('a'))",
+        "display_stream(1 / 0 for _ in 'a')",
+        "display_stream(['a'], filters=[lambda text: 1 / 0])",
+        "display_stream((1 / 0 for _ in 'a'), background=True).result()",
+        "await display_stream(1 / 0 async for _ in aslowly('a'))",
+    ],
+)
+def test_a_traceback_of_the_users_error_shows_none_of_our_frames(kernel, code):
+    assert not re.search(r"ipystream/(\w+/)*\w+\.py", traceback_of(kernel.run(code)))
+
+
+INTERRUPTED_EVERYWHERE = """
+import signal
+from ipystream.display.live import LiveStream
+
+OURS = ("magic.py", "capture.py", "display/interrupts.py")
+magics = get_ipython().magics_manager.registry["StreamMagics"]
+
+async def interrupted_at(moment, body, awaited):
+    left = moment
+    def count(frame, event, argument):
+        nonlocal left
+        is_ours = any(f.f_code.co_filename.endswith(OURS) for f in (frame, frame.f_back or frame))
+        if is_ours and event in ("call", "c_return"):
+            left -= 1
+            if left == 0:
+                signal.raise_signal(signal.SIGINT)
+    LiveStream.newest, stdout, kept = None, sys.stdout, None
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        sys.setprofile(count)
+        await magics.awaited("text", body) if awaited else magics.stream("text", body)
+    except (KeyboardInterrupt, ZeroDivisionError) as error:
+        kept = error  # as IPython keeps it, so that no garbage collector ends the stream
+    finally:
+        sys.setprofile(None)
+        signal.signal(signal.SIGINT, previous)
+    return left <= 0, getattr(last_result(), "status", None), sys.stdout is stdout
+
+async def endings(body, awaited):
+    seen = set()
+    for moment in range(1, 5000):
+        was_interrupted, *state = await interrupted_at(moment, body, awaited)
+        seen.add(tuple(state))
+        if not was_interrupted:
+            return seen
+"""
+
+
+@pytest.mark.parametrize(
+    ("body", "awaited", "ending"),
+    [
+        ("print('a')", False, "complete"),
+        ("1 / 0", False, "failed"),
+        ("await asyncio.sleep(0)\n'a'", True, "complete"),
+    ],
+)
+def test_an_interrupt_at_any_call_ends_the_stream_and_restores_stdout(
+    kernel, body, awaited, ending
+):
+    kernel.run(INTERRUPTED_EVERYWHERE)
+    assert kernel.run(f"seen = await endings({body!r}, {awaited})").error is None
+    assert kernel.value("seen") == {(None, True), ("interrupted", True), (ending, True)}
+
+
 def test_stderr_and_display_pass_through(kernel):
     cell = kernel.run("%%stream\nprint('one')\nprint('careful', file=sys.stderr)\ndisplay(42)")
     assert (cell.text, cell.printed("stderr")) == ("one", "careful\n")

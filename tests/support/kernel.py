@@ -41,10 +41,7 @@ class Cell:
 
 
 class Kernel:
-    """Set KERNEL_PYTHON to run the kernel in another environment."""
-
-    def __init__(self):
-        python = os.environ.get("KERNEL_PYTHON", sys.executable)
+    def __init__(self, python=sys.executable):
         self.manager = KernelManager()
         self.manager._kernel_spec = KernelSpec(
             argv=[python, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
@@ -53,7 +50,7 @@ class Kernel:
         self.client = self.manager.client()
         self.client.start_channels()
         self.client.wait_for_ready(TIMEOUT)
-        self.cells = {}
+        self.cells, self.displays = {}, {}
 
     def shut_down(self):
         self.client.stop_channels()
@@ -100,8 +97,8 @@ class Kernel:
         if kind == "status":
             cell.is_idle = content["execution_state"] == "idle"
         elif kind == "update_display_data":
-            for output in (out for each in self.cells.values() for out in each.outputs):
-                if output.get("transient") == content["transient"]:
-                    output["data"] = content["data"]
+            if output := self.displays.get(content["transient"]["display_id"]):
+                output["data"] = content["data"]
         elif kind in ("display_data", "execute_result", "stream", "error"):
             cell.outputs.append({**content, "kind": kind})
+            self.displays[content.get("transient", {}).get("display_id")] = cell.outputs[-1]
