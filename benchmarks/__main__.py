@@ -9,7 +9,7 @@ import platform
 import sys
 from importlib.metadata import version
 
-from benchmarks import cpu, wire
+from benchmarks import cpu, load, wire
 from benchmarks.inputs import LARGE, SHAPES, SMALL, real_answers
 from benchmarks.report import against, plot, table, write
 
@@ -39,14 +39,33 @@ def growth() -> None:
 
 def peers() -> None:
     rows = [
-        (name, against(cost, 10) if name == "ipystream" else f"{cost:,.0f}")
+        (name, against(cost, 6) if name == "ipystream" else f"{cost:,.0f}")
         for name, cost in cpu.markdown_peers().items()
     ]
-    write("markdown", table(["20 KB of answers", "Bare renders (goal: 10)"], rows))
+    write("markdown", table(["20 KB of answers", "Bare renders (goal: 6)"], rows))
     rows = [(name, f"{cost:,.2f}") for name, cost in cpu.json_peers().items()]
     write("json", table(["JSON in 8-character chunks", "Times jsonriver's cost"], rows))
     ratio = against(cpu.xml_peer(), 1, "{:.2f}")
     write("xml", f"`StreamingXMLRepair` costs {ratio} times what xenon does (goal: 1).")
+
+
+def tables() -> None:
+    growth, beside_tree = cpu.tables()
+    write(
+        "tables",
+        f"10,000 rows cost {against(growth, 12)} times what 1,000 do (goal: 12), and"
+        f" {against(beside_tree, 1, '{:.2f}')} times the tree of the same JSON (goal: 1).",
+    )
+
+
+def many() -> None:
+    goals = (3, 300, 1, 2, 250, 1.2, 12, 12, 12, 12, 0.5)
+    before, now = load.compared()
+    rows = [
+        (name, f"{before[name]:,.1f}", against(now[name], goal, "{:,.2f}"), goal)
+        for name, goal in zip(now, goals, strict=True)
+    ]
+    write("many", table(["Work", f"Baseline ({load.BASELINE})", "ipystream", "Goal"], rows))
 
 
 def audit() -> None:
@@ -119,7 +138,10 @@ def kernel() -> None:
     )
 
 
-PARTS = {part.__name__: part for part in (machine, growth, peers, audit, websocket, idioms, kernel)}
+PARTS = {
+    part.__name__: part
+    for part in (machine, many, growth, peers, tables, audit, websocket, idioms, kernel)
+}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or PARTS:

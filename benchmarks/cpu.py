@@ -3,9 +3,8 @@
 import asyncio
 import gc
 import io
-import statistics
+import json
 import sys
-import time
 import tracemalloc
 from collections.abc import AsyncIterator, Callable, Sequence
 from functools import partial
@@ -21,29 +20,13 @@ import xenon
 from markdown_it import MarkdownIt
 
 from benchmarks.inputs import LARGE, SHAPES, SMALL, real_answers
+from benchmarks.timing import mean_ratio, ratio
 from ipystream import Renderer, Result, StreamingXMLRepair
 from tests.support.chunks import in_pieces
 from tests.support.shared import SHARED
 
 CHUNKS_PER_FRAME = 50
 BARE = MarkdownIt("commonmark").enable(["table", "strikethrough"])
-
-
-def seconds(work: Callable[[], object]) -> float:
-    gc.collect()
-    start = time.process_time()
-    work()
-    return time.process_time() - start
-
-
-def ratio(work: Callable[[], object], base: Callable[[], object], rounds: int = 9) -> float:
-    """Return the median ratio of neighbouring timings, as a machine's speed drifts."""
-    return statistics.median(seconds(work) / seconds(base) for _ in range(rounds))
-
-
-def mean_ratio(work: Callable[[], object], base: Callable[[], object]) -> float:
-    """Return the cost of a work that is too slow to repeat."""
-    return seconds(work) / statistics.mean(seconds(base) for _ in range(20))
 
 
 def memory(work: Callable[[], object]) -> tuple[int, int]:
@@ -62,8 +45,9 @@ def stream(
     chunks: Sequence[str],
     frame: Callable[[Renderer], object] = Renderer.html,
     every: int = CHUNKS_PER_FRAME,
+    **options: Any,
 ) -> Result:
-    renderer = Renderer()
+    renderer = Renderer(**options)
     for number, chunk in enumerate(chunks, 1):
         renderer.feed(chunk)
         if number % every == 0:
@@ -167,6 +151,22 @@ def json_peers() -> dict[str, float]:
         again = partial(on_prefixes, parse, text, 8)
         costs[f"{name} again for each chunk, 20 KB"] = mean_ratio(again, lambda: river(small))
     return costs
+
+
+def tables() -> tuple[float, float]:
+    """Return the cost of 10,000 rows over that of 1,000, and over the tree's for the same JSON."""
+    small, large = (
+        in_pieces(
+            json.dumps([{"id": n, "name": f"Item {n}", "price": n / 4} for n in range(rows)]), 8
+        )
+        for rows in (1_000, 10_000)
+    )
+    as_table = partial(stream, large, blocks, format="table")
+    repeated = partial(stream, small, blocks, format="table")
+    return (
+        10 * ratio(as_table, lambda: [repeated() for _ in range(10)], rounds=5),
+        ratio(as_table, partial(stream, large, blocks, format="json"), rounds=5),
+    )
 
 
 def xml_peer() -> float:

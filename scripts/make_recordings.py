@@ -7,9 +7,11 @@ python -m scripts.make_recordings --real    smollm2, which needs torch and trans
 import json
 import random
 import sys
+from itertools import zip_longest
 from threading import Thread
 
-from ipystream import Finish, Reasoning, ToolCall, ToolResult, record
+from ipystream import Citation, Finish, Reasoning, Text, ToolCall, ToolResult, record
+from ipystream.model.events import Notice
 from ipystream.model.options import Options
 from ipystream.recording.file_format import header_line
 from ipystream.recording.player import SHIPPED, token_like
@@ -124,12 +126,67 @@ def agent():
     yield from token_like(AGENT_ANSWER)
 
 
+def speech(speaker, text, kind=Text):
+    return [kind(token, speaker) for token in token_like(text)]
+
+
+def at_once(*speeches):
+    return [event for events in zip_longest(*speeches) for event in events if event]
+
+
+def team():
+    yield from speech("planner", "Ask about the ferry and the weather at once.", Reasoning)
+    yield from speech("planner", "I'll have the crossing and the weather checked.")
+    yield Finish("stop", "planner")
+    yield ToolCall("call_1", "get_timetable", {"route": "harbour to island"}, "ferries")
+    yield ToolCall("call_2", "get_forecast", {"place": "island", "day": "Saturday"}, "weather")
+    yield ToolCall("call_3", "get_wave_height", {"buoy": 7}, "weather")
+    yield ToolResult("call_2", {"sky": "clear", "wind_knots": 9})
+    yield ToolResult("call_1", {"out": ["08:15", "11:40"], "last_back": "18:05"})
+    yield ToolResult("call_3", "Buoy 7 is offline", is_error=True)
+    yield from at_once(
+        [
+            *speech(
+                "ferries", "Boats leave at **08:15** and 11:40. The last one back is at 18:05."
+            ),
+            Citation("https://example.org/timetable", "Ferry timetable", speaker="ferries"),
+            Finish("stop", "ferries"),
+        ],
+        [
+            *speech("weather", "Saturday is **clear**, with a light wind. I have no wave height."),
+            Citation("https://example.org/forecast", "Island forecast", speaker="weather"),
+            Finish("stop", "weather"),
+        ],
+    )
+    yield Notice("Handed off to planner", speaker="weather")
+    yield from speech("planner", "Take the **08:15**, and be back at the pier by 18:00.")
+
+
+PLANETS = [
+    ("Mercury", "rocky", 4879, 0.39, 88),
+    ("Venus", "rocky", 12104, 0.72, 225),
+    ("Earth", "rocky", 12756, 1.0, 365),
+    ("Mars", "rocky", 6792, 1.52, 687),
+    ("Jupiter", "gas giant", 142984, 5.2, 4333),
+    ("Saturn", "gas giant", 120536, 9.58, 10759),
+    ("Uranus", "ice giant", 51118, 19.2, 30687),
+    ("Neptune", "ice giant", 49528, 30.1, 60190),
+]
+
+
+def planets():
+    keys = ("name", "kind", "diameter_km", "distance_au", "year_days")
+    return token_like(json.dumps([dict(zip(keys, row, strict=True)) for row in PLANETS]))
+
+
 SCRIPTS = {
     "tour": (tour(), 12),
     "recipe": (token_like(json.dumps(RECIPE)), 6),
     "catalog": (token_like(CATALOG), 5),
     "agent": (agent(), 7),
     "thinker": (token_like(THINKER), 7),
+    "team": (team(), 8),
+    "planets": (planets(), 6),
 }
 
 

@@ -1,0 +1,186 @@
+"""Many streams, long agent runs and saved notebooks, for this tree and for a baseline commit.
+
+`python -m benchmarks.load` prints one tree's figures. It uses only the public API, and runs in a
+process of its own, so that the same code can measure either tree.
+"""
+
+import asyncio
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from unittest.mock import patch
+
+from IPython.core.interactiveshell import InteractiveShell
+
+from benchmarks.inputs import SHAPES
+from benchmarks.timing import ratio
+from ipystream import (
+    Reasoning,
+    Renderer,
+    StreamDisplay,
+    ToolCall,
+    ToolResult,
+    display_stream,
+    render,
+)
+from tests.support.chunks import in_pieces
+
+BASELINE = "ce7264f"
+ROOT = Path(__file__).parents[1]
+FIRST_FRAME = """
+import time, IPython.core.interactiveshell as shells
+shell = shells.InteractiveShell.instance()
+shell.display_pub.publish = lambda data, *_, **__: "Hello" in data["text/html"] and stop()
+def stop():
+    print(time.process_time() - start, flush=True)
+    __import__("os")._exit(0)
+start = time.process_time()
+from ipystream import display_stream
+display_stream(["Hello **there**", "."], view="output")
+"""
+
+
+@contextmanager
+def notebook() -> Iterator[list[int]]:
+    """Collect the size of every output and update."""
+    sizes: list[int] = []
+    publisher = InteractiveShell.instance().display_pub
+    with patch.object(publisher, "publish", lambda data, *_, **__: sizes.append(size_of(data))):
+        yield sizes
+
+
+def size_of(bundle: dict[str, str]) -> int:
+    return len(json.dumps(bundle))
+
+
+def gathered(streams: int, size: int) -> dict[str, float]:
+    """Stream that many answers at once, over 5 s."""
+    chunks = in_pieces(SHAPES["answer"](20_000)[:size], 5)
+
+    async def source():
+        for chunk in chunks:
+            await asyncio.sleep(5 / len(chunks))
+            yield chunk
+
+    async def gather() -> None:
+        await asyncio.gather(*(display_stream(source(), view="output") for _ in range(streams)))
+
+    starts = patch.object(
+        threading.Thread, "start", autospec=True, side_effect=threading.Thread.start
+    )
+    with notebook() as sizes, starts as start:
+        began = time.monotonic()
+        asyncio.run(gather())
+        rate = len(sizes) / (time.monotonic() - began)
+    return {"mb": sum(sizes) / 1e6, "rate": rate, "threads": start.call_count}
+
+
+def saved_kb(answers: list[str]) -> float:
+    return sum(size_of(render(answer)._repr_mimebundle_()) for answer in answers) / 1000
+
+
+def frame_after_tools() -> float:
+    now = [0.0]
+
+    def frames(out: StreamDisplay) -> None:
+        for _ in range(20):
+            now[0] += 100  # so that each chunk is due a frame
+            out.write("word ")
+
+    with notebook(), patch("ipystream.display.clock.Clock.now", lambda *_: now[0]):
+        outs = [StreamDisplay(view="output") for _ in range(2)]
+        for out, tools in zip(outs, (2_000, 200), strict=True):
+            for number in map(str, range(tools)):
+                out.write(ToolCall(number, "f", {}))
+                out.write(ToolResult(number, "ok"))
+            frames(out)
+        figure = ratio(*(partial(frames, out) for out in outs))
+        for out in outs:
+            out.close()
+    return figure
+
+
+def growth(make: Callable[[int], list[object]], rounds: int = 3) -> float:
+    """Return the cost of `make(10)` over that of `make(1)`, with a frame every 50 chunks."""
+
+    def run(chunks: list[object], times: int) -> None:
+        for _ in range(times):
+            renderer = Renderer()
+            for number, chunk in enumerate(chunks, 1):
+                renderer.feed(chunk)
+                if number % 50 == 0:
+                    renderer.html()
+            assert renderer.close().html
+
+    return 10 * ratio(partial(run, make(10), 1), partial(run, make(1), 10), rounds)
+
+
+def late_links(scale: int) -> list[object]:
+    numbers = range(100 * scale)
+    claims = "".join(f"Claim {n} is so [{n}].\n\n" for n in numbers)
+    return in_pieces(claims + "".join(f"[{n}]: https://example.org/{n}\n" for n in numbers), 4)
+
+
+def unclosed_formula(scale: int) -> list[object]:
+    return in_pieces("$$\n" + "x + y = z and so on\n" * 250 * scale, 4)
+
+
+def thoughts(scale: int) -> list[object]:
+    return [Reasoning(piece) for piece in in_pieces("Let me think again.\n\n" * 950 * scale, 4)]
+
+
+def open_calls(scale: int) -> list[object]:
+    return [ToolCall(str(n), "f", piece) for n in range(300 * scale) for piece in ('{"a"', ": 1}")]
+
+
+def figures() -> dict[str, float]:
+    many = gathered(64, 1_250)
+    text = SHAPES["answer"](40_000)
+    return {
+        "32 streams at once as outputs, 40 KB of text in all: MB sent": gathered(32, 1_250)["mb"],
+        "64 streams at once: messages a second": many["rate"],
+        "64 streams at once: threads started": many["threads"],
+        'The saved output for "Yes.": KB': saved_kb(["Yes."]),
+        "100 saved answers, 22 KB of text in all: KB": saved_kb(in_pieces(text[:22_000], 220)),
+        "A frame after 2,000 finished tool calls, over one after 200": frame_after_tools(),
+        "Ten times the open tool calls": growth(open_calls),
+        "Ten times the late link definitions": growth(late_links),
+        "Ten times the text after an unclosed `$$`": growth(unclosed_formula),
+        "200 KB of thoughts in short paragraphs, over 20 KB": growth(thoughts),
+    }
+
+
+@contextmanager
+def baseline() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        archive = subprocess.check_output(["git", "archive", BASELINE, "ipystream"], cwd=ROOT)
+        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        yield Path(folder)
+
+
+def run_in(tree: Path, *arguments: str) -> object:
+    environment = {**os.environ, "PYTHONPATH": f"{tree}{os.pathsep}{ROOT}"}
+    command = [sys.executable, *arguments]
+    return json.loads(subprocess.check_output(command, cwd=tree, env=environment))
+
+
+def compared() -> tuple[dict[str, float], dict[str, float]]:
+    """Return the baseline's figures, and this tree's."""
+    with baseline() as old:
+        before, now = (run_in(tree, "-m", "benchmarks.load") for tree in (old, ROOT))
+        starts = [[run_in(tree, "-c", FIRST_FRAME) for tree in (old, ROOT)] for _ in range(9)]
+    name = "From the import to the first frame of Markdown, over the baseline's"
+    return {**before, name: 1}, {**now, name: statistics.median(new / old for old, new in starts)}
+
+
+if __name__ == "__main__":
+    print(json.dumps(figures()))
