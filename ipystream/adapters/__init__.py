@@ -1,41 +1,83 @@
-"""The table of providers' chunk shapes. To add one, write a module like the others and list it."""
+"""Finds the adapter for a chunk. docs/adding-a-client.md shows how to write one.
+
+Every module in `providers/` and `frameworks/` is an adapter, with these functions:
+
+    matches(chunk)              whether the chunk is surely its own. No two adapters claim the same
+    read(chunk, state)          tells a `ResponseState` what the chunk holds
+    also_matches(chunk, state)  optional: claims a plainer chunk, if it read the one before
+    stream_of(source)           optional: the stream inside an object that holds one, or `None`
+
+A module that only unwraps a source has `stream_of` alone.
+"""
 
 from __future__ import annotations
 
-import sys
-from typing import Protocol
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from pkgutil import iter_modules
+from types import ModuleType
+from typing import Any, Protocol
 
-from ipystream.adapters import anthropic, gemini, langchain, ollama, openai_chat, openai_responses
+from ipystream.adapters import frameworks, providers
 from ipystream.adapters.response import ResponseState
 
 
 class Adapter(Protocol):
-    def matches(self, chunk: object) -> bool:
-        """Say whether the chunk has this adapter's shape."""
+    __name__: str
 
-    def read(self, chunk: object, state: ResponseState) -> None:
-        """Report to `state` what the chunk holds."""
+    def matches(self, chunk: object) -> bool: ...
 
-
-_ADAPTERS: tuple[Adapter, ...] = (
-    openai_chat,
-    openai_responses,
-    anthropic,
-    langchain,
-    gemini,
-    ollama,
-)
+    def read(self, chunk: object, state: ResponseState) -> None: ...
 
 
 def adapter_of(chunk: object) -> Adapter | None:
-    return next((adapter for adapter in _ADAPTERS if adapter.matches(chunk)), None)
+    if _is_plain(chunk):
+        return None
+    return next((adapter for adapter in all_adapters() if adapter.matches(chunk)), None)
 
 
-def is_skipped(chunk: object, state: ResponseState) -> bool:
-    """Say whether the adapter that is reading this response knows the chunk to hold nothing new.
+def read_chunk(chunk: object, state: ResponseState) -> bool:
+    """Have the chunk's adapter read it, and say whether it has one."""
+    last = state.stream.adapter
+    adapter = last if last and last.matches(chunk) else adapter_of(chunk)
+    if adapter is None and hasattr(last, "also_matches") and last.also_matches(chunk, state):
+        adapter = last
+    if adapter is None:
+        return False
+    if adapter is not last and adapter.__name__.startswith(frameworks.__name__):
+        state.stream.rule_out_history("this is a framework's run, which keeps its own history")
+    state.stream.adapter = adapter
+    adapter.read(chunk, state)
+    return True
 
-    An adapter that has such events defines `skips(chunk, state)`. Their shapes are too plain to be
-    told from a stranger's, so only that adapter is asked.
-    """
-    skips = getattr(sys.modules.get(str(state.adapter)), "skips", None)
-    return bool(skips and skips(chunk, state))
+
+def stream_of(source: object) -> Any:
+    """Return the stream that the object holds, without starting it, or `None`."""
+    for unwrap in () if _is_plain(source) else _unwrappers():
+        if (stream := unwrap(source)) is not None:
+            return stream
+    return None
+
+
+@cache
+def all_adapters() -> list[Any]:
+    return [module for module in _modules() if hasattr(module, "matches")]
+
+
+@cache
+def _unwrappers() -> list[Callable[[object], object]]:
+    return [module.stream_of for module in _modules() if hasattr(module, "stream_of")]
+
+
+def _modules() -> list[ModuleType]:
+    return [
+        import_module(f"{folder.__name__}.{module.name}")
+        for folder in (providers, frameworks)
+        for module in iter_modules(folder.__path__)
+    ]
+
+
+def _is_plain(value: object) -> bool:
+    """Text, lists and generators are no client's own, so plain text loads no adapter."""
+    return type(value).__module__ == "builtins" and not isinstance(value, dict | tuple)

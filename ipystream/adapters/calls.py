@@ -25,7 +25,8 @@ class _Call:
 
 
 class Calls:
-    def __init__(self) -> None:
+    def __init__(self, speaker: str | None) -> None:
+        self._speaker = speaker
         self._serials = count(1)
         self._taken: set[str] = set()
         self._by_id: dict[str, _Call] = {}
@@ -33,6 +34,9 @@ class Calls:
 
     def knows(self, index: int | None) -> bool:
         return index in self._by_index
+
+    def is_named(self, index: int | None) -> bool:
+        return self.knows(index) and bool(self._by_index[index].name)
 
     def forget(self, *, finished: bool) -> None:
         """Start on a new response. Only after a `Finish` can an id stand for a new call."""
@@ -55,7 +59,7 @@ class Calls:
             call.looks_whole = True
         elif arguments.strip():
             call.looks_whole = arguments.rstrip().endswith("}")
-        return ToolCall(call.id, new_name, arguments)
+        return ToolCall(call.id, new_name, arguments, self._speaker)
 
     def _continued(
         self, index: int | None, given_id: str, name: str, arguments: Any

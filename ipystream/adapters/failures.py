@@ -3,16 +3,29 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 
 from ipystream.adapters.fields import get, items, string
 from ipystream.model.errors import ProviderError
 
 _UNEXPLAINED = "the provider reported an error, with no message"
 _LONGEST_MESSAGE = 1000
+_KINDS = ("type", "object", "event", "event_type")
+_BESIDE_ERROR = frozenset(("error", "error_type", "request_id", "event_id", *_KINDS))
+_FLAT_ERROR = _BESIDE_ERROR | {"message", "detail", "code", "param", "status", "sequence_number"}
 
 
 def is_failure(chunk: object) -> bool:
-    return bool(get(chunk, "error")) or "error" in (string(chunk, "type"), string(chunk, "object"))
+    """Say whether the chunk is an error and nothing else. Among other fields, `error` is data."""
+    names = chunk if isinstance(chunk, Mapping) else getattr(chunk, "__dict__", ())
+    if any(string(chunk, kind) == "error" for kind in _KINDS):
+        return _FLAT_ERROR.issuperset(names)
+    return reports_error(chunk) and _BESIDE_ERROR.issuperset(names)
+
+
+def reports_error(chunk: object) -> bool:
+    """Say whether a chunk that is known to be a provider's has an error in it."""
+    return bool(get(chunk, "error")) or string(chunk, "type") == "error"
 
 
 def message_of(failure: object) -> str:

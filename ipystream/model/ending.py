@@ -10,12 +10,26 @@ _REASONS = {
     "length": "Cut off by the token limit",
     "content_filter": "Stopped by the provider's content filter",
     "refusal": "The model refused",
+    "pause_turn": "Paused by the provider (pause_turn): send result.messages back to resume",
     None: "Ended with no finish event, and may be incomplete",
 }
+_SYNONYMS = {
+    "stop": "end_turn stop_sequence eos eos_token complete completed load unload",
+    "tool_calls": "tool_use tool_call function_call requires_action",
+    "length": "max_tokens max_output_tokens model_length model_context_window_exceeded",
+    "content_filter": "safety recitation blocklist prohibited_content spii model_armor sensitive"
+    " image_safety image_prohibited_content image_recitation content_filtered guardrail_intervened",
+}
+_COMMON_REASONS = {word: common for common, words in _SYNONYMS.items() for word in words.split()}
 
 
 class Stopped(BaseException):
     """The reader asked for the stream to stop. It marks an ending, and is never raised."""
+
+
+def common_reason(word: str) -> str:
+    """Return the finish reason that a provider's own word stands for."""
+    return _COMMON_REASONS.get(word.lower(), word.lower())
 
 
 def is_cut_short(reason: str | None) -> bool:

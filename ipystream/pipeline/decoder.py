@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import is_dataclass
 from itertools import islice
 from types import GeneratorType
 from typing import Any
 
-from ipystream.adapters import adapter_of, is_skipped
-from ipystream.adapters.failures import is_failure, provider_error
+from ipystream.adapters import read_chunk
+from ipystream.adapters.failures import is_failure, provider_error, reports_error
 from ipystream.adapters.fields import string
-from ipystream.adapters.response import ResponseState
+from ipystream.adapters.stream import StreamState
 from ipystream.model.errors import ProviderError
-from ipystream.model.events import Event, Finish, Text, ToolCall
+from ipystream.model.events import Event, Finish, HistoryItem, Image, Text, ToolCall, ToolResult
 from ipystream.transport.body import Body, Bytes, Raw
 from ipystream.transport.sse import Message
 
@@ -30,15 +30,17 @@ class Decoder:
         self.has_refused = False
         """Whether the last chunk was of an unknown type, and none of it was read."""
         self._own_adapter = own_adapter
-        self._state = ResponseState()
+        self._state = StreamState()
+        self._own_kinds: set[type] = set()  # of the events that no adapter made
+        self._has_history = False
         self._body: Body | None = None
         self._is_http_body = False
         self._body_is_providers = False
 
     @property
     def holds_text(self) -> bool:
-        """Whether a `str` must pass through here, so as not to overtake what is held."""
-        return self._body is not None
+        """Whether a `str` must pass through here: the first, or one that would overtake a body."""
+        return self._body is not None or Text not in self._own_kinds
 
     def decode(self, chunk: object) -> Iterator[Event]:
         """Yield the chunk's events. An error in it is raised after the events before it."""
@@ -60,6 +62,10 @@ class Decoder:
         """Yield what is held, and `Finish(None)` if a response ended without its finish event."""
         yield from self._end_body()
         self._state.end()
+        if self._own_kinds & {ToolCall, ToolResult, Image}:
+            self._state.rule_out_history("it holds tool events or images that no provider sent")
+        elif Text in self._own_kinds and (self._has_history or self._state.adapter):
+            self._state.rule_out_history("it mixes a provider's answer with other text")
         yield from self._state.take()
 
     def _adapted(self, chunk: object) -> Sequence[object]:
@@ -89,36 +95,43 @@ class Decoder:
 
     def _read_object(self, chunk: object) -> Generator[Event, None, bool]:
         if isinstance(chunk, str):
-            yield Text(str(chunk))
+            yield from self._read_own(Text(str(chunk)))
         elif isinstance(chunk, Event):
-            yield self._own(chunk)
+            yield from self._read_own(chunk)
         else:
             return (yield from self._read_provider(chunk)) or self._is_empty(chunk)
         return True
 
-    def _own(self, event: Event) -> Event:
+    def _read_own(self, event: Event) -> Iterator[Event]:
+        """Pass on an event that no adapter made."""
         if isinstance(event, Finish):
-            self._state.abandon()
-        elif isinstance(event, ToolCall) and not event.id:
-            call = self._state.calls.add(hash(event.speaker), "", event.name, event.arguments)
-            return replace(event, id=call.id)
-        return event
+            if self._state.unnamed.is_open and not event.speaker:
+                self._state.rule_out_history("a response was ended before its own finish event")
+            (self._state.speaker(event.speaker) if event.speaker else self._state).abandon()
+            yield from self._state.take()
+        elif isinstance(event, HistoryItem):  # from a recording, in which it tells what came before
+            self._has_history, self._own_kinds = True, set()
+        elif event != Text(""):
+            self._own_kinds.add(type(event))
+        if isinstance(event, ToolCall) and not event.id:
+            calls = self._state.speaker(event.speaker).calls
+            event = calls.add(None, "", event.name, event.arguments)
+        yield event
 
     def _read_provider(self, chunk: object) -> Generator[Event, None, bool]:
         """Yield the chunk's events, and return whether it had a provider's shape."""
-        adapter = adapter_of(chunk)
-        if adapter:
-            adapter.read(chunk, self._state)
-        elif is_failure(chunk):
+        is_known = read_chunk(chunk, self._state.unnamed)
+        is_inside = self._state.unnamed.is_open or self._body_is_providers
+        if not is_known and (is_failure(chunk) or (is_inside and reports_error(chunk))):
             raise provider_error(chunk)
         yield from self._state.take()
-        return adapter is not None
+        return is_known
 
     def _is_empty(self, chunk: object) -> bool:
         """Say whether a chunk that no adapter claims is sure to hold nothing to show."""
         kind = string(chunk, "type")
-        is_bare = bool(kind) and self._state.is_open and isinstance(chunk, dict) and len(chunk) == 1
-        return kind in _KEEP_ALIVES or is_bare or is_skipped(chunk, self._state)
+        is_bare = bool(kind) and isinstance(chunk, dict) and len(chunk) == 1
+        return kind in _KEEP_ALIVES or (is_bare and self._state.unnamed.is_open)
 
     def _end_body(self) -> Iterator[Event]:
         body, self._body = self._body, None
@@ -129,7 +142,7 @@ class Decoder:
     def _read_body(self, pieces: Iterable[str | Message]) -> Iterator[Event]:
         for piece in pieces:
             if isinstance(piece, str):
-                yield Text(piece)
+                yield from self._read_own(Text(piece))
             elif piece.kind == "done":
                 self._state.end()
                 yield from self._state.take()
@@ -150,10 +163,10 @@ class Decoder:
         if self._body_is_providers and message.kind == "damaged":
             # Not quoted: it would be a fragment of text that no filter could judge.
             raise ProviderError("the stream holds an event that is not valid JSON")
-        if self._body_is_providers and (self._state.is_open or message.kind == "cut"):
+        if self._body_is_providers and (self._state.unnamed.is_open or message.kind == "cut"):
             return
         if message.event not in _KEEP_ALIVES and not self._is_empty(message.value):
-            yield Text(message.text + "\n" * (message.kind == "json"))
+            yield from self._read_own(Text(message.text + "\n" * (message.kind == "json")))
 
     def _unknown(self, chunk: object) -> TypeError:
         if self._own_adapter:
@@ -165,12 +178,18 @@ class Decoder:
             f"cannot stream a chunk of type {_describe(chunk)}: a chunk is str, bytes, an ipystream"
             " event, or what an LLM client's stream yields. To read it, pass adapter=, a function"
             " that turns such a chunk into text or events"
+            + ". If each chunk is the whole value so far, pass snapshots=True"
+            * _is_value(chunk)
         )
 
 
 def _as_list(made: object) -> Sequence[object]:
     chunks = list(made) if isinstance(made, list | GeneratorType) else [made]
     return [chunk for chunk in chunks if chunk is not None]
+
+
+def _is_value(chunk: object) -> bool:
+    return isinstance(chunk, Mapping | list) or hasattr(chunk, "model_dump") or is_dataclass(chunk)
 
 
 def _describe(chunk: object) -> str:

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any
 
+from ipystream.adapters import stream_of
 from ipystream.transport import http
 
 
@@ -23,6 +24,8 @@ def close_unread(source: Any) -> None:
         source.close()
     elif hasattr(source, "__iter__") and hasattr(source, "__exit__"):
         source.__exit__(None, None, None)
+    elif (held := stream_of(source)) is not None:
+        close_unread(held)
 
 
 async def aclose_unread(source: Any) -> None:

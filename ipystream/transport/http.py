@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import codecs
+import sys
 from collections.abc import AsyncGenerator, Generator, Iterable
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 from ipystream.adapters.failures import http_error
@@ -56,17 +58,55 @@ def _blocks(response: Any) -> Iterable[bytes]:
         yield from response.iter_bytes()
     elif hasattr(response, "iter_content"):
         yield from _requests_blocks(response)
+    elif _is_urllib3(response):
+        yield from _urllib3_blocks(response)
     else:
         yield from iter(partial(response.read1, BLOCK_SIZE), b"")
+        if missing := getattr(response, "length", 0):  # its `read` raises this, but not `read1`
+            from http.client import IncompleteRead
+
+            raise IncompleteRead(b"", missing)
 
 
 def _requests_blocks(response: Any) -> Iterable[bytes]:
     """Its own iterators wait for a full buffer unless the body is chunked; urllib3's does not."""
-    raw = getattr(response, "raw", None)
-    if raw is not None and hasattr(raw, "read1") and hasattr(raw, "stream") and not raw.closed:
-        return iter(partial(raw.read1, BLOCK_SIZE, decode_content=True), b"")
+    raw: Any = getattr(response, "raw", None)
+    if _is_urllib3(raw) and not raw.closed:
+        # Passing the blocks through a response lets requests raise its own kinds of error.
+        response = type(response)()
+        response.raw = SimpleNamespace(stream=lambda *_, **__: _urllib3_blocks(raw))
     blocks: Iterable[bytes] = response.iter_content(None)
     return blocks
+
+
+def _is_urllib3(response: object) -> bool:
+    return hasattr(response, "read1") and hasattr(response, "CONTENT_DECODERS")
+
+
+def _urllib3_blocks(response: Any) -> Iterable[bytes]:
+    is_empty = True
+    for block in iter(partial(response.read1, BLOCK_SIZE, decode_content=True), b""):
+        is_empty = False
+        yield block
+    if is_empty:  # by default, it has read the whole body in advance
+        yield response.data or b""
+
+
+def _undecoded(response: Any) -> str:
+    """Return the name of a compression that the client leaves as it is, if the body has one."""
+    header = response.headers.get("content-encoding", "").lower()
+    response = unwrapped(response)
+    raw = getattr(response, "raw", response)
+    known: Iterable[str] = ()
+    if hasattr(response, "iter_bytes"):
+        package = type(response).__module__.partition(".")[0]
+        known = getattr(sys.modules.get(f"{package}._decoders"), "SUPPORTED_DECODERS", header)
+    elif hasattr(raw, "CONTENT_DECODERS"):
+        known = raw.CONTENT_DECODERS
+    elif not hasattr(response, "read1"):
+        return ""  # aiohttp raises an error of its own
+    names = (name.strip() for name in header.split(","))
+    return next((name for name in names if name not in ("", "identity") and name not in known), "")
 
 
 class _Body:
@@ -75,6 +115,11 @@ class _Body:
     def __init__(self, response: Any) -> None:
         self._status: int = getattr(response, "status_code", None) or response.status
         self._error = bytearray()
+        if compression := _undecoded(response):
+            problem = f"the body is compressed with {compression}, which this client does not undo"
+            if self._status >= 300:
+                raise http_error(self._status, problem.encode())
+            raise ValueError(f'{problem}: send the header "Accept-Encoding: identity"')
         media_type, _, parameters = response.headers.get("content-type", "").lower().partition(";")
         self._opens: Media | None = "json" if "json" in media_type else "unknown"
         self._decoder: codecs.IncrementalDecoder | None = None

@@ -7,7 +7,7 @@ import os
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from ipystream.adapters import adapter_of
+from ipystream.adapters import adapter_of, stream_of
 from ipystream.model.events import Event
 from ipystream.transport import http
 from ipystream.transport.body import Bytes, Raw
@@ -17,6 +17,8 @@ _PLAIN_CHUNK = (str, Mapping, Bytes, Event, Raw)
 
 def is_chunk(value: object) -> bool:
     """Say whether this is one chunk or finished response, and not a stream of them."""
+    if stream_of(value) is not None:
+        return False
     if isinstance(value, _PLAIN_CHUNK):
         return True
     # Asking an HTTP response for its content would read it.
@@ -28,6 +30,8 @@ def is_async(source: Any) -> bool:
 
     One that can be read both ways does not, unless its `asynchronous` is true (see `replay`).
     """
+    if (held := stream_of(source)) is not None:
+        return is_async(held)
     if http.is_response(source):
         return http.is_async(source)
     if is_chunk(source):
@@ -42,13 +46,15 @@ def is_async(source: Any) -> bool:
 
 def check_source(source: object) -> None:
     """Raise a `TypeError` that says what to pass, if this cannot be streamed."""
-    if is_chunk(source) or _is_readable(source):
+    if is_chunk(source) or _is_readable(source) or stream_of(source) is not None:
         return
     raise TypeError(f"cannot stream {_advice(source)}")
 
 
 def is_nested(value: object) -> bool:
     """Say whether something that a source yielded is a whole stream, and not one chunk."""
+    if stream_of(value) is not None:
+        return True
     if isinstance(value, _PLAIN_CHUNK) or not _is_readable(value) or is_chunk(value):
         return False
     if isinstance(value, list | tuple):  # a client's chunks, kept from an earlier call

@@ -10,9 +10,8 @@ from __future__ import annotations
 import re
 from typing import Literal
 
-from ipystream.adapters import adapter_of, ollama
+from ipystream.adapters import adapter_of
 from ipystream.adapters.failures import is_failure
-from ipystream.adapters.fields import has
 from ipystream.transport.sse import Framer, Message
 
 Media = Literal["unknown", "json", "events"]
@@ -35,7 +34,7 @@ _JSON_OPENINGS = (
     '{"type":"response.',
 )
 _BODY_OPENINGS = (*_JSON_OPENINGS, '{"error":', '[{"candidates"', '{"promptFeedback"')
-_DECLARED_OPENINGS = ("data:", "event:", "id:", "retry:", ":", "{", "[{")
+_DECLARED_OPENINGS = ("data:", "event:", "id:", "retry:", "error: {", ":", "{", "[{")
 _FIRST_VALUE = r'^(\{"(?:id|model)":")[^"]*'
 _LONGEST_OPENING = 200
 _LONGEST_WAIT = 250_000
@@ -83,8 +82,8 @@ class Sniffer:
 
     def _is_providers(self, message: Message) -> bool:
         adapter = adapter_of(message.value)
-        if adapter is ollama:  # without "done", its shape is any chat message's
-            return has(message.value, "done")
+        if adapter and adapter.__name__.endswith(".ollama"):
+            return "done" in message.value  # without it, its shape is any chat message's
         if adapter is None and (self._opening in _SSE_OPENINGS or self._media == "json"):
             return is_failure(message.value) or message.event in ("error", "ping")
         return adapter is not None

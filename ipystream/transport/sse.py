@@ -5,7 +5,8 @@ One grammar reads both, because it does not rely on line ends:
 
 - A JSON object, bare or after `data:`, ends at its closing brace. It is damaged if a line ends
   inside one of its strings, or if a blank line or another object comes first.
-- Any other line ends at a line end, or where `data: {` or `data: [DONE]` begins.
+- Any other line ends at a line end. Until the stream has shown that it has line ends, one also
+  ends where `data: {` or `data: [DONE]` begins.
 """
 
 from __future__ import annotations
@@ -27,6 +28,7 @@ _SILENT_FIELDS = ("", "id", "retry")
 
 _SPACE = re.compile(r"\s*")
 _LINE_END = re.compile(r"\n|(?=data: ?(?:\{|\[DONE\]))")
+_NEWLINE = re.compile(r"\n")
 _STRING_BODY = re.compile(r'[^"\\\n]*(?:\\.[^"\\\n]*)*')
 _STRUCTURE = re.compile(r'["{}]|\n(?=[\n{]|\Z)')
 
@@ -52,6 +54,9 @@ class Framer:
         self._after_return = False
         self._after_data = False
         self._event = ""
+        self._has_line_ends = False
+        self._line_ends = 0  # since the last text; two end an event
+        self._data: Message | None = None  # the last in this event
 
     def feed(self, text: str) -> Iterator[Message]:
         if not text:
@@ -60,7 +65,11 @@ class Framer:
         text = text.removeprefix("\n") if after_return else text
         self._text = self._text[self._at :] + text.replace("\r\n", "\n").replace("\r", "\n")
         self._at = 0
-        while self._reading or self._start():
+        while True:
+            if not self._reading:
+                yield from self._skip_gap()
+                if not self._start():
+                    return
             if self._reading == "object":
                 if not self._scan_object():
                     return
@@ -73,20 +82,31 @@ class Framer:
     def close(self) -> Iterator[Message]:
         was_object = self._reading == "object"
         self._consume(len(self._text))
-        if not (rest := self._take()):
-            return
-        if was_object or any(start.startswith(rest) for start in (*_STARTS, "event:")):
-            yield Message("cut", rest)
-        else:
+        if rest := self._take():
+            if was_object or any(start.startswith(rest) for start in (*_STARTS, "event:")):
+                yield Message("cut", rest)
+                return
             yield from self._line(rest)
+        yield from self._end_event()
+
+    def _skip_gap(self) -> Iterator[Message]:
+        gap = _SPACE.match(self._text, self._at)
+        assert gap
+        self._at = gap.end()
+        self._line_ends += gap[0].count("\n")
+        self._has_line_ends |= self._line_ends > 0
+        if self._line_ends > 1:
+            yield from self._end_event()
+
+    def _end_event(self) -> Iterator[Message]:
+        """An event's name may follow its data, which has been passed on by then."""
+        data, event = self._data, self._event
+        self._data, self._event, self._after_data = None, "", False
+        if data and event == "error" != data.event and self._has_line_ends:
+            yield data._replace(event=event)
 
     def _start(self) -> bool:
         """Find out what comes next, and say whether that could be told."""
-        gap = _SPACE.match(self._text, self._at)
-        assert gap
-        if "\n" in gap[0]:
-            self._event, self._after_data = "", False
-        self._at = gap.end()
         head = self._text[self._at : self._at + _LOOKAHEAD]
         if head.startswith(_OBJECT_STARTS):
             self._at += head.index("{")
@@ -99,7 +119,7 @@ class Framer:
         if not self._parts and self._text.startswith(_DONE, self._at):
             self._consume(self._text.index("]", self._at) + 1)
             return True
-        end = _LINE_END.search(self._text, self._at)
+        end = (_NEWLINE if self._has_line_ends else _LINE_END).search(self._text, self._at)
         self._consume(end.end() if end else max(self._at, len(self._text) - _LOOKAHEAD))
         return end is not None
 
@@ -139,6 +159,7 @@ class Framer:
     def _take(self) -> str:
         text = "".join(self._parts)
         self._parts, self._size, self._reading = [], 0, None
+        self._line_ends = int(text.endswith("\n"))
         return text
 
     def _line(self, line: str) -> Iterator[Message]:
@@ -149,8 +170,11 @@ class Framer:
         elif name == "data" and value.lstrip().startswith("{"):
             yield self._payload(value)
         elif name == "data":
-            yield Message("data", "\n" * self._after_data + value, self._event)
+            self._data = Message("data", "\n" * self._after_data + value, self._event)
             self._after_data = True
+            yield self._data
+        elif name == "error" and value.startswith("{"):  # llama.cpp's builds of 2025
+            yield self._payload(value)._replace(event="error")
         elif colon and name == "event":
             self._event = value.strip()
         elif not (colon and name in _SILENT_FIELDS) and line.strip() not in ("[", ",", "]"):
@@ -159,6 +183,7 @@ class Framer:
     def _payload(self, text: str) -> Message:
         event, self._event = self._event, ""
         try:
-            return Message("json", text, event, json.loads(text, strict=False))
+            self._data = Message("json", text, event, json.loads(text, strict=False))
         except (ValueError, RecursionError):
-            return Message("damaged", text.rstrip("\n"), event)
+            self._data = Message("damaged", text.rstrip("\n"), event)
+        return self._data

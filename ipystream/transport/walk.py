@@ -6,6 +6,7 @@ import inspect
 from collections.abc import AsyncGenerator, Generator
 from typing import Any
 
+from ipystream.adapters import stream_of
 from ipystream.transport import files, http
 from ipystream.transport.closing import aclosing, close_unread, closing
 from ipystream.transport.kinds import check_source, is_async, is_chunk, is_manager, is_nested
@@ -33,6 +34,9 @@ def _walk(source: Any, labeller: Labeller) -> Generator[object, None, None]:
             f"cannot read an async {type(source).__name__} inside a sync source:"
             " yield it from an `async def` generator, and await the display"
         )
+    elif (held := stream_of(source)) is not None:
+        with closing(source):
+            yield from _walk(held, labeller)
     elif is_manager(source, "__enter__"):
         with source as stream:
             _check_entered(source, stream, "__enter__")
@@ -51,10 +55,14 @@ def _walk(source: Any, labeller: Labeller) -> Generator[object, None, None]:
 
 
 async def _awalk(source: Any, labeller: Labeller) -> AsyncGenerator[object, None]:
-    while inspect.isawaitable(source):
+    while (held := stream_of(source)) is None and inspect.isawaitable(source):
         source = await source
     check_source(source)
-    if is_manager(source, "__aenter__"):
+    if held is not None:
+        async with aclosing(source), aclosing(inner := _awalk(held, labeller)):
+            async for chunk in inner:
+                yield chunk
+    elif is_manager(source, "__aenter__"):
         async with source as stream:
             _check_entered(source, stream, "__aenter__")
             async with aclosing(inner := _awalk(stream, labeller)):

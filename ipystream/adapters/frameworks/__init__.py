@@ -1,0 +1,1 @@
+"""One adapter for each framework that runs a model. Every module here is found by itself."""

@@ -1,0 +1,107 @@
+"""LangChain's messages and message chunks."""
+
+from __future__ import annotations
+
+from ipystream.adapters import response_items
+from ipystream.adapters.content import has_thought, read_block, read_result, readable
+from ipystream.adapters.failures import provider_error
+from ipystream.adapters.fields import first_string, get, has, integer, items, string
+from ipystream.adapters.providers import anthropic
+from ipystream.adapters.response import ResponseState
+from ipystream.model.events import Usage
+
+# Other chat models need not say why they stopped, so their silence is no sign of a cut.
+_REPORT_A_FINISH = ("openai", "anthropic", "ollama", "deepseek", "google_genai")
+_REASON_KEYS = ("finish_reason", "stop_reason", "done_reason", "stopReason")
+_HOSTED_CALLS = ("server_tool_call", "server_tool_call_chunk", "server_tool_use", "mcp_tool_use")
+# These blocks repeat the message's own list of calls.
+_LISTED_CALLS = ("tool_call", "invalid_tool_call", "function_call", "custom_tool_call")
+
+
+def matches(chunk: object) -> bool:
+    return has(chunk, "content") and has(chunk, "response_metadata")
+
+
+def read(chunk: object, state: ResponseState) -> None:
+    kind = kind_of(chunk)
+    if kind == "tool":
+        is_error = string(chunk, "status") == "error"
+        read_result(string(chunk, "tool_call_id"), get(chunk, "content"), state, is_error=is_error)
+    elif kind not in ("human", "system", "remove"):
+        _read_answer(chunk, state)
+
+
+def kind_of(message: object) -> str:
+    return string(message, "type").removesuffix("MessageChunk").lower()
+
+
+def is_chunk(message: object) -> bool:
+    return string(message, "type").endswith("Chunk")
+
+
+def read_any_block(block: object, state: ResponseState) -> None:
+    """Read a block in LangChain's standard form, or in its provider's."""
+    block = get(block, "value") if string(block, "type") == "non_standard" else block
+    kind, index = string(block, "type"), integer(block, "index")
+    if kind in _HOSTED_CALLS:
+        arguments = get(block, "args") or get(block, "input") or ""
+        state.call(index, string(block, "id"), string(block, "name"), arguments, hosted=True)
+    elif kind == "server_tool_result":
+        status = string(block, "status")
+        output = readable(get(block, "output")) or status
+        read_result(string(block, "tool_call_id"), output, state, is_error=status == "error")
+    elif kind.endswith("_tool_result"):
+        anthropic.read_tool_result(block, state)
+    elif response_items.is_call(block) and kind not in _LISTED_CALLS:
+        response_items.open_call(block, index, state)
+        response_items.close_call(block, index, state, streamed=False)
+    elif kind == "reasoning_content":  # Bedrock's
+        state.reasoning(string(block, kind, "text"), section=index)
+    else:
+        read_block(block, state)
+
+
+def read_usage(usage: object, state: ResponseState) -> None:
+    if usage:  # these are increments already
+        read, written = integer(usage, "input_tokens"), integer(usage, "output_tokens")
+        state.emit(Usage(None, read, written, integer(usage, "output_token_details", "reasoning")))
+
+
+def _read_answer(message: object, state: ResponseState) -> None:
+    metadata, content = get(message, "response_metadata"), get(message, "content")
+    is_whole = string(message, "type") in ("ai", "chat")
+    if is_whole:
+        state.begin(__name__)
+    else:
+        state.enter(__name__, promised=string(metadata, "model_provider") in _REPORT_A_FINISH)
+    state.model(first_string(metadata, "model_name", "model"))
+    if not has_thought(content):
+        state.reasoning(string(message, "additional_kwargs", "reasoning_content"))
+    # On a chunk, `tool_calls` is a guess at what one fragment would mean alone.
+    names = ("tool_calls", "invalid_tool_calls") if is_whole else ("tool_call_chunks",)
+    calls = [call for name in names for call in items(message, name)]
+    for block in items(content) or [content]:
+        if string(block, "type") == "input_json_delta" and not calls:  # of a hosted tool
+            state.call(integer(block, "index"), "", "", string(block, "partial_json"))
+        read_any_block(block, state)
+    state.refusal(string(message, "additional_kwargs", "refusal"))
+    for call in calls:
+        state.call(
+            integer(call, "index"), string(call, "id"), string(call, "name"), get(call, "args")
+        )
+    read_usage(get(message, "usage_metadata"), state)
+    state.finish(_reason(metadata) or ("stop" if is_whole else ""))
+    if string(message, "chunk_position") == "last" and not state.finished:
+        if state.is_open or state.speaker is None:
+            state.end()
+        else:
+            state.finish("stop")
+
+
+def _reason(metadata: object) -> str:
+    status = string(metadata, "status")
+    if status == "failed":
+        raise provider_error(metadata)
+    if status in ("completed", "incomplete"):
+        return string(metadata, "incomplete_details", "reason") or status
+    return first_string(metadata, *_REASON_KEYS)

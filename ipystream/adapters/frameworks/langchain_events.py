@@ -1,0 +1,77 @@
+"""LangChain's `astream_events`, for a model, a chain or a graph."""
+
+from __future__ import annotations
+
+from ipystream.adapters import graph_run as run
+from ipystream.adapters.fields import class_names, get, has, items, string
+from ipystream.adapters.frameworks import langgraph
+from ipystream.adapters.response import ResponseState
+from ipystream.adapters.stream import StreamState
+
+
+class _Runs:
+    def __init__(self) -> None:
+        self.spoken: set[str] = set()
+        """The runs whose output has been shown, and those around them, which repeat it."""
+        self.inputs: dict[str, object] = {}  # of the tools that are running
+
+
+def matches(chunk: object) -> bool:
+    return string(chunk, "event").startswith("on_") and has(chunk, "run_id") and has(chunk, "data")
+
+
+def read(chunk: object, state: ResponseState) -> None:
+    stream, runs = state.stream, state.stream.memo(_Runs)
+    kind, run_id, data = string(chunk, "event"), str(get(chunk, "run_id")), get(chunk, "data")
+    node = run.speaker_in(get(chunk, "metadata"))
+    if kind.startswith(("on_chat_model", "on_llm")):
+        _read_model(kind, run_id, data, node or string(chunk, "name"), stream)
+        runs.spoken.update(items(chunk, "parent_ids"))
+    elif kind.startswith("on_tool"):
+        _read_tool(kind, chunk, stream.speaker(node) if node else stream.latest)
+    elif kind == "on_custom_event":
+        run.read_custom(data, stream.latest)
+    elif kind == "on_chain_stream" and not items(chunk, "parent_ids"):
+        output = get(data, "chunk")
+        if langgraph.matches(output):
+            langgraph.read(output, state)
+        elif run_id not in runs.spoken:  # a chain with no model in it
+            (state.text if isinstance(output, str) else state.data)(output)
+
+
+def _read_model(kind: str, run_id: str, data: object, name: str, stream: StreamState) -> None:
+    spoken, piece, output = stream.memo(_Runs).spoken, get(data, "chunk"), get(data, "output")
+    if kind == "on_chat_model_stream":
+        spoken.add(run_id)
+        run.read_streamed(piece, run_id, name, stream)
+    elif kind == "on_llm_stream":
+        spoken.add(run_id)
+        stream.claim(run_id, name).text(string(piece) or string(piece, "text"))
+    elif kind == "on_chat_model_end" and run_id not in spoken:
+        run.read_whole(output, name, stream)
+    elif kind == "on_llm_end" and run_id not in spoken:
+        for choices in items(output, "generations"):
+            stream.claim(run_id, name).text(string(next(iter(choices), None), "text"))
+    if kind.endswith("_end"):
+        stream.memo(run.GraphRun).seen[string(output, "id")] = None
+        run.end_streamed(run_id, stream)
+
+
+def _read_tool(kind: str, chunk: object, state: ResponseState) -> None:
+    inputs, run_id = state.stream.memo(_Runs).inputs, str(get(chunk, "run_id"))
+    data = get(chunk, "data")
+    if kind == "on_tool_start":
+        inputs[run_id] = get(data, "input")
+    if kind not in ("on_tool_end", "on_tool_error") or class_names(get(data, "error"), "langgraph"):
+        return  # LangGraph's own errors are interrupts and jumps
+    given, output = inputs.pop(run_id, None), get(data, "output")
+    call_id = string(output, "tool_call_id") or string(data, "tool_call_id") or run_id
+    is_command = "Command" in class_names(output, "langgraph")
+    if not (is_command or state.stream.knows_call(call_id)):  # no model asked for it
+        state.call(None, call_id, string(chunk, "name"), given or {}, hosted=True)
+        state.finish("stop")
+    if kind == "on_tool_error":
+        state.result(call_id, str(get(data, "error")), is_error=True)
+    else:
+        run.read_tool_output(call_id, output, state)
+    state.stream.memo(_Runs).spoken.update((run_id, *items(chunk, "parent_ids")))

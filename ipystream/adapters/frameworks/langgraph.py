@@ -1,0 +1,147 @@
+"""LangGraph, in every stream mode and version. `graph_run.py` shows each message once."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, NamedTuple
+
+from ipystream.adapters import graph_run as run
+from ipystream.adapters.fields import first_string, get, has, items, string
+from ipystream.adapters.frameworks import langchain
+from ipystream.adapters.graph_run import GraphRun
+from ipystream.adapters.response import ResponseState
+from ipystream.adapters.stream import StreamState
+
+_MODES = ("messages", "updates", "values", "custom", "tools", "tasks", "checkpoints", "debug")
+_TOOL_EVENTS = ("tool-started", "tool-output-delta", "tool-finished", "tool-error")
+_MIDDLEWARE = re.compile(r".+\.(before|after)_(agent|model)")
+
+
+class _Part(NamedTuple):
+    path: list[str]
+    mode: str  # empty if the chunk does not say, and its shape does not tell
+    data: Any
+    is_bare: bool = False
+
+
+def matches(chunk: object) -> bool:
+    return isinstance(chunk, tuple | dict) and bool(_part(chunk).mode)
+
+
+def also_matches(chunk: object, state: ResponseState) -> bool:
+    """A state with no messages is a plain dict, which only the chunks before it explain."""
+    data, known = _part(chunk).data, state.stream.memo(GraphRun)
+    if not (isinstance(data, dict) and data):
+        return False
+    if known.bare_mode == "values":
+        return data.keys() >= known.fields.keys()
+    is_update = all(value is None or isinstance(value, dict | list) for value in data.values())
+    return known.bare_mode == "updates" and is_update
+
+
+def read(chunk: object, state: ResponseState) -> None:
+    stream = state.stream
+    path, mode, data, is_bare = _part(chunk)
+    mode = mode or stream.memo(GraphRun).bare_mode
+    stream.memo(GraphRun).bare_mode = mode if is_bare else ""
+    if mode == "debug":
+        mode, data = (
+            "checkpoints" if get(data, "type") == "checkpoint" else "tasks",
+            get(data, "payload"),
+        )
+    match mode:
+        case "messages":
+            message, metadata = data
+            key = string(metadata, "run_id") if has(message, "event") else string(message, "id")
+            task = string(metadata, "langgraph_checkpoint_ns")
+            run.read_streamed(message, (task, key), run.speaker_in(metadata), stream)
+        case "updates":
+            run.read_update(data, path, stream)
+        case "values" | "checkpoints":
+            run.read_snapshot(data if mode == "values" else get(data, "values"), path, stream)
+        case "tasks":
+            _read_task(data, path, stream)
+        case "tools":
+            _read_tool(data, run.speaker_name(path), stream)
+        case "custom":
+            run.read_custom(data, stream.latest)
+    run.read_interrupts(items(get(chunk, "params") or chunk, "interrupts"), stream)
+
+
+def _part(chunk: Any) -> _Part:
+    if isinstance(chunk, dict):
+        if string(chunk, "type") in _MODES and "ns" in chunk and "data" in chunk:  # version 2
+            return _labelled(items(chunk, "ns"), chunk["type"], chunk["data"])
+        if string(chunk, "method") and has(params := chunk.get("params"), "namespace"):  # version 3
+            return _labelled(items(params, "namespace"), chunk["method"], get(params, "data"))
+    path: Any = ()
+    if isinstance(chunk, tuple) and len(chunk) in (2, 3) and isinstance(chunk[0], tuple):
+        path, chunk = chunk[0], chunk[1:] if len(chunk) == 3 else chunk[1]
+    if _is_pair(chunk) and string(chunk[0]) in _MODES:
+        return _labelled(path, *chunk)
+    return _Part(list(map(str, path)), _mode_of(chunk), chunk, is_bare=True)
+
+
+def _labelled(path: Any, mode: str, data: object) -> _Part:
+    fits = _is_pair(data) if mode == "messages" else mode == "custom" or not isinstance(data, str)
+    return _Part(list(map(str, path)), mode if fits else "", data)
+
+
+def _is_pair(value: Any) -> bool:
+    return isinstance(value, tuple | list) and len(value) == 2
+
+
+def _mode_of(data: Any) -> str:
+    """Tell the mode from the shape, as a stream of one mode does not name it."""
+    if _is_pair(data):
+        return "messages" if isinstance(data[1], dict) and langchain.matches(data[0]) else ""
+    if not isinstance(data, dict):
+        return ""
+    if string(data, "event") in _TOOL_EVENTS and "tool_call_id" in data:
+        return "tools"
+    if data.keys() >= {"step", "type", "payload"}:
+        return "debug"
+    if data.keys() >= {"config", "values", "next"}:
+        return "checkpoints"
+    if data.keys() >= {"id", "name", "triggers"} or data.keys() >= {
+        "id",
+        "name",
+        "result",
+        "interrupts",
+    }:
+        return "tasks"
+    if any(map(langchain.matches, items(data, "messages")[-1:])):
+        return "values"
+    if run.INTERRUPT in data:
+        return "updates" if len(data) == 1 else "values"
+    is_update = len(data.keys() - {"__metadata__"}) == 1 and any(map(_is_write, data.items()))
+    return "updates" if is_update else ""
+
+
+def _is_write(entry: tuple[object, object]) -> bool:
+    node, writes = entry
+    return bool(_MIDDLEWARE.fullmatch(str(node))) or any(
+        isinstance(fields, dict) and any(run.messages_in(*field) for field in fields.items())
+        for fields in items(writes) or [writes]
+    )
+
+
+def _read_task(task: object, path: list[str], stream: StreamState) -> None:
+    name = string(task, "name")
+    if result := get(task, "result"):
+        run.read_update({name: result}, path, stream)
+    if error := get(task, "error"):
+        stream.speaker(run.speaker_name([*path, name])).notice(f"{name} failed: {error}", "error")
+    run.read_interrupts(items(task, "interrupts"), stream)
+
+
+def _read_tool(event: object, speaker: str, stream: StreamState) -> None:
+    kind, call_id = string(event, "event"), string(event, "tool_call_id")
+    state = stream.speaker(speaker or "tools")
+    if kind == "tool-started" and not stream.awaits_result(call_id):
+        state.call(None, call_id, string(event, "tool_name"), get(event, "input") or {})
+        state.finish("stop")
+    elif kind == "tool-finished":
+        run.read_tool_output(call_id, get(event, "output"), state)
+    elif kind == "tool-error":
+        state.result(call_id, first_string(event, "message", "code"), is_error=True)

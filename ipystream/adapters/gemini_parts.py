@@ -1,0 +1,204 @@
+"""The parts and sources of Gemini's content, which Google's ADK passes on as they are.
+
+Fields are in snake case from the SDK, and in camel case on the wire.
+"""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from ipystream.adapters.content import readable, source_of
+from ipystream.adapters.deltas import joined, merge
+from ipystream.adapters.fields import either_case as field
+from ipystream.adapters.fields import get, integer, items, plain, string, word
+from ipystream.adapters.json_paths import PathWriter
+from ipystream.adapters.media import read_file
+from ipystream.adapters.response import ResponseState
+
+_CODE = "code_execution"
+
+
+class Content:
+    """The response so far."""
+
+    def __init__(self) -> None:
+        self.parts: list[dict[str, Any]] = []
+        self.sources: list[tuple[str, str, str]] = []
+        self.writer: PathWriter | None = None
+        self.arguments: list[str] = []
+
+    def add(self, part: object) -> None:
+        """Join text to the text before it. A part with a signature must go back as it came."""
+        new = as_message(part)
+        if not isinstance(new, dict):
+            return
+        new = {name: value for name, value in new.items() if value is not None}
+        if not _is_text(new):
+            self.parts.append(new)
+        elif new["text"]:
+            last = self.parts[-1] if self.parts else {}
+            if not (_is_text(last) and last.get("thought") == new.get("thought")):
+                self.parts.append({})
+            merge(self.parts[-1], new)
+
+    def messages(self) -> list[dict[str, Any]]:
+        return [{"role": "model", "parts": joined(self.parts)}] if self.parts else []
+
+
+def as_message(value: object) -> Any:
+    return plain(value, exclude_none=True)
+
+
+def read_part(part: object, state: ResponseState) -> None:
+    is_thought, is_continued = bool(get(part, "thought")), bool(state.memo(Content).writer)
+    text = string(part, "text") or string(field(part, "audio_transcription"), "text")
+    (state.reasoning if is_thought else state.text)(text)
+    if (call := field(part, "function_call")) is not None:
+        _read_call(call, state)
+    elif file := field(part, "inline_data") or field(part, "file_data"):
+        if not is_thought:  # a draft of the image that follows
+            media_type, url = string(field(file, "mime_type")), string(field(file, "file_uri"))
+            read_file(get(file, "data"), media_type, state, url)
+    elif not text:
+        _read_hosted(part, state)
+        read_response(part, state)
+    if not is_continued and state.stream.keeps_history:
+        state.memo(Content).add(part)
+    if call is not None:
+        _join_arguments(state)
+
+
+def read_response(part: object, state: ResponseState) -> None:
+    """Read what a function returned, if the part holds that."""
+    if (response := field(part, "function_response")) is not None:
+        value = get(response, "response")
+        key = string(response, "id") or string(response, "name")
+        names = list(value) if isinstance(value, dict) else []
+        # The SDKs wrap what a function returns or raises in one of these.
+        is_wrapped = names in (["result"], ["output"], ["error"])
+        state.result(key, get(value, *names) if is_wrapped else value, is_error=names == ["error"])
+
+
+def read_sources(holder: object, state: ResponseState) -> None:
+    """Read the grounding and the citations of a candidate."""
+    if grounding := field(holder, "grounding_metadata"):
+        _read_grounding(grounding, state)
+    if recited := field(holder, "citation_metadata"):
+        for each in items(recited, "citations") or items(field(recited, "citation_sources")):
+            end = characters(state.positions.text(), integer(field(each, "end_index")))
+            state.cite(*source_of(each), end=end)
+    for each in items(field(holder, "url_context_metadata", "url_metadata")):
+        url = string(field(each, "retrieved_url"))
+        was_read = word(field(each, "url_retrieval_status")).endswith("SUCCESS")
+        state.cite(url, "" if was_read else f"Could not be read: {url}")
+
+
+def read_usage(holder: object, state: ResponseState) -> None:
+    usage = field(holder, "usage_metadata")
+    prompt, tools, answer, thought = (
+        integer(field(usage, f"{name}_token_count"))
+        for name in ("prompt", "tool_use_prompt", "candidates", "thoughts")
+    )
+    # The other providers count what tools return as input, and thoughts as output.
+    state.usage(total(prompt, tools), total(answer, thought), thought)
+
+
+def total(count: int | None, more: int | None) -> int | None:
+    return (count or 0) + more if more else count
+
+
+def characters(text: str, size: int | None) -> int | None:
+    """Turn a position in bytes of UTF-8, as Gemini counts, into one in characters."""
+    return size and len(text.encode(errors="replace")[:size].decode(errors="ignore"))
+
+
+def enum_word(node: object, name: str) -> str:
+    value = word(field(node, name))
+    return "" if value.endswith("UNSPECIFIED") else value
+
+
+def _is_text(part: dict[str, Any]) -> bool:
+    return isinstance(part.get("text"), str | list) and part.keys() <= {"text", "thought"}
+
+
+def _read_hosted(part: object, state: ResponseState) -> None:
+    if code := string(field(part, "executable_code"), "code"):
+        state.call(None, "", _CODE, {"code": code}, hosted=True)
+    elif result := field(part, "code_execution_result"):
+        outcome = enum_word(result, "outcome").removeprefix("OUTCOME_").replace("_", " ").lower()
+        failure = "" if outcome in ("", "ok") else f"{outcome.capitalize()}\n"
+        state.result(_CODE, failure + string(result, "output"), is_error=bool(failure))
+    elif call := field(part, "tool_call"):
+        name = _tool_name(call)
+        state.call(None, string(call, "id"), name, get(call, "args") or {}, hosted=True)
+    elif response := field(part, "tool_response"):
+        key = string(response, "id") or _tool_name(response)
+        state.result(key, readable(get(response, "response")) or "completed")
+
+
+def _tool_name(call: object) -> str:
+    return string(field(call, "tool_name")) or enum_word(call, "tool_type").lower() or "tool"
+
+
+def _read_call(call: object, state: ResponseState) -> None:
+    call_id, name = string(call, "id"), string(call, "name")
+    pieces, continues = items(field(call, "partial_args")), field(call, "will_continue")
+    state.resume()
+    content = state.memo(Content)
+    if not (pieces or continues or content.writer):
+        state.call(None, call_id, name, get(call, "args") or ({} if name else ""))
+        return
+    writer = content.writer or PathWriter()
+    text = "".join(writer.write(string(field(each, "json_path")), _value(each)) for each in pieces)
+    text += "" if continues else writer.close()
+    content.writer = writer if continues else None
+    content.arguments.append(text)
+    state.call(None, call_id, name, text)
+
+
+def _join_arguments(state: ResponseState) -> None:
+    """Once a call that came in pieces is whole, put its arguments in the part that began it."""
+    content = state.memo(Content)
+    if content.writer or not content.arguments:
+        return
+    text, content.arguments = "".join(content.arguments), []
+    call: Any = field(content.parts[-1], "function_call") if content.parts else None
+    try:
+        whole = {name: call[name] for name in ("id", "name") if name in call}
+        call.clear()
+        call.update(whole, args=json.loads(text))
+    except (AttributeError, TypeError, ValueError, RecursionError):
+        state.stream.rule_out_history("the arguments of a tool call are not JSON")
+
+
+def _value(piece: object) -> object:
+    values = (field(piece, f"{kind}_value") for kind in ("string", "number", "bool"))
+    value = next((value for value in values if isinstance(value, str | int | float)), None)
+    # The SDK turns every number into a float.
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _read_grounding(grounding: object, state: ResponseState) -> None:
+    sources = state.memo(Content).sources
+    new = [_source(chunk) for chunk in items(field(grounding, "grounding_chunks"))]
+    # The indexes count through all of a stream's sources, whether it repeats them or not.
+    sources += new[len(sources) :] if new[: len(sources)] == sources else new
+    text = state.positions.text()
+    for support in items(field(grounding, "grounding_supports")):
+        end = characters(text, integer(field(support, "segment", "end_index")))
+        passage = string(support, "segment", "text")
+        if not text.endswith(passage, 0, end):  # it is counted from the start of a later part
+            end = text.find(passage) + len(passage) if passage in text else None
+        for index in items(field(support, "grounding_chunk_indices")):
+            if type(index) is int and 0 <= index < len(sources):
+                state.cite(*sources[index], end=end)
+    for source in new:
+        state.cite(*source)
+
+
+def _source(chunk: object) -> tuple[str, str, str]:
+    kinds = (field(chunk, kind) for kind in ("web", "retrieved_context", "maps", "image"))
+    source = next(filter(None, kinds), None)
+    url, title = source_of(source)
+    return url or string(field(source, "source_uri")), title, string(source, "text")

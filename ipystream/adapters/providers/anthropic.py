@@ -1,0 +1,182 @@
+"""Anthropic's Messages API."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from ipystream.adapters.content import read_citation, read_result, readable
+from ipystream.adapters.deltas import joined, merge
+from ipystream.adapters.fields import class_names, get, has, integer, items, plain, string
+from ipystream.adapters.response import ResponseState
+
+_EVENTS = frozenset(
+    f"{subject}_{step}"
+    for subject in ("message", "content_block")
+    for step in ("start", "delta", "stop")
+)
+_INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+_PAUSES = ("pause_turn", "compaction")
+
+
+class _Message:
+    def __init__(self) -> None:
+        self.blocks: dict[int | None, dict[str, Any]] = {}
+        self.additions: dict[int | None, dict[str, Any]] = {}  # what each block's deltas add
+        self.counts: dict[str, int] = {}
+
+
+def matches(chunk: object) -> bool:
+    kind = string(chunk, "type")
+    if kind == "message":  # an item of OpenAI's Responses has a role and content too
+        return has(chunk, "content") and any(
+            has(chunk, n) for n in ("stop_reason", "usage", "model")
+        )
+    return kind in _EVENTS
+
+
+def also_matches(chunk: object, state: ResponseState) -> bool:
+    """`.stream()` adds events that repeat the deltas, and the API may add new kinds."""
+    is_own = isinstance(chunk, dict) or bool(class_names(chunk, "anthropic"))
+    return (
+        is_own and state.is_open and not state.paused and string(chunk, "type") not in ("", "error")
+    )
+
+
+def read(chunk: object, state: ResponseState) -> None:
+    kind, index = string(chunk, "type"), integer(chunk, "index")
+    if kind in ("message", "message_start"):
+        if state.paused:  # and now resumed
+            state.finish("stop")
+        state.begin(__name__)
+    else:
+        state.enter(__name__)
+    match kind:
+        case "content_block_delta":
+            _read_delta(get(chunk, "delta"), index, state)
+        case "content_block_start":
+            _read_block(get(chunk, "content_block"), index, state)
+        case "content_block_stop" if get(chunk, "incomplete"):
+            state.memo(_Message).blocks.pop(index, None)
+        case "message_start":
+            _read_message(get(chunk, "message"), state)
+        case "message_delta":
+            _read_usage(get(chunk, "usage"), state)
+            _finish(get(chunk, "delta"), "", state)
+        case "message_stop" if not state.paused:
+            _finish(None, "stop", state)
+        case "message":
+            _read_message(chunk, state)
+            _read_usage(get(chunk, "usage"), state)
+            _finish(chunk, "stop", state)
+
+
+def read_tool_result(block: object, state: ResponseState) -> None:
+    """Read the result of a tool that Anthropic ran."""
+    content = get(block, "content")
+    is_error = string(content, "type").endswith("_error") or bool(integer(content, "return_code"))
+    is_error |= get(block, "is_error") is True
+    read_result(string(block, "tool_use_id"), readable(content), state, is_error=is_error)
+
+
+def _read_message(message: object, state: ResponseState) -> None:
+    state.model(string(message, "model"))
+    for place, block in enumerate(items(message, "content")):
+        _read_block(block, place, state)
+    # At the start of a stream, the count of output tokens is a placeholder.
+    _read_usage({name: get(message, "usage", name) for name in _INPUT_COUNTS}, state)
+
+
+def _read_block(block: object, index: int | None, state: ResponseState) -> None:
+    match kind := string(block, "type"):
+        case "text":
+            # Citations cut one sentence into several blocks, so these are not paragraphs.
+            state.text(string(block, "text"), part=index)
+            for citation in items(block, "citations"):
+                read_citation(citation, state, index)
+        case "thinking":
+            state.reasoning(string(block, "thinking"), section=index)
+        case "tool_use" | "server_tool_use" | "mcp_tool_use":
+            # In a stream the input is empty here, and follows in fragments.
+            name, arguments = string(block, "name"), get(block, "input") or ""
+            state.call(index, string(block, "id"), name, arguments, hosted=kind != "tool_use")
+        case "compaction":
+            state.notice("The earlier conversation was summarised")
+        case "fallback":
+            state.model(string(block, "to", "model"))
+            state.notice(f"Handed over to {string(block, 'to', 'model')}")
+        case "container_upload":
+            state.notice(f"Uploaded the file {string(block, 'file_id')}")
+        case _ if kind.endswith("_tool_result"):
+            read_tool_result(block, state)
+    if kind:
+        state.memo(_Message).blocks[index] = plain(block)
+
+
+def _read_delta(delta: object, index: int | None, state: ResponseState) -> None:
+    added: dict[str, Any] = {}
+    match string(delta, "type"):
+        case "text_delta":
+            added["text"] = string(delta, "text")
+            state.text(added["text"], part=index)
+        case "thinking_delta":
+            added["thinking"] = string(delta, "thinking")
+            state.reasoning(added["thinking"], section=index)
+        case "input_json_delta":
+            added["input"] = string(delta, "partial_json")
+            state.call(index, "", "", added["input"])
+        case "citations_delta":
+            added["citations"] = [plain(get(delta, "citation"))]
+            read_citation(get(delta, "citation"), state, index)
+        case "signature_delta" | "compaction_delta":
+            added = {
+                name: get(delta, name) for name in ("signature", "content", "encrypted_content")
+            }
+    merge(state.memo(_Message).additions.setdefault(index, {}), added)
+
+
+def _read_usage(usage: object, state: ResponseState) -> None:
+    counts = state.memo(_Message).counts
+    counts.update({name: n for name in _INPUT_COUNTS if (n := integer(usage, name)) is not None})
+    thought = integer(usage, "output_tokens_details", "thinking_tokens")
+    # The other providers count cached tokens as input.
+    state.usage(sum(counts.values()) if counts else None, integer(usage, "output_tokens"), thought)
+
+
+def _finish(ending: object, default: str, state: ResponseState) -> None:
+    reason = string(ending, "stop_reason") or default
+    if state.finished or not reason:
+        return
+    if explanation := string(ending, "stop_details", "explanation"):
+        state.notice(explanation, "warning")
+    try:
+        content = _content(state.memo(_Message))
+        state.history(*[{"role": "assistant", "content": content}] * bool(content))
+    except ValueError as error:
+        state.stream.rule_out_history(str(error))
+    if reason in _PAUSES:
+        state.paused = reason
+    else:
+        state.finish(reason)
+
+
+def _content(message: _Message) -> list[dict[str, Any]]:
+    if message.additions and not message.blocks:
+        raise ValueError("the start of a response is missing")
+    for index, block in message.blocks.items():
+        block.pop("parsed_output", None)  # the SDK's own, which the API refuses
+        for name, added in joined(message.additions.get(index, {})).items():
+            if name == "input":
+                block[name] = _arguments(added) if added.strip() else block.get(name, {})
+            elif name != "signature" and type(block.get(name)) is type(added):
+                block[name] += added
+            else:
+                block[name] = added
+    return list(message.blocks.values())
+
+
+def _arguments(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        raise ValueError("the arguments of a tool call are cut short, or are not JSON") from None

@@ -1,0 +1,69 @@
+"""Cohere's chat, from `ClientV2`."""
+
+from __future__ import annotations
+
+from ipystream.adapters.content import source_of
+from ipystream.adapters.failures import provider_error
+from ipystream.adapters.fields import first_string, get, has, integer, items, string
+from ipystream.adapters.response import ResponseState
+
+_EVENTS = frozenset(
+    (
+        *("message-start", "message-end", "tool-plan-delta", "citation-start", "citation-end"),
+        *(
+            f"{kind}-{step}"
+            for kind in ("content", "tool-call")
+            for step in ("start", "delta", "end")
+        ),
+    )
+)
+
+
+def matches(chunk: object) -> bool:
+    if string(chunk, "type") in _EVENTS:
+        return has(get(chunk, "delta"), "message") or has(get(chunk, "delta"), "finish_reason")
+    return string(chunk, "finish_reason").isupper() and has(get(chunk, "message"), "role")
+
+
+def also_matches(chunk: object, state: ResponseState) -> bool:
+    return state.is_open and string(chunk, "type") in (*_EVENTS, "debug")
+
+
+def read(chunk: object, state: ResponseState) -> None:
+    kind, index = string(chunk, "type"), integer(chunk, "index")
+    (state.begin if kind in ("", "message-start") else state.enter)(__name__)
+    body = get(chunk, "delta") if kind else chunk
+    message = get(body, "message")
+    state.reasoning(string(message, "tool_plan"), section="plan")
+    state.reasoning(string(message, "content", "thinking"), section=index)
+    state.text(string(message, "content", "text"))
+    for block in items(message, "content"):
+        state.text(string(block, "text"))
+        state.reasoning(string(block, "thinking"))
+    for call in _each(message, "tool_calls"):
+        name, arguments = string(call, "function", "name"), get(call, "function", "arguments")
+        state.call(index, string(call, "id"), name, arguments)
+    for citation in _each(message, "citations"):
+        _read_citation(citation, state)
+    counts = (get(body, "usage", "tokens", f"{name}_tokens") for name in ("input", "output"))
+    read, written = (int(count) if isinstance(count, int | float) else None for count in counts)
+    state.usage(read, written)
+    if get(body, "error") or string(body, "finish_reason") == "ERROR":
+        raise provider_error(body)
+    state.finish(string(body, "finish_reason"))
+
+
+def _each(message: object, name: str) -> list[object]:
+    """An event holds one, and a finished message a list."""
+    value = get(message, name)
+    return value if isinstance(value, list) else [value] if value else []
+
+
+def _read_citation(citation: object, state: ResponseState) -> None:
+    is_in_text = string(citation, "type") in ("", "TEXT_CONTENT")
+    for source in items(citation, "sources"):
+        document = get(source, "document") or get(source, "tool_output")
+        url, title = source_of(document)
+        quote = first_string(document, "snippet", "text")
+        end = integer(citation, "end") if is_in_text else None
+        state.cite(url, title or ("" if url else string(source, "id")), quote, end)

@@ -1,0 +1,148 @@
+"""OpenAI's chat completions, its older text completions, and the servers that copy them."""
+
+from __future__ import annotations
+
+import json
+
+from ipystream.adapters.chat_message import ChatMessage
+from ipystream.adapters.content import read_citation, read_content, source_of
+from ipystream.adapters.failures import provider_error, reports_error
+from ipystream.adapters.fields import class_names, first_string, get, has, integer, items, string
+from ipystream.adapters.media import read_file_block
+from ipystream.adapters.response import ResponseState
+from ipystream.model.ending import common_reason, is_cut_short
+
+_OBJECTS = ("chat.completion.chunk", "chat.completion", "text_completion", "chat.completion.done")
+
+
+class _OpenInputs(set[int | None]):
+    """The indexes of the custom calls, whose free text is shown as one JSON string."""
+
+
+def matches(chunk: object) -> bool:
+    chunk = _unwrapped(chunk)
+    if string(chunk, "object") in _OBJECTS:
+        return True
+    if choices := items(chunk, "choices"):
+        first = choices[0]
+        return has(first, "delta") or has(first, "finish_reason") or _is_finished(first)
+    return has(chunk, "choices") and (has(chunk, "usage") or has(chunk, "prompt_filter_results"))
+
+
+def also_matches(chunk: object, state: ResponseState) -> bool:
+    """`.stream()` adds events that repeat its chunks, such as "content.delta"."""
+    subject, dot, _ = string(chunk, "type").partition(".")
+    is_derived = bool(dot) and subject in ("content", "refusal", "tool_calls", "logprobs")
+    return is_derived and (isinstance(chunk, dict) or bool(class_names(chunk, "openai")))
+
+
+def read(chunk: object, state: ResponseState) -> None:
+    chunk = _unwrapped(chunk)
+    choices = items(chunk, "choices")
+    is_whole = string(chunk, "object") != _OBJECTS[0] and any(map(_is_finished, choices))
+    (state.begin if is_whole else state.enter)(__name__, string(chunk, "id"))
+    state.model(string(chunk, "model"))
+    reason = "stop" if is_whole else ""
+    for choice in choices:
+        if state.is_first_choice(integer(choice, "index")):
+            message = get(choice, "message" if is_whole else "delta")
+            _read_message(message, string(choice, "text"), state)
+            # A spoken answer may end with its expiry, and no finish reason.
+            has_expiry = get(message, "audio", "expires_at") is not None
+            reason = string(choice, "finish_reason") or ("stop" if has_expiry else reason)
+            if reports_error(choice) or reason == "error":
+                raise provider_error(choice if reports_error(choice) else chunk)
+    _read_extras(chunk, state)
+    if reason and not state.finished:
+        _finish(reason, state)
+
+
+def read_calls(message: object, state: ResponseState) -> None:
+    for place, call in enumerate(items(message, "tool_calls")):
+        index, given_id = integer(call, "index"), string(call, "id")
+        name, arguments = string(call, "function", "name"), get(call, "function", "arguments")
+        if custom := get(call, "custom"):
+            state.resume()
+            index = place if index is None else index
+            name, is_new = string(custom, "name"), index not in state.memo(_OpenInputs)
+            quoted = json.dumps(string(custom, "input"), ensure_ascii=False)
+            arguments = quoted[:-1] if is_new else quoted[1:-1]
+            state.memo(_OpenInputs).add(index)
+        call_id = state.call(index, given_id, name, arguments)
+        if state.stream.keeps_history:
+            state.memo(ChatMessage).add_call(call_id, call)
+
+
+def _unwrapped(chunk: object) -> object:
+    """OpenAI's `.stream()` keeps the chunk under `chunk`, and Mistral's client under `data`."""
+    if has(chunk, "choices"):
+        return chunk
+    inner = get(chunk, "chunk" if has(chunk, "type") or has(chunk, "chunk") else "data")
+    return chunk if inner is None else inner
+
+
+def _is_finished(choice: object) -> bool:
+    message = get(choice, "message")
+    return get(choice, "delta") is None and (has(message, "role") or has(message, "content"))
+
+
+def _read_message(message: object, text: str, state: ResponseState) -> None:
+    state.reasoning(_thought(message))
+    read_content(get(message, "content") or string(message, "audio", "transcript") or text, state)
+    state.refusal(string(message, "refusal"))
+    for annotation in items(message, "annotations"):
+        read_citation(annotation, state)
+    for image in items(message, "images"):
+        read_file_block(image, state)
+    read_calls(message, state)
+    if call := get(message, "function_call"):
+        state.call(None, "", string(call, "name"), get(call, "arguments"))
+    for tool in items(message, "executed_tools"):
+        _read_groq_tool(tool, state)
+    if state.stream.keeps_history:
+        state.memo(ChatMessage).add(message, text)
+
+
+def _thought(message: object) -> str:
+    """Servers send the same thought under up to three names, so one is taken."""
+    return (
+        string(message, "reasoning_content")
+        or string(message, "reasoning")
+        or "".join(
+            first_string(detail, "text", "summary")
+            for detail in items(message, "reasoning_details")
+        )
+    )
+
+
+def _read_groq_tool(tool: object, state: ResponseState) -> None:
+    """Groq sends a tool that it runs twice: when it starts, and with its output."""
+    key = f"{string(tool, 'type')}-{integer(tool, 'index')}"
+    if not state.stream.awaits_result(key):
+        state.call(None, key, string(tool, "type"), string(tool, "arguments"), hosted=True)
+    if get(tool, "output") is not None:
+        state.result(key, get(tool, "output"))
+
+
+def _read_extras(chunk: object, state: ResponseState) -> None:
+    """Read what lies beside the choices: Perplexity's sources, token counts and errors."""
+    titles = dict(map(source_of, items(chunk, "search_results")))
+    # The text's own [1] and [2] count through `citations`, so its order is kept.
+    for url in (*map(string, items(chunk, "citations")), *titles):
+        state.cite(url, titles.get(url, ""))
+    groq = get(chunk, "x_groq")
+    if usage := get(chunk, "usage") or get(groq, "usage"):
+        thought = integer(usage, "completion_tokens_details", "reasoning_tokens")
+        state.usage(integer(usage, "prompt_tokens"), integer(usage, "completion_tokens"), thought)
+    for holder in filter(reports_error, (chunk, groq)):
+        raise provider_error(holder)
+
+
+def _finish(reason: str, state: ResponseState) -> None:
+    for index in state.memo(_OpenInputs):
+        state.call(index, "", "", '"')
+    try:
+        state.history(state.memo(ChatMessage).build(is_cut=is_cut_short(common_reason(reason))))
+    except ValueError as error:
+        state.stream.rule_out_history(str(error))
+    state.finish(reason)

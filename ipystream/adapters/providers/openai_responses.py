@@ -1,0 +1,152 @@
+"""OpenAI's Responses API.
+
+Every `.done` event and the last event repeat what the deltas said. An item is read from them only
+if no delta came for it, as with a finished response, or a server that sends a call whole.
+"""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from ipystream.adapters import response_items as tools
+from ipystream.adapters.content import read_citation
+from ipystream.adapters.failures import provider_error
+from ipystream.adapters.fields import get, integer, items, plain, string
+from ipystream.adapters.response import ResponseState
+
+_ENDINGS = ("completed", "incomplete", "failed", "cancelled")
+# Deltas of free text, and the JSON that they are shown in.
+_FREE_TEXT = {
+    "custom_tool_call_input": ('"', '"'),
+    "code_interpreter_call_code": ('{"code": "', '"}'),
+}
+
+
+class _Output:
+    """What has been read of the items, by their indexes."""
+
+    def __init__(self) -> None:
+        self.streamed: set[int | None] = set()
+        self.done: dict[int | None, object] = {}
+        self.closers: dict[int | None, str] = {}
+        self.thoughts: dict[int | None, str] = {}
+
+
+def matches(chunk: object) -> bool:
+    return string(chunk, "type").startswith("response.") or string(chunk, "object") == "response"
+
+
+def read(chunk: object, state: ResponseState) -> None:
+    kind = string(chunk, "type").removeprefix("response.")
+    response = get(chunk, "response") if kind else chunk
+    (state.begin if kind in ("", "created") else state.enter)(__name__)
+    state.model(string(response, "model"))
+    index, item = integer(chunk, "output_index"), get(chunk, "item")
+    if kind.endswith(".delta"):
+        _read_delta(kind.removesuffix(".delta"), chunk, index, state)
+    elif kind == "output_item.added" and tools.is_call(item):
+        tools.open_call(item, index, state)
+    elif kind == "output_item.done":
+        _close_item(item, index, state)
+    elif kind == "output_text.annotation.added":
+        read_citation(
+            get(chunk, "annotation"), state, (index, integer(chunk, "content_index") or 0)
+        )
+    elif kind in _ENDINGS or not kind:
+        _read_ending(response, kind or string(response, "status") or "completed", state)
+    elif kind == "error":
+        raise provider_error(chunk)
+
+
+def _read_delta(kind: str, chunk: object, index: int | None, state: ResponseState) -> None:
+    delta, place = string(chunk, "delta"), integer(chunk, "content_index") or 0
+    if not delta:
+        return
+    state.resume()
+    output = state.memo(_Output)
+    match kind:
+        case "output_text" | "audio.transcript" | "output_audio_transcript":
+            state.text(delta, section=index, part=(index, place))
+        case "refusal":
+            state.refusal(delta, section=index)
+        case "reasoning_text" | "reasoning_summary_text" | "reasoning":
+            # A server that sends the thoughts and a summary of them has said one thing twice.
+            if output.thoughts.setdefault(index, kind) == kind:
+                state.reasoning(delta, section=(index, place, integer(chunk, "summary_index")))
+        case "function_call_arguments" | "mcp_call_arguments":
+            state.call(index, "", "", delta)
+        case _ if kind in _FREE_TEXT:
+            opener, output.closers[index] = _FREE_TEXT[kind]
+            quoted = json.dumps(delta, ensure_ascii=False)[1:-1]
+            state.call(index, "", "", quoted if index in output.streamed else opener + quoted)
+        case _:
+            return
+    output.streamed.add(index)
+
+
+def _close_item(item: object, index: int | None, state: ResponseState) -> None:
+    output, kind = state.memo(_Output), string(item, "type")
+    if index is not None and get(output.done.get(index), "type") == kind:
+        return
+    output.done[len(output.done) if index is None else index] = item
+    streamed = index in output.streamed or None in output.streamed
+    if tools.is_call(item):
+        if not state.calls.knows(index):
+            tools.open_call(item, index, state)
+        state.call(index, "", "", output.closers.pop(index, ""))
+        tools.close_call(item, index, state, streamed=streamed)
+    elif tools.is_output(item):
+        tools.read_output(item, state)
+    elif kind == "message":
+        _close_message(item, index, state, streamed=streamed)
+    elif kind == "reasoning" and not streamed:
+        for place, part in enumerate(items(item, "content") or items(item, "summary")):
+            state.reasoning(string(part, "text"), section=(index, place))
+    elif kind == "compaction":
+        state.notice("The earlier conversation was summarised")
+
+
+def _close_message(
+    item: object, index: int | None, state: ResponseState, *, streamed: bool
+) -> None:
+    for place, part in enumerate(items(item, "content")):
+        if not streamed:
+            state.text(string(part, "text"), section=index, part=(index, place))
+            state.refusal(string(part, "refusal"), section=index)
+        for annotation in items(part, "annotations"):
+            read_citation(annotation, state, (index, place))
+
+
+def _read_ending(response: object, status: str, state: ResponseState) -> None:
+    if state.finished:
+        return
+    output = state.memo(_Output)
+    # Some servers renumber the items here, so they are read only if nothing was before.
+    if not (output.streamed or output.done):
+        for index, item in enumerate(items(response, "output")):
+            _close_item(item, index, state)
+    usage = get(response, "usage")
+    thought = integer(usage, "output_tokens_details", "reasoning_tokens")
+    state.usage(integer(usage, "input_tokens"), integer(usage, "output_tokens"), thought)
+    if status == "failed":
+        raise provider_error(response)
+    _add_history(items(response, "output") or list(output.done.values()), status, state)
+    state.finish(string(response, "incomplete_details", "reason") or status)
+
+
+def _add_history(output: Any, status: str, state: ResponseState) -> None:
+    if not state.stream.keeps_history:
+        return
+    last = output[-1] if output else None
+    if state.has_content and not output:
+        state.stream.rule_out_history("the response's finished items are missing")
+    elif status != "completed" and tools.is_call(last) and string(last, "status") != "completed":
+        state.stream.rule_out_history("the arguments of a tool call are cut short")
+    messages = [item for item in plain(output) if isinstance(item, dict)]
+    for item in messages:  # the SDK's `.stream()` adds these, and the API refuses them
+        item.pop("parsed_arguments", None)
+        for part in items(item, "content"):
+            if isinstance(part, dict):
+                part.pop("parsed", None)
+    state.history(*messages)
