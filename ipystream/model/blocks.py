@@ -8,6 +8,8 @@ The rules that keep a stream's cost linear:
   still growing to about a kilobyte, and a finished one to a few.
 - Whatever can grow without bound is an element whose children are blocks.
 - How content is divided into blocks may depend on when frames were drawn. Its HTML may not.
+
+Pages and views ask for a block's `role`, and never look into its HTML.
 """
 
 from __future__ import annotations
@@ -18,6 +20,7 @@ from itertools import compress, count
 from operator import attrgetter, is_not
 
 from ipystream.model.markup import sanitize
+from ipystream.model.roles import Role, role_of
 
 _size = attrgetter("size")
 
@@ -43,6 +46,11 @@ class Block:
     @property
     def is_leaf(self) -> bool:
         return not self.end
+
+    @property
+    def role(self) -> Role | None:
+        """What the element is, or the first element of a leaf."""
+        return role_of(self.start)
 
     def __deepcopy__(self, _: object) -> Block:
         return self
@@ -87,14 +95,14 @@ def _tags(start_tag: str) -> tuple[str, str]:
     return start, bracket + end
 
 
-def to_html(blocks: Iterable[Block]) -> str:
-    """Return the blocks as one string."""
+def to_html(blocks: Iterable[Block], edit: Callable[[str], str] | None = None) -> str:
+    """Return the blocks as one string. `edit` rewrites each leaf and each start tag."""
     pieces: list[str] = []
     # A stack, since blocks may nest deeper than Python can recurse.
     stack = [(iter(blocks), "")]
     while stack:
         for block in stack[-1][0]:
-            pieces.append(block.start)
+            pieces.append(edit(block.start) if edit else block.start)
             if block.end:
                 stack.append((iter(block.children), block.end))
                 break

@@ -44,6 +44,8 @@ class PartFrame(NamedTuple):
     """How long the part took to arrive; for a tool's result, how long the tool took."""
     result: PartFrame | None = None
     is_error: bool = False
+    caption: str = ""
+    """Says what a tool's result is, where that is no text: a table or an image."""
 
 
 class Frame(NamedTuple):

@@ -1,27 +1,22 @@
-"""The HTML that views put around content: labels, notes and buttons.
+"""The HTML that views put around content: its root, labels and notes.
 
 It is ours and not the model's, so it does not pass the sanitiser. Every text in it is escaped.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from ipystream.model.frame import Note, Status
+from ipystream.model.blocks import Block
+from ipystream.model.frame import Note, PartFrame, Status
 from ipystream.model.markup import escape
 from ipystream.model.metrics import Metrics
-from ipystream.page.assets import script, style_sheet
+from ipystream.page.assets import style_sheet
 from ipystream.pipeline.controls import printable
 
 # The two "ignore" classes keep the host's MathJax from reading "$5 and $10" as a formula.
 ROOT_CLASSES = "ips mathjax_ignore tex2jax_ignore"
 
-# Where a notebook is untrusted, the style sheet goes the way of the scripts. So what needs either
-# is hidden inline, and only the sheet shows it.
-_SHOWN_BY_SHEET = 'style="display:none"'
-# In sanitised HTML this can only be the tag: text has no "<", and an attribute no quote.
-_CODE_BLOCK = '<pre class="ips-code"'
-_AS_THE_FIRST_BUTTON = "this.closest('.ips').querySelector('button').onclick.call(this)"
 _ANNOUNCEMENTS = {
     "complete": "Answer complete",
     "truncated": "Answer cut short",
@@ -31,43 +26,38 @@ _ANNOUNCEMENTS = {
 
 
 def root(html: str, *, busy: bool = False, styled: bool = False) -> str:
-    """Wrap the HTML of one output."""
-    style = f"<style>{style_sheet()}</style>" if styled else ""
+    """Wrap the HTML of one output. `styled` adds the style rules that it uses."""
     # Styles go by the class: a rule on the attribute would restyle all of a widget as it ends.
     attributes = (
         f'class="{ROOT_CLASSES} ips-live" aria-busy="true"' if busy else f'class="{ROOT_CLASSES}"'
     )
-    return f"{style}<div {attributes}>{html}</div>"
+    html = f"<div {attributes}>{html}</div>"
+    return style(html) + html if styled else html
+
+
+def style(html: str | None = None) -> str:
+    """Return a `<style>` with the rules that `html` uses, or with all of them."""
+    return f"<style>{style_sheet(html)}</style>"
 
 
 def label(text: str) -> str:
-    return escape(printable(text))
+    return on_one_line(escape(printable(text)))
 
 
-def with_copy_buttons(html: str) -> str:
-    """Put a copy button at the start of each code block. Only the first button keeps the script."""
-    first, *others = html.split(_CODE_BLOCK)
-    button = ">" + copy_code_button()
-    html = _CODE_BLOCK.join([first, *(rest.replace(">", button, 1) for rest in others)])
-    before, own, after = html.partition(_button_end(script("copy.js")))
-    return before + own + (after and after.replace(own, _button_end(_AS_THE_FIRST_BUTTON)))
+def on_one_line(html: str) -> str:
+    """In a notebook exported to Markdown, what follows a raw line end would be read as Markdown."""
+    return html.replace("\n", "&#10;").replace("\r", "&#13;")
 
 
-def copy_code_button() -> str:
-    return _copy_button("Copy code")
+def scrolling(blocks: Sequence[Block], *, settled: bool = True) -> Block:
+    inner = Block("<div>", blocks, "</div>")
+    return Block('<div class="ips-scroll" tabindex="0">', [inner], "</div>", settled=settled)
 
 
-def copy_answer_button(text: str) -> str:
-    return _copy_button("Copy answer", f' data-text="{escape(text)}"')
-
-
-def _copy_button(name: str, attributes: str = "") -> str:
-    start = f'<button type="button" class="ips-copy" {_SHOWN_BY_SHEET} aria-label="{name}"'
-    return start + attributes + _button_end(script("copy.js"))
-
-
-def _button_end(handler: str) -> str:
-    return f' onclick="{handler}">Copy</button>'
+def with_notes(part: PartFrame) -> Sequence[Block]:
+    if not part.notes:
+        return part.blocks
+    return [*part.blocks, Block(notes(part.notes), settled=part.finished)]
 
 
 def notes(items: Iterable[Note]) -> str:
@@ -90,17 +80,22 @@ def announcement(status: Status) -> str:
 
 
 def spoken(status: Status) -> str:
-    """Return the one polite announcement of a live output's end."""
-    return f'<span class="ips-spoken" role="status" {_SHOWN_BY_SHEET}>{announcement(status)}</span>'
+    """Return the one polite announcement of a live output's end.
+
+    The style sheet writes its words, so that they cannot show where styles are stripped.
+    """
+    return f'<span class="ips-spoken" role="status" title="{announcement(status)}"></span>'
 
 
 def thought_label(seconds: float | None) -> str:
     if seconds is None:
         return "Thoughts"
-    if seconds < 1:
-        return "Thought for a moment"
+    return "Thought for a moment" if seconds < 1 else f"Thought for {duration(seconds)}"
+
+
+def duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
-    return f"Thought for {minutes} min {rest} s" if minutes else f"Thought for {rest} s"
+    return f"{minutes} min {rest} s" if minutes else f"{rest} s"
 
 
 def stats(metrics: Metrics) -> str:

@@ -13,7 +13,10 @@ Piece = TypeVar("Piece")
 
 
 class PrefixCache(Generic[Item, Piece]):
-    """Turns items into pieces, but not the leading items that it saw the time before."""
+    """Turns items into pieces, but no item that it saw the time before.
+
+    The leading items that are the same as then are not even visited.
+    """
 
     def __init__(self, convert: Callable[[Item], Iterable[Piece]]) -> None:
         self._convert = convert
@@ -23,14 +26,16 @@ class PrefixCache(Generic[Item, Piece]):
 
     def pieces(self, items: Sequence[Item]) -> Sequence[Piece]:
         """Return all the pieces, which are good until the next call."""
-        same = common_prefix(self._items, items)
+        old, pieces, starts = self._items, self._pieces, self._starts
+        same = common_prefix(old, items)
+        known = {id(old[n]): pieces[starts[n] : starts[n + 1]] for n in range(same, len(old))}
         self._items = ()  # should a conversion fail, nothing stale is trusted
-        del self._pieces[self._starts[same] :], self._starts[same + 1 :]
+        del pieces[starts[same] :], starts[same + 1 :]
         for item in items[same:]:
-            self._pieces += self._convert(item)
-            self._starts.append(len(self._pieces))
+            pieces += known[id(item)] if id(item) in known else self._convert(item)
+            starts.append(len(pieces))
         self._items = items
-        return self._pieces
+        return pieces
 
 
 class Joiner:

@@ -1,36 +1,61 @@
-"""The finished output: static HTML and plain text, which need no kernel."""
+"""A frame as static HTML and plain text, which need no kernel."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from itertools import count
 
 from ipystream.model.blocks import Block, to_html
+from ipystream.model.crop import end_sizes
 from ipystream.model.frame import Frame
 from ipystream.model.options import Options
-from ipystream.page import chrome
+from ipystream.model.roles import Role, tag_editor
+from ipystream.page import buttons, chrome
 from ipystream.page.layout import Layout
 from ipystream.pipeline.controls import printable
 
 
 def bundle(frame: Frame, options: Options, *, announce: bool = False) -> dict[str, str]:
-    """Return a frame as an output. Markdown is left out: a host would render it unsanitised."""
-    html = chrome.root(body(frame, options, announce=announce), styled=True)
+    """Return a frame as a whole, styled output, also one of a stream that is still running.
+
+    Markdown is left out: a host would render it unsanitised.
+    """
+    html = body(frame, options, announce=announce)
+    html = chrome.root(html, busy=frame.status == "streaming", styled=True)
     return {"text/html": html, "text/plain": plain_text(frame, options)}
 
 
 def body(frame: Frame, options: Options, *, announce: bool = False) -> str:
+    if frame.status == "streaming":
+        return html_of(Layout(options).running(frame), with_buttons=False)
     return html_of(Layout(options).finished(frame, announce=announce))
 
 
-def html_of(blocks: Iterable[Block]) -> str:
-    return chrome.with_copy_buttons(to_html(blocks))
+def html_of(blocks: Iterable[Block], *, with_buttons: bool = True) -> str:
+    """Return the blocks as an output holds them.
+
+    An output that is replaced in every frame gets no buttons, as a click on it would be lost.
+    """
+    code_blocks = count()
+    edits: dict[Role | None, Callable[[str], str]] = {
+        # Browsers hide <rp>, so a viewer with no styles shows only the TeX beside the MathML.
+        "formula": lambda tag: f"<rp>{tag}",
+        "formula_end": lambda tag: f"{tag}</rp>",
+        # An untrusted notebook loses the style sheet, and keeps these.
+        "scroller": lambda tag: f'{tag[:-1]} style="max-height:30em;overflow:auto">',
+    }
+    if with_buttons:
+        edits["code"] = lambda tag: tag + buttons.for_code(is_first=not next(code_blocks))
+        edits["table"] = lambda tag: tag + buttons.for_table()
+    return chrome.on_one_line(to_html(blocks, tag_editor(edits)))
 
 
 def plain_text(frame: Frame, options: Options) -> str:
     """Return the answer, its tool calls and how it ended, for readers that show no HTML."""
     text, limit = frame.read_text(), options.max_display_chars
     if len(text) > limit:
-        text = f"{text[: limit // 10]}\n[…]\n{text[-(limit // 100 + 1) :]}"
+        head_size, tail_size = end_sizes(limit)
+        text = f"{text[:head_size]}\n[…]\n{text[-tail_size:]}"
     calls = (f"{p.name}({p.read_text()[:limit]})" for p in frame.parts if p.kind == "tool_call")
     sources = (part.read_text() for part in frame.parts if part.kind == "sources")
     notes = (f"[{note.label}]" for note in frame.notes)

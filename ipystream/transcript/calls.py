@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+import math
+from dataclasses import replace
 from typing import Any
 
+from ipystream.formats.repairs import counted
 from ipystream.model.blocks import leaf
 from ipystream.model.events import Image, ToolCall, ToolResult
 from ipystream.model.frame import PartFrame, PartKind
 from ipystream.model.images import image_html
-from ipystream.model.options import Options
+from ipystream.model.options import FormatName, Options
 from ipystream.model.pickling import picklable
-from ipystream.model.values import as_text, is_json
+from ipystream.model.values import as_rows, as_text, is_json
 from ipystream.transcript.parsed import ParsedText
 from ipystream.transcript.part import Part
 
 
 class CallRecord:
     def __init__(self, call: ToolCall, options: Options, now: float | None) -> None:
-        self.part = Part("tool_call", "json", options)
+        self.part = Part("tool_call", "arguments", options)
         self.part.started_at = self.written_at = now
         self.arguments = ParsedText("json", options)
         self.result: Any = None
@@ -58,13 +61,25 @@ def result_part(result: ToolResult, options: Options, now: float | None) -> Part
     content = result.content
     if isinstance(content, Image):
         part = image_part("tool_result", content, options)
-        part.finished_at = now
+        part.finished_at, part.caption = now, f"an image of {len(content.data):,} bytes"
     else:
-        part = Part("tool_result", "json" if is_json(content) else "text", options)
-        part.append(as_text(content), None)
+        rows = as_rows(content)
+        name: FormatName = "table" if rows else "json" if is_json(content) else "text"
+        # The schema is for the answer, and not for what a tool returns.
+        part = Part("tool_result", name, replace(options, schema=None) if rows else options)
+        part.caption = f"a table of {counted(len(rows), 'row')}" if rows else ""
+        part.append(as_text(list(map(_as_json_row, rows)) if rows else content), None)
         part.finish(now, cut=False)
     part.is_error = bool(result.is_error)
     return part
+
+
+def _as_json_row(row: Any) -> Any:
+    """JSON has no NaN, and a missing value in a DataFrame is no fault to be repaired."""
+    if not isinstance(row, dict):
+        return row
+    odd = {k: v for k, v in row.items() if isinstance(v, float) and not math.isfinite(v)}
+    return {**row, **{key: str(value) for key, value in odd.items()}}
 
 
 def image_part(kind: PartKind, image: Image, options: Options) -> Part:

@@ -4,28 +4,28 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Sequence
+from typing import Literal
 
 from ipystream.formats import create_format
 from ipystream.formats.base import Format
 from ipystream.formats.text import TextFormat
-from ipystream.model.blocks import Block, leaf
+from ipystream.model.blocks import Block
 from ipystream.model.buffer import TextBuffer
+from ipystream.model.crop import end_sizes, omission
 from ipystream.model.frame import Note
 from ipystream.model.options import FormatName, Options
 
-# Past the display limit, these shares of it are shown from the start and from the end.
-_HEAD_SHARE = 10
-_TAIL_SHARE = 100
+DrawingName = FormatName | Literal["arguments"]
 
 
 class Drawing:
     """Feeds a format only when a frame is asked for."""
 
-    def __init__(self, name: FormatName, options: Options, whole_text: Callable[[], str]) -> None:
+    def __init__(self, name: DrawingName, options: Options, whole_text: Callable[[], str]) -> None:
         self._name = name
         self._options = options
         self._whole_text = whole_text
-        self._format = create_format(name, options)
+        self._format = _create(name, options)
         self._unfed = TextBuffer()
         self._size = 0
         self._cut: bool | None = None
@@ -60,16 +60,17 @@ class Drawing:
 
     def _both_ends(self) -> Sequence[Block]:
         limit = self._options.max_display_chars
-        head_size, tail_size = limit // _HEAD_SHARE, limit // _TAIL_SHARE + 1
+        head_size, tail_size = end_sizes(limit)
         text = self._whole_text()
         if self._head is None:
-            self._head = _blocks_of(create_format(self._name, self._options), text[:head_size])
-        remark = (
-            f'<p class="ips-limit">{len(text) - head_size - tail_size:,} characters are left out'
-            f" here (max_display_chars={limit:,}). The result has them all.</p>"
+            self._head = _blocks_of(_create(self._name, self._options), text[:head_size])
+        has_ended = self._cut is not None
+        remark = omission(
+            f"{len(text) - head_size - tail_size:,} characters are left out here"
+            f" (max_display_chars={limit:,}). The result has them all.",
+            settled=has_ended,
         )
-        tail = _blocks_of(TextFormat(), text[-tail_size:], ended=self._cut is not None)
-        return [*self._head, leaf(remark, settled=self._cut is not None), *tail]
+        return [*self._head, remark, *_blocks_of(TextFormat(), text[-tail_size:], ended=has_ended)]
 
     def _fall_back(self, error: Exception) -> None:
         cause = f"the {self._name} format failed with {type(error).__name__}"
@@ -79,6 +80,14 @@ class Drawing:
         self._unfed.append(self._whole_text())
         message = f"ipystream: {cause}, so the text is shown plain. Please report this bug."
         warnings.warn(message, RuntimeWarning, stacklevel=2)
+
+
+def _create(name: DrawingName, options: Options) -> Format:
+    if name == "arguments":
+        from ipystream.transcript.arguments import ArgumentsFormat
+
+        return ArgumentsFormat(options)
+    return create_format(name, options)
 
 
 def _blocks_of(format_: Format, text: str, *, ended: bool = True) -> Sequence[Block]:

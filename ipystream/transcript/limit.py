@@ -2,33 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from itertools import accumulate, takewhile
+from collections.abc import Sequence
 
-from ipystream.model.blocks import leaf
+from ipystream.model.crop import count_fitting, end_sizes, omission
 from ipystream.model.frame import PartFrame
 from ipystream.transcript.part import Part
-
-# Each end shows the parts that fit in this share of the limit, and at least one.
-_END_SHARE = 10
 
 
 def both_ends(
     parts: Sequence[Part], limit: int
 ) -> tuple[Sequence[Part], PartFrame | None, Sequence[Part]]:
     """Return the first parts, a remark on those that are left out, and the last parts."""
-    start = _count_fitting(parts, limit // _END_SHARE)
-    end = len(parts) - _count_fitting(reversed(parts), limit // _END_SHARE)
+    room, _ = end_sizes(limit)  # the last parts are drawn already, so they get as much as the first
+    start = max(1, count_fitting(parts, room))
+    end = len(parts) - max(1, count_fitting(reversed(parts), room))
     if start >= end:
         return parts, None, ()
-    remark = leaf(
-        f'<p class="ips-limit">{end - start:,} parts are left out here'
-        f" (max_display_chars={limit:,}). The result has their text and tool calls.</p>",
+    remark = omission(
+        f"{end - start:,} parts are left out here (max_display_chars={limit:,})."
+        " The result has their text and tool calls.",
         settled=parts[-1].cut is not None,
     )
     return parts[:start], PartFrame("text", [remark]), parts[end:]
-
-
-def _count_fitting(parts: Iterable[Part], size: int) -> int:
-    totals = accumulate(part.size for part in parts)
-    return max(1, len(list(takewhile(lambda total: total <= size, totals))))

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from ipystream.model.buffer import TextBuffer
 from ipystream.model.frame import PartFrame, PartKind
-from ipystream.model.options import FormatName, Options
-from ipystream.transcript.drawing import Drawing
+from ipystream.model.options import Options
+from ipystream.transcript.drawing import Drawing, DrawingName
 from ipystream.transcript.marks import with_marks
 
 
 class Part:
     """Holds a parser only from its first frame to its last."""
 
-    def __init__(self, kind: PartKind, format_name: FormatName, options: Options) -> None:
+    def __init__(self, kind: PartKind, format_name: DrawingName, options: Options) -> None:
         self.kind = kind
         self.name = ""
         self.text = TextBuffer()
@@ -23,6 +23,7 @@ class Part:
         self.finished_at: float | None = None
         self.result: Part | None = None
         self.is_error = False
+        self.caption = ""
         self._format_name = format_name
         self._options = options
         self._marks: list[tuple[int, str]] = []
@@ -75,7 +76,11 @@ class Part:
             seconds = self.finished_at - self.started_at
         result = self.result.frame() if self.result else None
         return self._content._replace(
-            name=self.name, seconds=seconds, result=result, is_error=self.is_error
+            name=self.name,
+            seconds=seconds,
+            result=result,
+            is_error=self.is_error,
+            caption=self.caption,
         )
 
     def drop_parser(self) -> None:

@@ -21,6 +21,7 @@ class Sources:
         self._limit = limit
         self._numbers: dict[str, int] = {}
         self._items: list[Block] = []
+        self._frame: PartFrame | None = None
 
     def add(self, citation: Citation) -> int:
         """Return the source's number in the list."""
@@ -38,13 +39,16 @@ class Sources:
             quote = f"{quote}\n\n{citation.quote}".lstrip()
         merged = Citation(known.url, known.title or citation.title, quote, known.speaker)
         self.citations[index], self._items[index] = merged, _item(merged)
+        self._frame = None
         return index + 1
 
     def frames(self, *, finished: bool) -> Sequence[PartFrame]:
         if not self._items:
             return ()
-        listing = element("<ol>", self._items, settled=finished)
-        return [PartFrame("sources", [listing], finished=finished, read_text=self._as_text)]
+        if self._frame is None or self._frame.finished != finished:
+            blocks = [element("<ol>", self._items, settled=finished)]
+            self._frame = PartFrame("sources", blocks, finished=finished, read_text=self._as_text)
+        return [self._frame]
 
     def _as_text(self) -> str:
         lines = (" ".join(filter(None, [c.title, c.url])) or c.quote for c in self.citations)

@@ -9,19 +9,20 @@ from typing import TYPE_CHECKING, Literal, get_args
 from ipystream.hosts import current_host
 from ipystream.model.options import Options, one_of
 from ipystream.views.base import View
+from ipystream.views.probe import PROBE
 
 if TYPE_CHECKING:
     from ipystream.views.widget import StreamWidget
 
 ViewName = Literal["auto", "output", "widget", "terminal", "final", "none"]
 
+PROBE.install()
+
 
 def resolve_view(view: object, *, in_notebooks: str = "output") -> str:
     """Return the name of the view to use: the one asked for, if the host can show it."""
-    name = asked = one_of("view", view, get_args(ViewName))
-    if name == "auto":
-        default = os.environ.get("IPYSTREAM_VIEW", "").strip() or "auto"
-        name = one_of("IPYSTREAM_VIEW", default, get_args(ViewName))
+    asked = one_of("view", view, get_args(ViewName))
+    name = _or_default(asked)
     if name == "auto":
         name = in_notebooks
     host = current_host()
@@ -38,6 +39,10 @@ def create_view(view: ViewName | StreamWidget, options: Options) -> View:
         bound: View = widgets.WidgetView(view, options)
         return bound
     match resolve_view(view):
+        case "output" if _or_default(view) == "auto" and (channel := PROBE.channel()):
+            from ipystream.views.channel import ChannelView
+
+            return ChannelView(channel, options)
         case "output":
             return _output_view(options)
         case "widget":
@@ -64,6 +69,12 @@ def terminal_view(options: Options) -> View:
     from ipystream.views.plain import PlainView
 
     return PlainView(sys.stdout, sys.stderr)
+
+
+def _or_default(view: object) -> str:
+    name = one_of("view", view, get_args(ViewName))
+    default = os.environ.get("IPYSTREAM_VIEW", "").strip() or "auto"
+    return one_of("IPYSTREAM_VIEW", default, get_args(ViewName)) if name == "auto" else name
 
 
 def _output_view(options: Options) -> View:

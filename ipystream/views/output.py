@@ -1,23 +1,26 @@
-"""The default view: ordinary outputs, which need no front-end extension.
+"""The view made of ordinary outputs, which need no front-end extension.
 
-Only the last output is live. Settled blocks freeze into outputs of their own, where they are not
-sent again and a selection survives. The rules:
+Only a stream's last output is live. Settled blocks freeze into outputs of their own, where they are
+not sent again and a selection survives. The rules:
 
-- Freeze once sending the settled blocks again and again has cost more than an allowance.
+- Freeze once sending the same things again and again has cost more than an allowance.
 - The allowance grows ever faster with the outputs in the cell, as JupyterLab hides those past 50.
+- Freeze only while no later stream has an output in the cell, or the two answers would be mixed.
 - A frozen output is rewritten only if its blocks were replaced, as by a late link reference.
-- The first output carries the style sheet, and the last one the plain text.
+- A short stream is one output with its own style rules. Long streams, and streams that overlap,
+  share one output that holds the style sheet. In the end each last output has its own rules again.
 """
 
 from __future__ import annotations
 
 from collections import OrderedDict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import takewhile
+from threading import RLock
 
 from ipystream.hosts.jupyter import request_id
-from ipystream.model.blocks import Block, common_prefix
+from ipystream.model.blocks import Block
 from ipystream.model.frame import Frame
 from ipystream.model.options import Options
 from ipystream.page import chrome
@@ -25,7 +28,7 @@ from ipystream.page.layout import Layout
 from ipystream.page.static import html_of, plain_text
 from ipystream.views.base import View
 from ipystream.views.publish import Cell
-from ipystream.views.window import window
+from ipystream.views.window import window, without_images
 
 # A real answer's block is seldom larger than this.
 _LARGEST_WHOLE = 20_000
@@ -37,8 +40,7 @@ _MOST_OUTPUTS = 40
 # A style sheet that is sent again makes the browser restyle the whole notebook.
 _MOST_STYLED_FRAMES = 10
 _CELLS_REMEMBERED = 64
-
-_outputs_in_cell: OrderedDict[object, int] = OrderedDict()
+_BLANK = '<div class="ips-blank"></div>'
 
 
 @dataclass
@@ -46,6 +48,20 @@ class _Output:
     display_id: str
     html: str
     blocks: Sequence[Block] = ()
+
+
+@dataclass
+class _SharedCell:
+    """What the streams of one cell know of each other."""
+
+    outputs: int = 0
+    streams: int = 0
+    running: int = 0
+    sheet_id: str | None = None  # the output that holds the style sheet while any stream runs
+    lock: RLock = field(default_factory=RLock)
+
+
+_cells: OrderedDict[object, _SharedCell] = OrderedDict()
 
 
 class OutputView(View):
@@ -56,7 +72,10 @@ class OutputView(View):
         self._options = options
         self._page = Layout(options)
         self._cell = Cell()
-        self._request = request_id()
+        self._shared = _cells.setdefault(request_id(), _SharedCell())
+        if len(_cells) > _CELLS_REMEMBERED:
+            _cells.popitem(last=False)
+        self._number = 0  # among the cell's streams, from 1, once it has begun
         self._outputs: list[_Output] = []
         self._live = 0  # an index; any outputs after it were emptied, and are used again
         self._resent = 0
@@ -67,30 +86,70 @@ class OutputView(View):
         self._sent = 0
         self._frames += 1
         blocks = self._past_frozen(self._page.running(frame))
-        settled = list(takewhile(lambda block: block.settled, blocks))
-        rest = window(blocks[len(settled) :], _WINDOW_SIZE, _LARGEST_WHOLE)
+        settled = list(takewhile(_can_freeze, blocks))
         self._resent += sum(block.size for block in settled)
-        if self._should_freeze(settled):
-            self._freeze(settled)
-            settled = []
-        self._show(self._live, [*settled, *rest], busy=True)
+        with self._shared.lock:
+            self._begin()
+            if self._should_share_sheet():
+                self._share_sheet()
+            if settled and self._should_freeze():
+                self._freeze(settled)
+                blocks, settled = blocks[len(settled) :], []
+            rest = window(without_images(blocks[len(settled) :]), _WINDOW_SIZE, _LARGEST_WHOLE)
+            html = html_of([*without_images(settled), *rest], with_buttons=False)
+            is_styled = self._shared.sheet_id is None
+            self._show(self._live, chrome.root(html, busy=True, styled=is_styled))
         return self._sent
 
     def finish(self, frame: Frame) -> None:
         blocks = self._past_frozen(self._page.finished(frame, announce=True))
-        self._show(self._live, blocks, text=plain_text(frame, self._options))
+        html = chrome.root(html_of(blocks))
+        style = chrome.style("".join(each.html for each in self._outputs[: self._live]) + html)
+        self._show(self._live, style + html, plain_text(frame, self._options))
         self._outputs.clear()
+        self._leave_cell()
 
-    def _should_freeze(self, settled: Sequence[Block]) -> bool:
-        outputs = _outputs_in_cell.get(self._request, 0)
-        if outputs >= _MOST_OUTPUTS:
+    def _begin(self) -> None:
+        shared = self._shared
+        if not self._number:
+            shared.streams += 1
+            shared.running += 1
+            self._number = shared.streams
+            if shared.running > 1 and shared.sheet_id is None:
+                self._share_sheet()
+
+    def _leave_cell(self) -> None:
+        shared = self._shared
+        with shared.lock:
+            shared.running -= bool(self._number)
+            self._number = 0
+            if shared.sheet_id is not None and not shared.running:
+                sheet_id, shared.sheet_id = shared.sheet_id, None
+                self._cell.update(sheet_id, _bundle(chrome.style(_BLANK) + _BLANK))
+
+    def _should_share_sheet(self) -> bool:
+        shared = self._shared
+        is_long = self._frames > _MOST_STYLED_FRAMES and shared.outputs < _FEW_OUTPUTS
+        return is_long and shared.sheet_id is None and self._number == shared.streams
+
+    def _share_sheet(self) -> None:
+        """The sheet takes this stream's place, so that it is not among the hidden outputs."""
+        self._show(0, chrome.style() + _BLANK)
+        self._shared.sheet_id = self._outputs.pop().display_id
+
+    def _should_freeze(self) -> bool:
+        shared = self._shared
+        if shared.outputs >= _MOST_OUTPUTS or self._number < shared.streams:
             return False
-        if self._live == 0 and outputs < _FEW_OUTPUTS:
-            return bool(settled) or self._frames > _MOST_STYLED_FRAMES
-        return bool(settled) and self._resent > _FIRST_ALLOWANCE * 2 ** ((outputs / 10) ** 2)
+        # A cell that has had many streams is likely to have more.
+        doublings = (shared.outputs / 10) ** 2 + min(self._number - 1, 6)
+        is_first = self._live == 0 and self._number == 1 and shared.sheet_id is not None
+        return is_first or self._resent > _FIRST_ALLOWANCE * 2**doublings
 
     def _freeze(self, blocks: Sequence[Block]) -> None:
-        self._show(self._live, blocks)
+        if self._shared.sheet_id is None:
+            self._share_sheet()
+        self._show(self._live, chrome.root(html_of(blocks)))
         self._outputs[self._live].blocks = blocks
         self._live += 1
         self._resent = 0
@@ -101,37 +160,37 @@ class OutputView(View):
         for index, output in enumerate(self._outputs[: self._live]):
             count = len(output.blocks)
             now = blocks[start : start + count]
-            if common_prefix(output.blocks, now) < count:
+            if now != output.blocks:  # blocks compare by identity
                 # The footer, which is last, must stay in the live output.
-                if start + count >= len(blocks) or not all(block.settled for block in now):
+                if start + count >= len(blocks) or not all(map(_can_freeze, now)):
                     self._thaw(index)
                     break
                 output.blocks = now
-                self._show(index, now)
+                self._show(index, chrome.root(html_of(now)))
             start += count
         return blocks[start:]
 
     def _thaw(self, index: int) -> None:
         for later in range(index + 1, len(self._outputs)):
-            self._show(later, [])
+            self._show(later, chrome.style(_BLANK) + _BLANK)
         self._live = index
 
-    def _show(
-        self, index: int, blocks: Sequence[Block], *, busy: bool = False, text: str = ""
-    ) -> None:
-        html = chrome.root(html_of(blocks), busy=busy, styled=index == 0)
-        bundle = {"text/html": html, "text/plain": text}
+    def _show(self, index: int, html: str, text: str = "") -> None:
         if index == len(self._outputs):
-            self._outputs.append(_Output(self._cell.add(bundle), html))
-            self._count_output()
+            self._outputs.append(_Output(self._cell.add(_bundle(html, text)), html))
+            self._shared.outputs += 1
         elif html != self._outputs[index].html:
             self._outputs[index].html = html
-            self._cell.update(self._outputs[index].display_id, bundle)
+            self._cell.update(self._outputs[index].display_id, _bundle(html, text))
         else:
             return
         self._sent += len(html)
 
-    def _count_output(self) -> None:
-        _outputs_in_cell[self._request] = _outputs_in_cell.get(self._request, 0) + 1
-        if len(_outputs_in_cell) > _CELLS_REMEMBERED:
-            _outputs_in_cell.popitem(last=False)
+
+def _can_freeze(block: Block) -> bool:
+    """A call that only waits for its result may wait for good, and must not hold up the rest."""
+    return block.settled or (block.role == "call" and all(each.settled for each in block.children))
+
+
+def _bundle(html: str, text: str = "") -> dict[str, str]:
+    return {"text/html": html, "text/plain": text}

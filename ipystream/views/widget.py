@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Callable, Sequence
+import time
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
 from threading import RLock
 from typing import Any
 
@@ -15,11 +17,15 @@ from ipystream.hosts.jupyter import is_unattended
 from ipystream.model.blocks import Block
 from ipystream.model.frame import Frame
 from ipystream.model.options import Options
-from ipystream.page import assets, chrome, static
-from ipystream.page.layout import Layout
-from ipystream.views.base import View
-from ipystream.views.patches import diff, to_nodes
+from ipystream.page import assets, static
+from ipystream.views.pages import PatchedView, RemotePage, State, module
 from ipystream.views.publish import Cell
+
+_QUICKEST_RELOAD_SECONDS = 1.0
+_MOST_KEPT_OPEN = 20
+
+# The widgets of each output that was replaced, until the browser says that it has seen that.
+_kept_open: deque[Sequence[Widget]] = deque()
 
 
 class StreamWidget(anywidget.AnyWidget):
@@ -28,19 +34,16 @@ class StreamWidget(anywidget.AnyWidget):
     Each new stream replaces the one before. Keyword arguments, such as `layout`, go to ipywidgets.
     """
 
-    _esm = (
-        f"const COPY_BUTTON = {json.dumps(chrome.copy_code_button())};{assets.script('widget.js')}"
-    )
+    _esm = module("widget")
     _css = assets.style_sheet()
     # Frames travel as messages. A front end that joins late reads this, made on demand.
     _page = traitlets.Any().tag(sync=True, to_json=lambda _, widget: widget._snapshot())
 
     def __init__(self, **kwargs: Any) -> None:
         self._guard = RLock()
-        self._blocks: Sequence[Block] = ()
-        self._state: dict[str, Any] = {}
-        self._serial = 0
+        self._remote = RemotePage()
         self._bound: WidgetView | None = None
+        self._made_at = time.monotonic()
         super().__init__(**kwargs)
         self.on_msg(self._receive)
 
@@ -49,33 +52,33 @@ class StreamWidget(anywidget.AnyWidget):
 
     def _snapshot(self) -> dict[str, Any]:
         with self._guard:
-            return {"serial": self._serial, "nodes": to_nodes(self._blocks), "state": self._state}
+            return self._remote.snapshot()
 
     def _bind(self, view: WidgetView) -> None:
         with self._guard:
             earlier, self._bound = self._bound, view
-            if self._blocks:
-                self._blocks, self._state = (), {}
-                self._serial += 1
+            if self._remote.blocks:
+                self._remote = RemotePage(self._remote.serial + 1)
                 self.send_state("_page")
         if earlier and earlier.stop:
             earlier.stop()
 
-    def _show(self, view: WidgetView, blocks: Sequence[Block], state: dict[str, Any]) -> int:
+    def _show(self, view: WidgetView, blocks: Sequence[Block], state: State) -> int:
         with self._guard:
-            if view is not self._bound:
+            message = self._remote.change(blocks, state) if view is self._bound else None
+            if message is None:
                 return 0
-            patches = diff(self._blocks, blocks)
-            if not patches and state == self._state:
-                return 0
-            self._serial += 1
-            message = [self._serial, patches, *([state] if state != self._state else [])]
-            self._blocks, self._state = blocks, state
             if view.is_live:
                 self.send(message)
             else:
                 self.send_state("_page")
             return len(str(message))
+
+    def _say_replaced(self) -> None:
+        with self._guard:
+            remote = self._remote
+            if message := remote.change(remote.blocks, {**remote.state, "isReplaced": True}):
+                self.send(message)
 
     def _receive(self, _widget: object, request: object, _buffers: object) -> None:
         if request == "page":
@@ -83,36 +86,24 @@ class StreamWidget(anywidget.AnyWidget):
                 self.send_state("_page")
         elif request == "stop" and self._bound and self._bound.stop:
             self._bound.stop()
+        elif request == "close":
+            for widgets in [each for each in list(_kept_open) if self in each]:
+                with suppress(ValueError):  # another thread was first
+                    _kept_open.remove(widgets)
+                _close(widgets)
 
 
-class WidgetView(View):
+class WidgetView(PatchedView):
     """Binds one stream to a widget that the user has placed."""
 
-    is_visible = True
-
     def __init__(self, widget: StreamWidget, options: Options) -> None:
+        super().__init__(options)
         # A tool that runs a notebook keeps a widget's state, but not its messages.
         self.is_live = not is_unattended()
-        self.stop: Callable[[], None] | None = None
         self._widget = widget
-        self._options = options
-        self._page = Layout(options)
         self._is_bound = False
 
-    def offer_stop(self, stop: Callable[[], None]) -> None:
-        # Such a stream may outlive its cell, and a Voilà page is watched by then.
-        self.stop, self.is_live = stop, True
-
-    def draw(self, frame: Frame) -> int:
-        state = {"busy": True, "canStop": self.stop is not None}
-        return self._show(self._page.running(frame), state)
-
-    def finish(self, frame: Frame) -> None:
-        self.stop = None
-        state = {"announcement": chrome.announcement(frame.status)}
-        self._show(self._page.finished(frame), state)
-
-    def _show(self, blocks: Sequence[Block], state: dict[str, Any]) -> int:
+    def _show(self, blocks: Sequence[Block], state: State) -> int:
         if not self._is_bound:
             self._is_bound = True
             self._widget._bind(self)
@@ -128,8 +119,8 @@ class PassingWidgetView(WidgetView):
         self._display_id = self._cell.add(widget_bundle(self._widget))
 
     def finish(self, frame: Frame) -> None:
-        self.stop = None
         try:
+            super().finish(frame)
             self._cell.update(self._display_id, static.bundle(frame, self._options, announce=True))
         finally:
             close_widgets([self._widget])
@@ -141,7 +132,23 @@ def widget_bundle(widget: Widget) -> dict[str, Any]:
 
 
 def close_widgets(widgets: Sequence[Widget]) -> None:
-    """Close widgets with their layouts and styles, each of which has a comm of its own."""
+    """Close the widgets of an output that static HTML has just replaced.
+
+    A page that was reloaded meanwhile has missed that, and would be left with nothing. So if there
+    was time for a reload, they stay until the page that first showed them says that it is there.
+    """
+    streams = [widget for widget in widgets if isinstance(widget, StreamWidget)]
+    if all(time.monotonic() - each._made_at < _QUICKEST_RELOAD_SECONDS for each in streams):
+        _close(widgets)
+        return
+    _kept_open.append(widgets)
+    streams[-1]._say_replaced()
+    if len(_kept_open) > _MOST_KEPT_OPEN:
+        _close(_kept_open.popleft())
+
+
+def _close(widgets: Sequence[Widget]) -> None:
+    """A widget's layout and style each have a comm of their own."""
     for widget in widgets:
         for helper in (getattr(widget, "layout", None), getattr(widget, "style", None)):
             if helper is not None:

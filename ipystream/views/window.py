@@ -1,64 +1,53 @@
-"""Crops open blocks to their end, so that a huge one is not sent whole in every frame."""
+"""Keeps what is sent in every frame small: open blocks lose their start, and images wait."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 from ipystream.model.blocks import Block
+from ipystream.model.crop import end_of, omission, split_heading
+from ipystream.model.roles import tag_editor
 
-_NOTICE = Block('<p class="ips-limit">The start of this block returns when it is complete.</p>')
-_HEADS = ("<summary", "<thead")
-# These follow their end within a capped height, so their start is out of sight anyway.
-_SCROLLERS = ('<details class="ips-thoughts"', '<details class="ips-card"', '<div class="ips-tree')
-_LIST_START = re.compile(r' start="(\d+)"')
-_ITEM_TAG = re.compile(r"<(/?)li\b")
-_DEEPEST = 200
+_NOTICE = omission(
+    "Only the end of this block is shown. Its start returns when it is complete.", settled=False
+)
+_IMAGE_NOTICE = (
+    '<span class="ips-limit">An image will show here when the answer is complete.</span>'
+)
+_LARGEST_IMAGE = 5_000  # more than most finished leaves, so those are not searched
+_DEEPEST = 100
+_replace_images = tag_editor(
+    {"image": lambda tag: _IMAGE_NOTICE if len(tag) > _LARGEST_IMAGE else tag}
+)
 
 
 def window(blocks: Sequence[Block], size: int, largest_whole: int = 0) -> list[Block]:
     """Return the blocks, each one that is larger than both sizes cropped to about `size`."""
     shown = []
     for block in blocks:
-        if block.size <= max(size, largest_whole) or block.is_leaf:
+        end = end_of(block, size) if block.size > largest_whole else block
+        if end is block:
             shown.append(block)
-        elif block.start.startswith(_SCROLLERS):
-            shown.append(_crop(block, size, _DEEPEST))
+            continue
+        heading, body = split_heading(end)
+        if heading and end.role != "table":
+            shown.append(Block(end.start, [*heading, _NOTICE, *body], end.end, settled=False))
         else:
-            shown += [_NOTICE, _crop(block, size, _DEEPEST)]
+            shown += [_NOTICE, end]
     return shown
 
 
-def _crop(block: Block, size: int, depth: int) -> Block:
-    children = block.children
-    if not children or not depth:
+def without_images(blocks: Sequence[Block]) -> list[Block]:
+    """Return the blocks with a remark for each image that is too large to send in every frame."""
+    return [_without_images(block) if block.size > _LARGEST_IMAGE else block for block in blocks]
+
+
+def _without_images(block: Block, depth: int = _DEEPEST) -> Block:
+    start = _replace_images(block.start)
+    children = tuple(
+        _without_images(child, depth - 1) if depth and child.size > _LARGEST_IMAGE else child
+        for child in block.children
+    )
+    if start is block.start and children == block.children:
         return block
-    head = 1 if len(children) > 1 and children[0].start.startswith(_HEADS) else 0
-    first, room = len(children), size
-    while first > head and children[first - 1].size <= room:
-        first -= 1
-        room -= children[first].size
-    kept = list(children[first:])
-    if first > head and room > size // 4:
-        first -= 1
-        kept.insert(0, _crop(children[first], room, depth - 1))
-    start = block.start
-    if start.startswith("<ol"):
-        start = _renumbered(start, sum(map(_count_items, children[:first])))
-    return Block(start, [*children[:head], *kept], block.end, settled=False)
-
-
-def _renumbered(start_tag: str, dropped: int) -> str:
-    given = _LIST_START.search(start_tag)
-    number = int(given[1]) if given else 1
-    return f'{_LIST_START.sub("", start_tag)[:-1]} start="{number + dropped}">'
-
-
-def _count_items(block: Block) -> int:
-    if not block.is_leaf:
-        return 1
-    items = depth = 0
-    for slash in _ITEM_TAG.findall(block.start):
-        depth += -1 if slash else 1
-        items += depth == 0
-    return items
+    return Block(start, children, block.end, settled=block.settled)

@@ -42,7 +42,8 @@ def f(x):  # why
 @pytest.mark.parametrize("app", ["lab", "notebook"])
 def test_a_long_answer_streams_keeps_a_selection_and_reopens(lab, app):
     notebook = lab.new(
-        f"{IMPORTS}display_stream(gated({OPENING + 'Half **bo'!r}, {'ld** ' + CLOSING!r}))", app=app
+        f"{IMPORTS}display_stream(gated({OPENING + 'Half **bo'!r}, {'ld** ' + CLOSING!r}), view='output')",
+        app=app,
     )
     output = notebook.output(0)
     notebook.start(0)
@@ -53,7 +54,7 @@ def test_a_long_answer_streams_keeps_a_selection_and_reopens(lab, app):
 
     notebook.release("next")
     notebook.wait_for_cell(0)
-    expect(output.get_by_role("status")).to_have_text("Answer complete")
+    expect(output.get_by_role("status")).to_have_accessible_name("Answer complete")
     assert selected(notebook.page) == "$5 and $10"
     expect(output.locator("[aria-busy=true]")).to_have_count(0)
     expect(output.locator("p").first).to_have_text("Tickets cost $5 and $10 at the door.")

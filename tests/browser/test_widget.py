@@ -89,10 +89,11 @@ def test_every_view_ends_as_the_one_shot_rendering_also_after_a_reload(lab):
         size=(1100, 900),  # a page of its own, to reload
     )
     notebook.run_all()
-    # JupyterLab's table of contents puts a span into headings, and an output shares one handler.
+    # JupyterLab's table of contents puts a span into headings, and an output has what it needs
+    # where it is untrusted.
     shape = """root => root.innerHTML
         .replaceAll('<span class="numbering-entry"></span>', '')
-        .replaceAll(/ onclick="[^"]*"/g, '')"""
+        .replaceAll(/ (onclick|target|style)="[^"]*"|<.?rp>/g, '')"""
     expected = notebook.output(2).locator(".ips").evaluate(shape)
 
     def check(index):

@@ -10,5 +10,5 @@ def cell(monkeypatch):
     """The one cell to which every output view sends."""
     cell = FakeCell()
     monkeypatch.setattr("ipystream.views.output.Cell", lambda: cell)
-    monkeypatch.setattr("ipystream.views.output._outputs_in_cell", OrderedDict())
+    monkeypatch.setattr("ipystream.views.output._cells", OrderedDict())
     return cell

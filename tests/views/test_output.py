@@ -5,7 +5,7 @@ import pytest
 
 from ipystream import Finish, Reasoning, ToolCall
 from ipystream.model.options import Options
-from ipystream.page import assets, chrome, static
+from ipystream.page import static
 from ipystream.views.output import OutputView
 from tests.support.chunks import in_pieces
 from tests.support.fakes import FakeClock, play, start_stream
@@ -22,31 +22,36 @@ def run(chunks, seconds, *, end=True, **options):
     return stream.result
 
 
+def without_handlers(html):
+    return re.sub(' onclick="[^"]*"', "", html)
+
+
 def joined(cell):
-    """Return the outputs' HTML as `static.body` would: with no wrappers, and one copy script."""
-    wrapper = re.compile(r'(?:<style>.*</style>)?<div class="ips [^>]*>(.*)</div>', re.DOTALL)
-    bodies = [wrapper.fullmatch(output["text/html"])[1] for output in cell.outputs]
-    first_handlers = {found[1] for body in bodies if (found := re.search('onclick="(.*?)"', body))}
-    assert first_handlers == {assets.script("copy.js")}
-    before, script, after = "".join(bodies).partition(*first_handlers)
-    return before + script + after.replace(script, chrome._AS_THE_FIRST_BUTTON)
+    """Return the outputs' HTML as `static.body` would, but for which buttons share a handler."""
+    wrapper = re.compile(r'(?:<style>.*</style>)?<div class="ips[ -][^>]*>(.*)</div>')
+    return without_handlers("".join(wrapper.fullmatch(o["text/html"])[1] for o in cell.outputs))
+
+
+def one_shot(result):
+    return without_handlers(static.body(result._frame(), Options(), announce=True))
 
 
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize(("size", "seconds", "budget"), [(20_000, 5, 1e6), (200_000, 10, 5e6)])
 def test_any_shape_ends_whole_within_its_budget(cell, shape, size, seconds, budget):
     result = run(in_pieces(SHAPES[shape](size), 40), seconds)
-    assert joined(cell) == static.body(result._frame(), Options(), announce=True)
+    assert joined(cell) == one_shot(result)
     assert cell.sent < budget
     assert len(cell.outputs) < 50
 
 
 def test_a_frozen_output_is_not_sent_again(cell):
     run(in_pieces(SHAPES["answer"](5000), 20), 5)
-    order = [index for index, _ in cell.sends]
+    *order, emptied_sheet = (index for index, _ in cell.sends)
+    assert emptied_sheet == 0
     assert order == sorted(order)
     assert len(cell.outputs) > 3
-    assert cell.html.count("<style>") == 1
+    assert cell.html.count("display:flow-root") == 1
 
 
 def test_slow_streams_in_one_cell_stay_below_the_outputs_that_jupyterlab_shows(cell):
@@ -59,7 +64,7 @@ def test_slow_streams_in_one_cell_stay_below_the_outputs_that_jupyterlab_shows(c
 def test_what_reaches_back_is_put_right_in_frozen_outputs(cell, ending):
     text = "See [the site][site].\n\n" + SHAPES["answer"](3000) + ending + "\n\nMore." * 50
     result = run(in_pieces(text, 20), 10)
-    assert joined(cell) == static.body(result._frame(), Options(), announce=True)
+    assert joined(cell) == one_shot(result)
 
 
 def test_a_huge_open_list_shows_its_end_with_the_right_numbers(cell):
@@ -97,7 +102,7 @@ def test_names_and_reasons_from_the_model_stay_text(cell):
     run([evil, ToolCall("a", evil, {evil: evil}), Finish(evil)], 1, model=evil, stats=True)
     page = lxml.html.fromstring(f"<div>{cell.html}</div>")
     assert page.xpath("//iframe | //*[@onerror]") == []
-    assert text_of(cell.html).count("onerror=alert(1)>") == 6
+    assert text_of(cell.html).count("onerror=alert(1)>") == 8
 
 
 def test_a_link_title_cannot_pose_as_a_code_block(cell):

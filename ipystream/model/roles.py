@@ -1,0 +1,82 @@
+"""What an element is to a page or a view. This is the one place that tells that from its HTML.
+
+Formats pack small elements into one leaf, so a role belongs to a tag, and a block has that of its
+first tag. All HTML here is sanitised or our own, so its text holds no "<".
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Literal, cast
+
+Role = Literal[
+    "heading",  # it says what the rest of its parent is
+    "numbered",
+    "item",
+    "code",
+    "table",
+    "image",
+    "formula",
+    "formula_end",
+    "scroller",
+    "call",
+]
+
+_STARTS: dict[Role, str] = {
+    "heading": r"<summary\b|<thead\b",
+    "numbered": r"<ol\b",
+    "item": r"<li\b",
+    "code": r'<pre class="ips-code"',
+    "table": r"<table\b",
+    "image": r"<img\b",
+    "formula": r"<math\b",
+    "formula_end": r"</math>",
+    "scroller": r'<div class="[\w -]*ips-scroll"',
+    "call": r'<details class="ips-call\b',
+}
+_ROLE = re.compile("|".join(f"(?P<{role}>{start})" for role, start in _STARTS.items()))
+_TAG = re.compile(r'<[^">]*(?:"[^"]*"[^">]*)*>')
+# An attribute's value may hold what looks like a tag, so such a tag is passed over as a whole.
+_WITH_BRACKET_IN_ATTRIBUTE = r'<[^">]*(?:"[^"<]*"[^">]*)*"[^"<]*<'
+_FIRST_NUMBER = re.compile(r' start="(\d+)"')
+
+
+def role_of(html: str) -> Role | None:
+    """Return the role of the tag that `html` starts with."""
+    found = _ROLE.match(html)
+    return cast("Role", found.lastgroup) if found else None
+
+
+def tag_editor(edits: Mapping[Role | None, Callable[[str], str]]) -> Callable[[str], str]:
+    """Return a function of HTML that rewrites each tag with the edit for its role."""
+    starts = "|".join(_STARTS[role] for role in edits if role)
+    may_hold = re.compile(starts).search
+    tags = re.compile(f"(?={starts}|{_WITH_BRACKET_IN_ATTRIBUTE}){_TAG.pattern}")
+
+    def edit(tag: re.Match[str]) -> str:
+        return edits.get(role_of(tag[0]), str)(tag[0])
+
+    return lambda html: tags.sub(edit, html) if may_hold(html) else html
+
+
+def count_items(html: str) -> int:
+    """Return how many list items start in `html`, apart from those that are inside another."""
+    items = depth = 0
+    for tag in _TAG.findall(html):
+        is_item = role_of(tag) == "item"
+        items += is_item and not depth
+        depth += is_item - (tag == "</li>")
+    return items
+
+
+def numbered_from_later(start_tag: str, skipped: int) -> str:
+    """Return the start tag of a numbered list that has lost that many of its first items."""
+    given = _FIRST_NUMBER.search(start_tag)
+    number = int(given[1]) if given else 1
+    return f'{_FIRST_NUMBER.sub("", start_tag)[:-1]} start="{number + skipped}">'
+
+
+def names_in(html: str) -> frozenset[str]:
+    """Return the tags, and the classes of ours, that a style rule may find in `html`."""
+    return frozenset(re.findall(r"<([a-z]\w*)", html) + re.findall(r"ips-[\w-]+", html))

@@ -1,0 +1,88 @@
+"""A tool call and its result as one row, which opens to the whole of both."""
+
+from __future__ import annotations
+
+import json
+import re
+from contextlib import suppress
+
+from ipystream.model.blocks import Block
+from ipystream.model.frame import PartFrame
+from ipystream.page import chrome
+
+_BRIEF_CHARS = 100
+_SHORTEST_TIME = 0.05  # in seconds; less than this says nothing about the tool
+_RESULT = Block('<div class="ips-label">Result</div>')
+_ERROR = Block('<div class="ips-label">Error</div>')
+# Stands for the result of a call that had none when its stream ended.
+_NO_RESULT = PartFrame("tool_result")
+_MARKS = {"running": "…", "called": "→", "done": "✓", "failed": "✗"}
+# The last string may have been cut, also in the middle of an escape.
+_STRING = re.compile(r'"((?:[^"\\]|\\u\w{4}|\\[^u])*)(?:(")(\s*:\s*)?|\\?\w*$)')
+
+
+def at_end(part: PartFrame) -> PartFrame:
+    """Return the part as it stands once no result can come."""
+    is_waiting = part.kind == "tool_call" and part.result is None
+    return part._replace(result=_NO_RESULT) if is_waiting else part
+
+
+def row(part: PartFrame) -> Block:
+    """`part` is a call, or a result whose call is not known."""
+    call, result = (part, part.result) if part.kind == "tool_call" else (None, part)
+    state = "running" if result is None else "failed" if result.is_error else "done"
+    if result is _NO_RESULT:
+        state, result = "called", None
+    arguments = call.read_text() if call else ""
+    cells = {
+        "name": part.name or ("Tool call" if call else "Result"),
+        "arguments": _brief(arguments),
+        "outcome": _outcome(result) if result else "",
+        "time": _time(result.seconds) if result else "",
+    }
+    line = " ".join(
+        f'<span class="ips-call-{name}">{chrome.label(text)}</span>'
+        for name, text in cells.items()
+        if text
+    )
+    mark = f'<span class="ips-call-mark" role="img" aria-label="{state}">{_MARKS[state]}</span>'
+    body = [Block(f"<summary>{mark} {line}</summary>")]
+    if call:
+        body.append(chrome.scrolling(chrome.with_notes(call), settled=call.finished))
+    if result:
+        body += [_ERROR if result.is_error else _RESULT]
+        body.append(chrome.scrolling(chrome.with_notes(result)))
+    is_streaming = not part.finished and len(arguments) > _BRIEF_CHARS
+    # A warning, such as that the arguments were cut or repaired, must not be folded away.
+    has_warning = any(note.level != "info" for note in part.notes)
+    is_open = is_streaming or has_warning or bool(result and result.caption)
+    start = f'<details class="ips-call ips-{state}"{" open" * is_open}>'
+    return Block(start, body, "</details>", settled=state != "running")
+
+
+def _outcome(result: PartFrame) -> str:
+    text = result.caption or _brief(result.read_text())
+    return f"Failed: {text}".removesuffix(": ") if result.is_error else text
+
+
+def _time(seconds: float | None) -> str:
+    if seconds is None or seconds < _SHORTEST_TIME:
+        return ""
+    return f"{seconds:.1f} s" if seconds < 10 else chrome.duration(seconds)
+
+
+def _brief(text: str) -> str:
+    """Return the start of a text on one line. An object reads as `city: "Oslo", days: 3`."""
+    start = text[: 4 * _BRIEF_CHARS].strip()
+    is_whole = len(text) <= 4 * _BRIEF_CHARS
+    if start.startswith("{"):
+        start = _STRING.sub(_readable, start[1:].removesuffix("}" * is_whole))
+    line = " ".join(start.split())
+    return line[:_BRIEF_CHARS] + "…" * (len(line) > _BRIEF_CHARS or not is_whole)
+
+
+def _readable(string: re.Match[str]) -> str:
+    text, closer, colon = string.groups("")
+    with suppress(ValueError):
+        text = json.loads(f'"{text}"', strict=False)
+    return f"{text}: " if colon else f'"{text}{closer}'

@@ -1,0 +1,21 @@
+// The front end of StreamWidget.
+
+export default () => {
+  let page;
+  return {
+    // A listener added in `render` would miss the first messages.
+    initialize({ model }) {
+      page = new Page((request) => model.send(request));
+      page.isOriginal = model.get("_page").serial === 0;
+      page.load(model.get("_page"));
+      model.on("change:_page", () => page.load(model.get("_page")));
+      model.on("msg:custom", (message) => page.receive(message));
+      whenDisconnected(model, () => page.abandon());
+    },
+    render({ el }) {
+      el.classList.add("ips-widget-box");
+      const view = new StreamView(page, el);
+      return () => view.close();
+    },
+  };
+};
