@@ -41,10 +41,8 @@ def f(x):  # why
 
 @pytest.mark.parametrize("app", ["lab", "notebook"])
 def test_a_long_answer_streams_keeps_a_selection_and_reopens(lab, app):
-    notebook = lab.new(
-        f"{IMPORTS}display_stream(gated({OPENING + 'Half **bo'!r}, {'ld** ' + CLOSING!r}), view='output')",
-        app=app,
-    )
+    source = f"gated({OPENING + 'Half **bo'!r}, {'ld** ' + CLOSING!r})"
+    notebook = lab.new(f"{IMPORTS}display_stream({source}, view='output')", app=app)
     output = notebook.output(0)
     notebook.start(0)
     expect(output.locator("[aria-busy=true] strong").last).to_have_text("bo")
