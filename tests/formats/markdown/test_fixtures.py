@@ -9,7 +9,7 @@ from markdown_it.utils import read_fixture_file
 from tests.support.markdown import finished, frames, unfinished
 
 FIXTURES = Path(__file__).parent / "fixtures"
-FINISHED = ("blocks", "emphasis", "links", "maths", "raw_html", "tables")
+FINISHED = sorted({path.stem for path in FIXTURES.glob("*.txt")} - {"unfinished", "cut"})
 
 
 def cases(*topics):

@@ -1,18 +1,20 @@
 """Cost is counted as the bytes that are sanitised, and the bytes in blocks that are new."""
 
 import gc
+import subprocess
+import sys
 from itertools import count
 
 import pytest
 from markdown_it.parser_inline import ParserInline
 
 from ipystream.formats.markdown import MarkdownFormat
+from ipystream.formats.markdown.block import definitions
 from ipystream.formats.markdown.block.nodes import Node
 from ipystream.formats.markdown.drawing import highlight
 from ipystream.model import blocks
 from ipystream.model.options import Options
-from tests.support.chunks import in_pieces
-from tests.support.markdown import finished
+from tests.support.markdown import counted, finished, new_bytes
 
 SHAPES = {
     "list": ("", "- item **N** and more words\n"),
@@ -27,6 +29,10 @@ SHAPES = {
     "paragraph": ("", "line **N** and more words\n"),
     "line": ("", "words **N** and more words "),
     "word": ("", "wordN"),
+    "code with no fence": ("def f():\n", "    name_N = 'and more words'\n"),
+    "bullets": ("", "• item N\n\u2003– and more words\n"),
+    "lines that may be code": ("Try:\n", "name = N + N + N + N + N\n"),
+    "sources": ("Sources\n\n", "[N]: https://example.org/N\n"),
 }
 
 
@@ -38,49 +44,44 @@ def text_of(shape, size):
     return text
 
 
-def walk(block, seen):
-    """Return the size of what is new in a block, and note it as seen."""
-    if id(block) in seen:
-        return 0
-    seen[id(block)] = block
-    return len(block.start) + sum(walk(child, seen) for child in block.children)
-
-
-def stream(text):
-    """Return the new bytes in each frame."""
-    markdown, seen, sizes = MarkdownFormat(Options()), {}, []
-    for piece in in_pieces(text, 200):
-        markdown.feed(piece)
-        sizes.append(sum(walk(block, seen) for block in markdown.blocks()))
-    markdown.close(cut=False)
-    return [*sizes, sum(walk(block, seen) for block in markdown.blocks())]
-
-
-def counted(monkeypatch, module, name, position):
-    """Return a list that gets the length of one argument in each call of a function."""
-    lengths, function = [], getattr(module, name)
-
-    def counting(*arguments, **keywords):
-        lengths.append(len(arguments[position]))
-        return function(*arguments, **keywords)
-
-    monkeypatch.setattr(module, name, counting)
-    return lengths
-
-
 @pytest.mark.parametrize("shape", SHAPES)
 def test_only_the_end_of_a_huge_block_is_redrawn(monkeypatch, shape):
     sanitised = counted(monkeypatch, blocks, "sanitize", 0)
     lexed = counted(monkeypatch, highlight, "_lex", 1)
     text = text_of(shape, 20_000)
-    assert max(stream(text)) < 4_000
+    assert max(new_bytes(text)) < 4_000
     assert sum(sanitised) < 10 * len(text)
     assert sum(lexed) < 4 * len(text)
 
 
 def test_a_line_that_must_be_read_whole_is_drawn_less_often():
-    small, large = (sum(stream("# " + "word " * words)) for words in (4_000, 40_000))
+    small, large = (sum(new_bytes("# " + "word " * words)) for words in (4_000, 40_000))
     assert large < 12 * small
+
+
+def test_late_definitions_are_read_once_and_redraw_their_list_once(monkeypatch):
+    read = counted(monkeypatch, definitions, "_definition", 0)
+    claims = "".join(f"- Claim [{n}]\n" for n in range(200))
+    text = claims + "\n" + "".join(f"[{n}]: https://example.org/{n}\n" for n in range(200))
+    assert sum(size > 4_000 for size in new_bytes(text)) == 1
+    assert sum(read) < 5 * len(text)
+    assert finished(text).count("<a ") == 200
+
+
+def test_a_formula_past_its_limit_is_no_longer_parsed(monkeypatch):
+    parsed = counted(monkeypatch, ParserInline, "parse", 1)
+    new_bytes("$$\n" + "x_1 + \\frac{a}{b} +\n" * 500)
+    short = sum(parsed)
+    new_bytes("$$\n" + "x_1 + \\frac{a}{b} +\n" * 1_500)
+    assert sum(parsed) == 2 * short
+
+
+def test_plain_words_show_before_markdown_it_is_loaded():
+    code = (
+        "import sys, ipystream; ipystream.render('Hello there', format='markdown').html;"
+        "assert 'markdown_it' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_blocks_settle_as_they_close_and_stay_the_same_objects():

@@ -40,6 +40,14 @@ def test_a_formula_may_be_longer_than_a_part_of_a_paragraph():
     assert "max_formula_chars=5,000" in finished("So $$" + "x_1 + " * 3_000 + "y$$ holds.")
 
 
+def test_a_formula_past_the_limit_keeps_its_marks_up_to_its_closer():
+    text = "$$\n" + "a *b* \\\\\n" * 400 + "$$ and *c*"
+    html = finished(text, max_formula_chars=50)
+    assert html.count("a *b* \\\\") == 400
+    assert html.endswith("$$ and <em>c</em></p>")
+    assert frames(in_pieces(text, 99), max_formula_chars=50)[-1] == html
+
+
 @pytest.mark.parametrize("opener", ["> ", "- ", "<div>"])
 def test_no_depth_is_too_deep_for_python(opener):
     depth = sys.getrecursionlimit() + 100

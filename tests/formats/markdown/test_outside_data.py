@@ -64,8 +64,9 @@ def test_the_specifications_examples_stream_to_their_one_shot_html(dialect):
         assert frames(at_random(text, seed), dialect=dialect)[-1] == finished(text, dialect=dialect)
 
 
-def test_every_real_answer_streams_to_its_one_shot_html():
-    for seed, answer in enumerate(shared_rows("answers.jsonl")):
+def test_real_answers_stream_to_their_one_shot_html():
+    answers = shared_rows("answers.jsonl") + shared_rows("plain-answers.jsonl")[::3]
+    for seed, answer in enumerate(answers):
         chunks = at_random(answer["text"], seed, longest=1_500)
         assert frames(chunks)[-1] == finished(answer["text"]), answer["id"]
 
@@ -86,6 +87,15 @@ def test_no_frame_is_broken_by_character(checker, path):
     assert audit.examples == []
 
 
-def test_the_reported_faults_are_absent(checker):
-    cases = [case for case in shared_rows("cases.jsonl") if case["kind"] == "markdown"]
+@pytest.mark.parametrize(("name", "step"), [("wide-answers.jsonl", 4), ("plain-answers.jsonl", 2)])
+def test_the_line_audit_holds_on_a_sample(checker, name, step):
+    audit = checker("line_audit").Audit(plain=name.startswith("plain"))
+    for answer in shared_rows(name)[::step]:
+        audit.add(answer["id"], answer["text"])
+    assert audit.holds(), audit.examples
+
+
+@pytest.mark.parametrize("name", ["cases.jsonl", "more-cases.jsonl"])
+def test_the_reported_faults_are_absent(checker, name):
+    cases = [case for case in shared_rows(name) if case["kind"] == "markdown"]
     assert {checker("run_cases").first_fault(case) for case in cases} == {None}

@@ -1,9 +1,11 @@
 """Whatever the text and the frames: the one-shot HTML at the end, and no breach on the way."""
 
 import random
+import re
 
 import pytest
 
+from ipystream.formats.markdown.raw_html import BLOCK_TAGS, INLINE_TAGS
 from tests.support.chunks import at_random, in_pieces
 from tests.support.markdown import finished, frames
 from tests.support.policy import breaches
@@ -17,6 +19,8 @@ PIECES = [
     *("](javascript:a)", "![i](http://a.b/c)", "<img src=a onerror=b>", "<script>", "<style>"),
     *("<b id=a>", "</b>", "<div style=a>", "</div>", "<details>", "</details>", "<summary>"),
     *("<table>", "<tr>", "<td>", "</table>", "<ul>", "<li>", "<p>", '<a href="data:a">', "</a>"),
+    *("• ", "– ", "\u2003", "-" * 9 + "\n", "x = 1", "import os\n", "f() {", '"""', "├─", "a   b"),
+    *("C:\\", "__init__", "\\boxed{", "```math\n", ":\n"),
 ]
 OPTIONS = [{"dialect": "chat"}, {"dialect": "gfm"}, {"hold_blocks": True}, {"max_depth": 2}]
 
@@ -40,6 +44,37 @@ def test_texts_long_enough_to_be_drawn_in_parts(dialect):
         drawn = frames(at_random(text, seed, longest=600), dialect=dialect)
         assert drawn[-1] == finished(text, dialect=dialect), seed
         assert breaches(drawn[-1]) == [], seed
+
+
+def test_no_mix_of_tags_fails_or_loses_a_word():
+    others = ("col", "colgroup", "section", "span", "select", "title", "svg", "!-- note --")
+    table = ("table", "caption", "thead", "tbody", "tfoot", "tr", "th", "td")
+    names = [*sorted(BLOCK_TAGS | INLINE_TAGS), *others]
+    for seed in range(300):
+        rng = random.Random(seed)
+        tags = rng.choices([*table, *others] if seed % 2 else names, k=rng.randint(1, 10))
+        text = "<table>" * (seed % 3 == 0) + "".join(
+            rng.choice(["<{}>", "<{}>", "</{}>"]).format(tag)
+            + rng.choice(["", "", "\n", "\n\n", f"w{number}w", f"\n- w{number}w\n"])
+            for number, tag in enumerate(tags)
+        )
+        drawn = frames(at_random(text, seed, longest=20))
+        assert [breach for html in drawn for breach in breaches(html)] == [], text
+        assert re.findall(r"w\dw", drawn[-1]) == re.findall(r"w\dw", text), text
+
+
+def test_no_mix_of_code_and_prose_loses_or_moves_a_line():
+    lines = [
+        *("x = N", "# note N", "import mN", "    go(N)", "}", "key:", "  a: N", "\u2003f_N();"),
+        *("", "", "─" * 9, "-" * 9, "We are at N now.", "Try N:", "• item N", "A    N", "└─ N"),
+    ]
+    for seed in range(300):
+        rng = random.Random(seed)
+        chosen = rng.choices(lines, k=rng.randint(2, 12))
+        text = "\n".join(line.replace("N", f"{90 + n}9") for n, line in enumerate(chosen))
+        html = frames(at_random(text, seed, longest=20), cut=seed % 4 == 0)[-1]
+        assert html == finished(text, cut=seed % 4 == 0), text
+        assert re.findall(r"\d{3,}", html) == re.findall(r"\d{3,}", text), text
 
 
 def test_a_long_paragraph_means_what_its_sentences_do():

@@ -28,12 +28,14 @@ _ENOUGH_CHARS = 24  # to show an unfinished line as code
 _COLUMN_RULE = pattern(r"[-=─]{2}[-=─+ \t]*")
 _TOP_OF_DRAWING = pattern(r"^\*\s*$", r"--+>|<--")
 # A long rule opens a section as often as it opens code. These tell the two by the line below it.
-_TITLE = pattern(r"[\w ]+", r".*:\s*", r"(?:File: )?[\w./-]+\s*")
+_TITLE = pattern(r"[^a-z][\w ]*", r"[^a-z].*:\s*", r"(?:File: )?[\w./-]+\s*")
 _FILE_NAME = pattern(r"[\w./-]+\.\w+:?\s*")
-_NEVER_A_TITLE = pattern(r"[a-z_]|<[\w!?]|[.$%!\\][A-Za-z]{2}|\[[a-z]|\([a-z]{3,}[ -]")
+_NEVER_A_TITLE = pattern(
+    r"[a-z_](?![A-Za-z ,']*$)|<[\w!?]|[.$%!\\][A-Za-z]{2}|\[[a-z]|\([a-z]{3,}[ -]"
+)
 _CODE_SIGN = pattern(r"[=;{}<>/\\_]|\w\(")
 # These decide only whether an unfinished line is shown.
-_MAY_START_CODE = pattern(r"[a-z_.$\\]", r"[<\"](?:[!?a-z]\S*)?$")
+_MAY_START_CODE = pattern(r"[a-z_.$%\\]", r"[<\"](?:[!?a-z]\S* ?\S*)?$")
 _ALSO_IN_PROSE = pattern(
     r"(?:for|from|if|use|using|while|with) [\w$]+ (?!i[nm]?\b|imp)[\w ,]+", SETTING.pattern
 )

@@ -38,10 +38,9 @@ def holds_shallow_line(item: Item, line: Line) -> bool:
 
 def is_meant_as_item(parser: BlockParser, line: Line, found: re.Match[str]) -> bool:
     is_empty = not line.body[found.end() :].strip(" \t")
-    in_list = parser.matched > 1 and isinstance(parser.containers[parser.matched - 1], List | Item)
     # "144." is an answer, and a dash in the margin opens a line of dialogue.
     is_text = (found[1] and is_empty) or (found[0] == "–" and not line.indent)
-    if parser.chat and is_text and not in_list:
+    if parser.chat and is_text and not parser.in_list:
         return False
     if not parser.paragraph:
         return True

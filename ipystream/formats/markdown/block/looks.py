@@ -101,7 +101,7 @@ _CODE = pattern(
     rf'{_ASSIGNMENT} ?(?:[rfb]?""$|\[\]|\{{\}}|[\[(]$|.*(?:[a-z]\w[._]\w\w+\(|\w\(""))',
     r"SELECT(?:$| TOP | DISTINCT | \*$| .*(?:,$| FROM ))|WITH (?:RECURSIVE )?\w+ AS\b",
     r"(?:CREATE|ALTER) (?:TABLE|INDEX|VIEW|DATABASE|OR) ",
-    r"INSERT INTO |DELETE FROM \w",
+    r"FROM [a-z_]|INSERT INTO |DELETE FROM \w",
 )
 SETTING = pattern(r"[a-z_][\w-]*:(?: [^\s\"]+)?$")
 COMMENT = pattern(r'#(?: |$)|//|/\*|(?:--|%%?|;+) |"""')

@@ -169,6 +169,7 @@ class Leaf(Node[str]):
 class Paragraph(Leaf):
     bare: bool = False  # it needs no <p>
     checked: bool | None = None
+    bullet: str = ""  # the character that marks its item, where that is kept
     too_deep: bool = False
     under_rule: bool = False  # a row of dashes below it then frames it, and is no underline
     last_line: int = 0  # the piece with which its last line starts

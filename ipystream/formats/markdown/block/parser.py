@@ -112,6 +112,11 @@ class BlockParser:
         """The open paragraph, if the current line is inside all that surrounds it."""
         return self.leaf if isinstance(self.leaf, Paragraph) and self.all_matched else None
 
+    @property
+    def in_list(self) -> bool:
+        """Whether the innermost container that the current line has passed is part of a list."""
+        return isinstance(self.containers[self.matched - 1], List | Item)
+
     def pass_containers(self, line: Line) -> None:
         self.matched = 0
         last, is_lenient = self.containers[-1], self.chat and not isinstance(self.leaf, Fence)
@@ -235,12 +240,14 @@ class BlockParser:
             return False
         if not isinstance(leaf, UnfencedCode):
             return fences.read_indented(self, leaf, line)
-        if look is not None:
+        if look is not None:  # it was deferred with the line that opened the block
             unfenced.add_line(self, leaf, line)
             return True
         belongs = unfenced.read_inside(self, leaf, line)
         if belongs is None:
             self.deferred = detection.Deferred((line.source,))
+        elif not belongs:
+            self.close_leaf()
         return belongs is not False
 
     def _close_definition(self) -> None:

@@ -131,9 +131,8 @@ def item(parser: BlockParser, line: Line) -> Outcome:
         return tags.read_text(parser, line)
     if marker in lists.BULLETS and marker != "•":  # it may mean more than a bullet, as "□" does
         node.own_marker = True
-        parser.add_text(f"{marker} {line.body}{parser.line_end}")
-        return Outcome.DONE
-    if marker == "•" or (parser.chat and _COMPARISON.match(line.body)):
+        parser.open(Paragraph(bullet=marker))
+    if marker in lists.BULLETS or (parser.chat and _COMPARISON.match(line.body)):
         return tags.read_text(parser, line)
     return Outcome.ENTERED
 
@@ -198,5 +197,5 @@ def _is_indented_too_far(parser: BlockParser, line: Line) -> bool:
         return True
     if not parser.leaf and line.body[0].isupper() and look_of(line.body) is Look.PROSE:
         return True
-    follows_text = parser.paragraph or isinstance(parser.containers[parser.matched - 1], Item)
+    follows_text = parser.paragraph or parser.in_list
     return bool(follows_text and lists.marker(line, chat=True))

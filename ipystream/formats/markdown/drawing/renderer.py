@@ -103,7 +103,7 @@ class NodeRenderer:
         return [self._wrap(node, around, _start_tag(node), blocks)]
 
     def _paragraph(self, node: nodes.Paragraph, around: Surroundings) -> list[Block]:
-        blocks = self._text(node, around.lead + _checkbox(node.checked))
+        blocks = self._text(node, around.lead + _item_marker(node))
         if node.too_deep:
             blocks.append(leaf(remark("max_depth", self._options), settled=self._is_settled(node)))
         is_bare = (around.tight or node.bare) and not _direction(node, around)
@@ -200,8 +200,10 @@ def _direction(node: nodes.Node[Any], around: Surroundings) -> str:
     return f' dir="{node.direction}"' if node.direction not in ("", around.direction) else ""
 
 
-def _checkbox(checked: bool | None) -> str:
-    if checked is None:
+def _item_marker(node: nodes.Paragraph) -> str:
+    if node.bullet:
+        return f'<span class="ips-bullet">{node.bullet}</span> '
+    if node.checked is None:
         return ""
-    state = 'checked aria-label="Done"' if checked else 'aria-label="To do"'
+    state = 'checked aria-label="Done"' if node.checked else 'aria-label="To do"'
     return f'<input type="checkbox" disabled {state}> '

@@ -27,6 +27,7 @@ _IN_WORD = pattern(r"(?<=[A-Za-z])\*\*+[a-z]{1,30}")  # as in "f**k" and "un**be
 _ENDS_PHRASE = ":.,;!?)]%"
 _PADDED_OPENER = pattern(r"(?:(?<![^\n])|(?<=[:.!?] ))\*\* (?=[^\s*])[^*\n]{0,100}")
 _PADDED_CLOSER = pattern(r"(?<=[:.!?] )\*\*|(?<=\S )\*\*(?![^\W_]| [\d(])")
+_REPEATED_OPENER = pattern(r"(?:(?<=\*\*\d\. )|(?<=\*\*\d\d\. ))\*\*\w")  # "**1. **Title**"
 # As in "*.py", "(*)", "____" and "_private_name".
 _UNLIKELY_OPENER = pattern(r"[*_][.,;:)/\\=|]|[*_]{4}|_+[^\W_]+[_(]")
 # Bold whose closer was forgotten, unlike "char **argv" and "**/tests".
@@ -42,6 +43,9 @@ def marks(state: StateInline, silent: bool) -> bool:
     if run.end() == state.posMax and at_edge(state) and _drop_last_run(state, run):
         return True
     mark = run[0][0]
+    if scan_of(state).in_bold and _REPEATED_OPENER.match(state.src, run.start()):
+        state.pos = run.end()
+        return True
     can_open, can_close, _ = state.scanDelims(run.start(), mark != "_")
     if mark == "_" and scan_of(state).chat:
         can_open = can_open and not _SUBSCRIPT.match(state.src, run.start())

@@ -125,8 +125,10 @@ def _unfinished(state: StateInline, start: int, label_end: int) -> bool:
         return False
     scan.leave_open(state.pos)
     will_load = start > state.pos and (scan.options.images or _is_data(state.src, after + 1))
-    if will_load or (scan.chat and _is_subscript(state, label_end)):
+    if scan.chat and _is_subscript(state, label_end):
         return wait(state)
+    if will_load and wait(state):
+        return True
     _push_label(state, start, label_end)
     state.pos = state.posMax
     if scan.ending is Ending.CUT and after + 1 < state.posMax:

@@ -72,8 +72,8 @@ class InlineWriter:
                 return f"<code>{escape(data_images.restored(token.content, images))}</code>"
             case "formula":
                 return typeset(token.content, self._options, token.block, draft=self._draft)
-            case "long_formula":
-                return as_typed(token.content) + remark("max_formula_chars", self._options)
+            case "long_formula":  # the remark goes first, since later segments hold the rest
+                return f"{remark('max_formula_chars', self._options)} {as_typed(token.content)}"
             case "image":
                 alt = "".join(_plain_text(token.children or ()))
                 return self._image(str(token.attrs["src"]), alt, str(token.attrs.get("title", "")))
