@@ -8,7 +8,7 @@ from pathlib import Path
 from ipystream.page.sheet import StyleSheet
 
 _FOLDER = Path(__file__).parent
-_SHEETS = ("theme", "content", "tree", "page", "calls", "live")
+_SHEETS = ("theme", "content", "tree", "page", "calls", "grid", "live")
 
 
 def style_sheet(html: str | None = None) -> str:

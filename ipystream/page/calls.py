@@ -76,7 +76,9 @@ def _brief(text: str) -> str:
     start = text[: 4 * _BRIEF_CHARS].strip()
     is_whole = len(text) <= 4 * _BRIEF_CHARS
     if start.startswith("{"):
-        start = _STRING.sub(_readable, start[1:].removesuffix("}" * is_whole))
+        outside_strings = _STRING.sub("", start)
+        is_closed = outside_strings.count("{") == outside_strings.count("}")
+        start = _STRING.sub(_readable, start[1:].removesuffix("}" * is_closed))
     line = " ".join(start.split())
     return line[:_BRIEF_CHARS] + "…" * (len(line) > _BRIEF_CHARS or not is_whole)
 

@@ -19,12 +19,14 @@ ViewName = Literal["auto", "output", "widget", "terminal", "final", "none"]
 PROBE.install()
 
 
-def resolve_view(view: object, *, in_notebooks: str = "output") -> str:
+def resolve_view(view: object) -> str:
     """Return the name of the view to use: the one asked for, if the host can show it."""
-    asked = one_of("view", view, get_args(ViewName))
-    name = _or_default(asked)
+    name = asked = one_of("view", view, get_args(ViewName))
     if name == "auto":
-        name = in_notebooks
+        default = os.environ.get("IPYSTREAM_VIEW", "").strip() or "auto"
+        name = one_of("IPYSTREAM_VIEW", default, get_args(ViewName))
+    if name == "auto":
+        name = "widget" if PROBE.channel() else "output"
     host = current_host()
     if name in (*host.views(), "terminal", "none"):
         return name
@@ -39,12 +41,12 @@ def create_view(view: ViewName | StreamWidget, options: Options) -> View:
         bound: View = widgets.WidgetView(view, options)
         return bound
     match resolve_view(view):
-        case "output" if _or_default(view) == "auto" and (channel := PROBE.channel()):
+        case "output":
+            return _output_view(options)
+        case "widget" if channel := PROBE.channel():
             from ipystream.views.channel import ChannelView
 
             return ChannelView(channel, options)
-        case "output":
-            return _output_view(options)
         case "widget":
             from ipystream.views.widget import PassingWidgetView
 
@@ -69,12 +71,6 @@ def terminal_view(options: Options) -> View:
     from ipystream.views.plain import PlainView
 
     return PlainView(sys.stdout, sys.stderr)
-
-
-def _or_default(view: object) -> str:
-    name = one_of("view", view, get_args(ViewName))
-    default = os.environ.get("IPYSTREAM_VIEW", "").strip() or "auto"
-    return one_of("IPYSTREAM_VIEW", default, get_args(ViewName)) if name == "auto" else name
 
 
 def _output_view(options: Options) -> View:

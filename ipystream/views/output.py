@@ -40,7 +40,11 @@ _MOST_OUTPUTS = 40
 # A style sheet that is sent again makes the browser restyle the whole notebook.
 _MOST_STYLED_FRAMES = 10
 _CELLS_REMEMBERED = 64
-_BLANK = '<div class="ips-blank"></div>'
+# An output that holds only the style sheet, or that was emptied, takes no room.
+_BLANK = (
+    "<style>.jp-OutputArea-child:has(>*>.ips-blank){display:none}</style>"
+    '<div class="ips-blank"></div>'
+)
 
 
 @dataclass
@@ -125,7 +129,7 @@ class OutputView(View):
             self._number = 0
             if shared.sheet_id is not None and not shared.running:
                 sheet_id, shared.sheet_id = shared.sheet_id, None
-                self._cell.update(sheet_id, _bundle(chrome.style(_BLANK) + _BLANK))
+                self._cell.update(sheet_id, _bundle(_BLANK))
 
     def _should_share_sheet(self) -> bool:
         shared = self._shared
@@ -172,7 +176,7 @@ class OutputView(View):
 
     def _thaw(self, index: int) -> None:
         for later in range(index + 1, len(self._outputs)):
-            self._show(later, chrome.style(_BLANK) + _BLANK)
+            self._show(later, _BLANK)
         self._live = index
 
     def _show(self, index: int, html: str, text: str = "") -> None:

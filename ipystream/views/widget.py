@@ -23,6 +23,8 @@ from ipystream.views.publish import Cell
 
 _QUICKEST_RELOAD_SECONDS = 1.0
 _MOST_KEPT_OPEN = 20
+_LOADING_SECONDS = 5.0
+_LARGEST_EARLY_PAGE = 5_000
 
 # The widgets of each output that was replaced, until the browser says that it has seen that.
 _kept_open: deque[Sequence[Widget]] = deque()
@@ -38,12 +40,15 @@ class StreamWidget(anywidget.AnyWidget):
     _css = assets.style_sheet()
     # Frames travel as messages. A front end that joins late reads this, made on demand.
     _page = traitlets.Any().tag(sync=True, to_json=lambda _, widget: widget._snapshot())
+    # True only in the state that opens the comm, and not in the one that a reloaded page asks for.
+    _is_first = traitlets.Any().tag(sync=True, to_json=lambda _, widget: widget.comm is None)
 
     def __init__(self, **kwargs: Any) -> None:
         self._guard = RLock()
         self._remote = RemotePage()
         self._bound: WidgetView | None = None
         self._made_at = time.monotonic()
+        self._is_loaded = False
         super().__init__(**kwargs)
         self.on_msg(self._receive)
 
@@ -70,9 +75,14 @@ class StreamWidget(anywidget.AnyWidget):
                 return 0
             if view.is_live:
                 self.send(message)
-            else:
+            if not view.is_live or self._may_miss_messages():
                 self.send_state("_page")
             return len(str(message))
+
+    def _may_miss_messages(self) -> bool:
+        """A script that is still loading misses messages, and a busy kernel may not hear it ask."""
+        is_loading = not self._is_loaded and time.monotonic() - self._made_at < _LOADING_SECONDS
+        return is_loading and sum(each.size for each in self._remote.blocks) < _LARGEST_EARLY_PAGE
 
     def _say_replaced(self) -> None:
         with self._guard:
@@ -81,7 +91,9 @@ class StreamWidget(anywidget.AnyWidget):
                 self.send(message)
 
     def _receive(self, _widget: object, request: object, _buffers: object) -> None:
-        if request == "page":
+        if request == "loaded":
+            self._is_loaded = True
+        elif request == "page":
             with self._guard:
                 self.send_state("_page")
         elif request == "stop" and self._bound and self._bound.stop:

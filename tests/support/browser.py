@@ -177,19 +177,19 @@ class Notebook:
         self.page, self.path = page, path
         self._find_panel()
 
-    def reload(self):
+    def reload(self, *, is_busy=False):
         self.page.reload()
-        self._find_panel()
+        self._find_panel(is_busy)
 
-    def _find_panel(self):
+    def _find_panel(self, is_busy=False):
         self.id = self.page.wait_for_function(
-            """name => {
+            """([name, isBusy]) => {
                 const panel = window.jupyterapp?.shell.currentWidget;
                 const isIdle = panel?.sessionContext?.session?.kernel?.status === 'idle';
                 const isShown = !document.querySelector('#jupyterlab-splash');
-                return isIdle && isShown && panel.context.path === name && panel.id;
+                return (isIdle || isBusy) && isShown && panel?.context?.path === name && panel.id;
             }""",
-            arg=self.path.name,
+            arg=[self.path.name, is_busy],
         ).json_value()
         self.panel = self.page.locator(f"[id='{self.id}']")
 
@@ -219,6 +219,31 @@ class Notebook:
             }""",
             arg=index,
         )
+
+    def start_code(self, code, index=1):
+        """Put new code into a cell and start it, which is far quicker than a new notebook."""
+        script = """([index, code]) => {
+            const cell = jupyterapp.shell.currentWidget.content.widgets[index].model;
+            cell.clearExecution();
+            cell.sharedModel.setSource(code);
+        }"""
+        self.page.evaluate(script, [index, textwrap.dedent(code).strip()])
+        self.start(index)
+        return self.output(index)
+
+    def wait_for_probe(self):
+        """Wait until the kernel knows that this page can run the default view's script."""
+        has_answered = """async () => {
+            const kernel = jupyterapp.shell.currentWidget.sessionContext.session.kernel;
+            const code = 'from ipystream.views.probe import PROBE; assert PROBE.channel()';
+            const request = {code, silent: true, allow_stdin: true, stop_on_error: false};
+            const reply = await kernel.requestExecute(request, true, {deletedCells: []}).done;
+            return reply.content.status === 'ok';
+        }"""
+        deadline = time.monotonic() + TIMEOUT_MS / 1000
+        while not self.page.evaluate(has_answered):
+            assert time.monotonic() < deadline, "the probe was not answered"
+            time.sleep(0.2)
 
     def run_all(self):
         self.page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")

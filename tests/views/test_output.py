@@ -3,7 +3,7 @@ import re
 import lxml.html
 import pytest
 
-from ipystream import Finish, Reasoning, ToolCall
+from ipystream import Finish, Image, Reasoning, ToolCall
 from ipystream.model.options import Options
 from ipystream.page import static
 from ipystream.views.output import OutputView
@@ -114,3 +114,54 @@ def test_many_short_streams_in_one_cell_stay_below_them_too(cell):
     for _ in range(35):
         run(["One.\n\n", "Two.\n\n", "Three.\n\n", "Four."], 1)
     assert len(cell.outputs) < 50
+
+
+def overlapping(count, chunks):
+    clock = FakeClock()
+    streams = [start_stream(OutputView, clock) for _ in range(count)]
+    for chunk in chunks:
+        for number, stream in enumerate(streams):
+            stream.write(chunk.format(number))
+        clock.advance(0.5)
+    for stream in streams:
+        stream.end()
+
+
+def test_answers_that_overlap_are_not_mixed_and_share_a_style_sheet(cell, monkeypatch):
+    styled, update = [], cell.update
+    monkeypatch.setattr(
+        cell, "update", lambda at, b: (styled.append("<style" in b["text/html"]), update(at, b))
+    )
+    overlapping(8, ["Answer {} goes on and on and on and on and on.\n\n"] * 40)
+    numbers = re.findall(r"Answer (\d)", text_of(cell.html))
+    assert (len(numbers), numbers) == (320, sorted(numbers))
+    assert sum(styled) < 2 * 8
+
+
+def test_a_loop_of_long_answers_leaves_room_in_its_cell(cell):
+    for _ in range(14):
+        run(in_pieces(SHAPES["answer"](1500), 20), 10)
+    assert len(cell.outputs) < 35
+
+
+@pytest.mark.parametrize("is_alone", [True, False])
+def test_an_image_is_sent_once(cell, is_alone):
+    image = Image(b"\x89PNG\r\n\x1a\n" + bytes(300_000), "image/png")
+    clock = FakeClock()
+    streams = [start_stream(OutputView, clock) for _ in range(1 if is_alone else 2)]
+    play(streams[0], clock, ["Here:", image, *["word "] * 50], 20)
+    assert ("<img" in cell.html, "An image will show" in cell.html) == (is_alone, not is_alone)
+    streams[0].end()
+    assert cell.html.count("<img") == 1
+    assert cell.sent < 500_000
+
+
+def test_a_call_that_gets_no_result_does_not_keep_later_text_from_freezing(cell):
+    run([ToolCall("a", "f", {}), *in_pieces(SHAPES["answer"](20_000), 40)], 5, end=False)
+    assert len(cell.outputs[-1]["text/html"]) < 20_000
+
+
+@pytest.mark.parametrize("shape", ["json", "xml", "reasoning", "fence", "table"])
+def test_any_crop_says_so(cell, shape):
+    run(in_pieces(SHAPES[shape](60_000)[:-100], 1000), 5, end=False)
+    assert "Only the end of this block is shown" in cell.outputs[-1]["text/html"]

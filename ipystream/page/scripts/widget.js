@@ -6,11 +6,12 @@ export default () => {
     // A listener added in `render` would miss the first messages.
     initialize({ model }) {
       page = new Page((request) => model.send(request));
-      page.isOriginal = model.get("_page").serial === 0;
+      page.isOriginal = model.get("_is_first");
       page.load(model.get("_page"));
       model.on("change:_page", () => page.load(model.get("_page")));
       model.on("msg:custom", (message) => page.receive(message));
       whenDisconnected(model, () => page.abandon());
+      model.send("loaded");
     },
     render({ el }) {
       el.classList.add("ips-widget-box");
