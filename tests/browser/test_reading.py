@@ -9,6 +9,13 @@ from tests.support.browser import select, selected
 
 IMPORTS = "import ipywidgets\nfrom ipystream import *\nfrom helpers import *\n"
 AT_END = "box => box.scrollHeight - box.scrollTop - box.clientHeight < 2"
+# What `view="widget"` gives until the probe has been answered.
+OWN_WIDGET = """
+def own_widget():
+    from ipystream.views.probe import PROBE
+    PROBE.channel = lambda: delattr(PROBE, "channel")  # for this one call
+    return "widget"
+"""
 SAVED = ".ips:not(.ips-widget, .ips-live)"
 
 
@@ -56,9 +63,10 @@ def wait_until(locator, condition):
     locator.page.wait_for_function(condition, arg=locator.element_handle())
 
 
-@pytest.mark.parametrize("view", ["'auto'", "'widget'"])
+@pytest.mark.parametrize("view", ["'auto'", "own_widget()"])
 def test_a_growing_tree_stays_whole_with_its_folds_and_scrolling_to_the_end(notebook, view):
-    output = stream(notebook, "[" + records(0, 100), records(100, 200), '"end"]', view=view)
+    parts = ("[" + records(0, 100), records(100, 200), '"end"]')
+    output = stream(notebook, *parts, view=view, before=OWN_WIDGET)
     tree = output.locator(".ips-tree")
     expect(tree).to_contain_text("row 99")
     assert tree.evaluate(AT_END)

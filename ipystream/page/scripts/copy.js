@@ -1,5 +1,5 @@
 const fill = (e) => { e.clipboardData.setData('text', text); e.preventDefault(); e.stopPropagation() };
-addEventListener('copy', fill, true);
+window.addEventListener('copy', fill, true);
 if (document.execCommand('copy')) this.innerText = 'Copied';
-removeEventListener('copy', fill, true);
+window.removeEventListener('copy', fill, true);
 setTimeout(() => this.innerText = '', 1500)

@@ -39,39 +39,39 @@ function* boxesAround(node) {
 }
 
 class Follower {
-  // The boxes that grew last, or while they were hidden.
+  // The boxes that grew last, and those that have grown since they could last be scrolled.
   grown = new Set();
+  behind = new Set();
 
   constructor(root) {
     this.changes = new MutationObserver(() => {});
     this.changes.observe(root, { childList: true, characterData: true, subtree: true });
-    // A hidden tab can be neither measured nor scrolled, so catch up when it is shown again.
-    this.sizes = new ResizeObserver(() => {
-      if (this.wasHidden && isShown(root)) this.catchUp();
-      this.wasHidden = !isShown(root);
-    });
-    this.sizes.observe(root);
+    // A box in a hidden tab cannot be scrolled, so catch up when it is seen again.
+    this.sightings = new IntersectionObserver(() => this.catchUp());
+    this.sightings.observe(root);
   }
 
   through(change) {
     // Once a box has grown, a reader who had come back to its end is no longer there.
-    if (!this.wasHidden) for (const box of this.grown) hasLeftEnd(box);
+    for (const box of this.grown) hasLeftEnd(box);
     change();
     const targets = new Set(this.changes.takeRecords().map((record) => record.target));
-    const boxes = [...targets].flatMap((node) => [...boxesAround(node)]);
-    const waiting = [...this.grown].filter((box) => this.wasHidden && box.isConnected);
-    if (targets.size) this.grown = new Set([...waiting, ...boxes]);
-    for (const box of this.grown) if (box.closest("details:not([open])")) this.grown.delete(box);
-    if (!this.wasHidden) for (const box of new Set(boxes)) hasLeftEnd(box);
+    if (targets.size) this.grown = new Set([...targets].flatMap((node) => [...boxesAround(node)]));
+    for (const box of targets.size ? this.grown : []) {
+      if (!box.closest("details:not([open])")) this.behind.add(box);
+    }
     this.catchUp();
   }
 
   catchUp() {
-    for (const box of this.grown) if (placedAt.get(box) !== Infinity && isShown(box)) moveToEnd(box);
+    for (const box of [...this.behind].filter(isShown)) {
+      this.behind.delete(box);
+      if (!hasLeftEnd(box)) moveToEnd(box);
+    }
   }
 
   close() {
     this.changes.disconnect();
-    this.sizes.disconnect();
+    this.sightings.disconnect();
   }
 }

@@ -19,17 +19,17 @@ def ready(lab, **options):
 
 
 @pytest.mark.parametrize(
-    "call",
+    ("call", "is_first_cell"),
     [
-        f"display_stream({SOURCE})",
-        f"display_stream({SOURCE}, view='widget')",
-        f"compare({{'a': {SOURCE}, 'b': ['Other']}})",
+        (f"display_stream({SOURCE})", False),
+        (f"display_stream({SOURCE}, view='widget')", True),
+        (f"compare({{'a': {SOURCE}, 'b': ['Other']}})", False),
     ],
     ids=["auto", "widget", "compare"],
 )
-def test_an_answer_stays_when_the_page_was_reloaded_while_it_streamed(lab, call):
-    notebook = ready(lab)
-    output = notebook.start_code(call)
+def test_an_answer_stays_when_the_page_was_reloaded_while_it_streamed(lab, call, is_first_cell):
+    notebook = lab.new("", "", size=(1100, 900)) if is_first_cell else ready(lab)
+    output = notebook.start_code(IMPORTS + call)
     expect(output).to_contain_text("First half")
     notebook.save()
     notebook.reload(is_busy=True)
@@ -43,13 +43,16 @@ def test_an_answer_stays_when_the_page_was_reloaded_while_it_streamed(lab, call)
 
 
 def test_widgets_close_once_the_browser_has_the_static_html(lab):
-    notebook = ready(lab)
-    output = notebook.start_code("""
+    output = lab.new("", "").start_code("""
         import comm
+        from helpers import *
+        from ipystream import display_stream
         comms = comm.get_comm_manager().comms
         before = len(comms)
         display_stream(typed("Slowly does it.", 0.6, 5), view="widget")
-        while len(comms) > before:
+        ours = set(comms)
+        assert len(ours) > before
+        while len(ours & set(comms)) > before:
             await asyncio.sleep(0.05)
         print("All closed")
     """)
