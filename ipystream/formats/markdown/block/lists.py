@@ -6,7 +6,7 @@ import re
 from typing import TYPE_CHECKING
 
 from ipystream.formats.markdown.block.line import Line
-from ipystream.formats.markdown.block.nodes import Item, List
+from ipystream.formats.markdown.block.nodes import Container, Item, List
 from ipystream.formats.markdown.patterns import pattern
 
 if TYPE_CHECKING:
@@ -22,8 +22,17 @@ def marker(line: Line, *, chat: bool) -> re.Match[str] | None:
     return (_CHAT_MARKER if chat else _GFM_MARKER).match(line.body)
 
 
-def holds_shallow_line(item: Item, line: Line) -> bool:
-    """Say whether a line is meant to be in an item, though it is indented less than its text."""
+def takes_shallow_line(item: Container, line: Line) -> bool:
+    """Let a line into an item if it is meant for it, though indented less than the item's text."""
+    if not (isinstance(item, Item) and _is_meant_for(item, line)):
+        return False
+    if line.indent > item.marker_indent:
+        item.indent = line.indent
+    line.dedent(line.indent)
+    return True
+
+
+def _is_meant_for(item: Item, line: Line) -> bool:
     step = line.indent - item.marker_indent
     if step < 0 or line.indent >= item.indent or not line.body:
         return False

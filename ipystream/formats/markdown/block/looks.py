@@ -22,7 +22,7 @@ class Look(Enum):
     UNKNOWN = auto()
 
 
-# Words that start a statement, and other words of programming languages.
+# Keywords of the common languages: those that can start a statement, and the rest.
 _OPENING_WORDS = """
     assert async auto await bool break case catch char class const continue def del do done double
     echo elif else end enum esac except export extern fi final finally float fn for foreach from fun
@@ -39,7 +39,9 @@ OPENING_WORDS = frozenset(_OPENING_WORDS.split())
 _KEYWORDS = OPENING_WORDS | frozenset(_OTHER_WORDS.split())
 
 _MARKDOWN = pattern(
-    rf"(?:[-+*>{BULLETS}]|\w{{1,3}}[.)]|##+)\s", r"\*\*|[`|]|~~~", r"!?\[[^\]]*\][(:]"
+    rf"(?:[-+*>{BULLETS}]|\w{{1,3}}[.)]|##+)\s",
+    r"\*\*|[`|]|~~~|!?\[[^\]]*\][(:]",
+    r"\$\$|\$[^$\"']*(?:\\|\$[.,;]?$)",  # a formula, unlike a variable of a shell
 )
 _PLAIN_WORDS = pattern(r"[A-Z][a-z]*(?:,? [a-z]+){2}[ ,.]")
 _FIRST_WORDS = pattern(r"[A-Z][a-z]*,?(?: [a-z]*){0,2}")

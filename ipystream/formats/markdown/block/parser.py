@@ -60,7 +60,7 @@ class BlockParser:
         self.matched = 1  # how many containers the current line has passed
         self.line_end = "\n"  # empty while an unfinished line is read
         self.blocks_opened = 0
-        self.wrapper = ""  # the fence that the whole answer stands in
+        self.wrapper = ""  # the marker of a `markdown` fence around the whole answer
         self.open_tags = 0
         self.lapsed_tags: frozenset[str] = frozenset()  # closed before their end tag came
         self.too_deep = False
@@ -121,18 +121,9 @@ class BlockParser:
         self.matched = 0
         last, is_lenient = self.containers[-1], self.chat and not isinstance(self.leaf, Fence)
         for container in self.containers:
-            if (
-                is_lenient
-                and isinstance(container, Item)
-                and lists.holds_shallow_line(container, line)
-            ):
-                if line.indent > container.marker_indent:
-                    container.indent = line.indent
-                line.dedent(line.indent)
-                self.matched += 1
-                continue
             has_content = container is not last or bool(self.leaf or container.count)
-            if not container.continues(line, has_content=has_content):
+            is_taken = is_lenient and lists.takes_shallow_line(container, line)
+            if not (is_taken or container.continues(line, has_content=has_content)):
                 return
             self.matched += 1
 
