@@ -123,7 +123,7 @@ def display_stream(
     checked = Options.parse(options)
     stream, source = open_stream(source, checked, lambda: create_view(view, checked), cache)
     if background and is_function(source) and not is_async_function(source):
-        return ThreadRunning(stream, opened_when_read(source))
+        return ThreadRunning(stream, opened_when_read(source, "leave out background=True"))
     try:
         if is_function(source):
             stream.start()

@@ -18,11 +18,9 @@ from typing import NamedTuple
 from ipystream.display.interrupts import loop_kept_awake
 from ipystream.display.live import LiveStream
 from ipystream.display.opening import is_async_function, is_function, opened
-from ipystream.display.running import Running, halt, has_threads, start_running
+from ipystream.display.running import WAIT_SECONDS, Running, halt, has_threads, start_running
 from ipystream.stream.interrupts import InterruptsDeferred
 from ipystream.transport import close_unread, is_async
-
-_WAKE_SECONDS = 0.1  # on Windows, no interrupt breaks an untimed wait
 
 
 class Job(NamedTuple):
@@ -37,6 +35,7 @@ class Batch:
         self._queue = deque(jobs)
         self._unfinished = {job.stream for job in self._queue}
         self._concurrency = concurrency
+        self._is_starting = False
         self._on_end = on_end
         self._context = copy_context()
         self._has_threads = has_threads()
@@ -49,12 +48,11 @@ class Batch:
 
     def start(self) -> None:
         with InterruptsDeferred():
-            for _ in range(min(self._concurrency, len(self._queue))):
-                self._start_next()
+            self._start_more()
 
     def wait(self) -> None:
         """Block until all have ended, or one of them needs an event loop."""
-        while not self._has_news.wait(_WAKE_SECONDS):
+        while not self._has_news.wait(WAIT_SECONDS):
             pass
 
     def use_running_loop(self) -> None:
@@ -86,11 +84,22 @@ class Batch:
         for stream in others:
             self._note_end(stream)
 
-    def _start_next(self) -> None:
+    def _start_more(self) -> None:
+        """Start jobs while there is room. A job may end at once, so this must not recurse."""
         with self._lock:
-            if not self._queue:
+            if self._is_starting:
                 return
-            job = self._queue.popleft()
+            self._is_starting = True
+        while job := self._take_next():
+            self._start(job)
+
+    def _take_next(self) -> Job | None:
+        with self._lock:
+            running = len(self._unfinished) - len(self._queue)
+            self._is_starting = bool(self._queue) and running < self._concurrency
+            return self._queue.popleft() if self._is_starting else None
+
+    def _start(self, job: Job) -> None:
         if self._has_threads and is_function(job.source) and not is_async_function(job.source):
             target = self._context.copy().run
             threading.Thread(
@@ -143,7 +152,7 @@ class Batch:
             self._unfinished.remove(stream)
             is_last = not self._unfinished
         if not is_last:
-            self._start_next()
+            self._start_more()
             return
         try:
             self._on_end()

@@ -10,8 +10,8 @@ from ipystream.display.live import LiveStream
 from ipystream.model.events import Event
 from ipystream.model.frame import Note
 from ipystream.model.options import Options
+from ipystream.pipeline.chain import masks_among
 from ipystream.pipeline.pipeline import FILTERED
-from ipystream.pipeline.redact import redact
 from ipystream.recording.cache import CacheFile, stored_metrics
 from ipystream.recording.file_format import End, Entry
 from ipystream.stream.result import Result
@@ -27,16 +27,30 @@ class SavingStream(LiveStream):
     def _keep(self, event: Event) -> None:
         self._file.add(self._transcript.now or 0, event)
 
-    def _conclude(self, error: BaseException | None) -> None:
+    def _show_end(self) -> None:
         try:
-            super()._conclude(error)
-        finally:  # a view that fails takes nothing from the run
-            if error is None:
+            if self._transcript.status in ("complete", "truncated") and not self._transcript.error:
                 self._file.save(self._metrics)
+        except OSError as error:
+            note = Note(f"Not saved to the cache {self._file.name}: {error}", level="warning")
+            self._transcript.remarks.append(note)
+            raise
+        finally:
+            super()._show_end()
 
 
 class AwaitableResult(Result):
-    """Nothing tells whether a function that is not called is async, so the cell may `await`."""
+    """Nothing tells whether a function that is not called is async, so this is also a `Running`."""
+
+    @property
+    def partial(self) -> Result:
+        return self
+
+    def result(self, timeout: float | None = None) -> Result:
+        return self
+
+    def stop(self) -> None:
+        """Do nothing: the stream has ended."""
 
     def __await__(self) -> Generator[Any, None, Result]:
         yield from ()
@@ -53,7 +67,7 @@ class SavedStream(LiveStream):
         note = f"From the cache {name}"
         if entries[0].event == FILTERED:
             # Its text has passed the filters. Only masking is sure to do no harm a second time.
-            masks = tuple(each for each in options.filters if isinstance(each, type(redact())))
+            masks = masks_among(options.filters)
             options, note = replace(options, filters=masks), f"{note}, as it was filtered then"
         super().__init__(options, view)
         self._entries = entries

@@ -50,7 +50,7 @@ class Comparison(dict[Any, Result]):
                     "text": result.text,
                     "status": result.status,
                     "finish_reason": result.finish_reason,
-                    "error": _describe(result.error),
+                    "error": result._transcript.error_label,
                     **{name: getattr(result.metrics, name) for name in _MEASURES},
                 }
                 for key, result in self.items()
@@ -97,6 +97,7 @@ def compare(
 
     It blocks, unless a source is async: then `await compare(...)`. A stream that fails does not
     stop the others, and does not raise; its result has the `status` "failed" and an `error`.
+    After an interrupt, the results so far are in the exception's `results`.
 
     sources      by name, shown in columns; or by `(prompt, model)`, shown as a grid. Each is what
                  `display_stream` takes. A function is called only when its turn comes
@@ -142,6 +143,7 @@ def compare(
             asyncio.run(finish_on_new_loop())
     except BaseException as error:
         batch.halt(error)
+        error.results = comparison  # type: ignore[attr-defined]
         raise
     return comparison
 
@@ -158,7 +160,3 @@ def _file_for(key: Hashable, folder: CachePath) -> Path | None:
         ) from None
     words = "-".join(re.findall("[a-z0-9]+", key_name(key).lower()))[:40]
     return Path(folder) / f"{words or 'run'}-{digest}.jsonl"
-
-
-def _describe(error: BaseException | None) -> str | None:
-    return None if error is None else f"{type(error).__name__}: {error}".removesuffix(": ")

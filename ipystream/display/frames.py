@@ -9,8 +9,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ipystream.display.looped import LoopedStream
-from ipystream.display.opening import CachePath, open_stream, opened, opened_when_read
-from ipystream.display.running import Running, TaskRunning, ThreadRunning
+from ipystream.display.opening import CachePath, is_function, open_stream, opened, opened_when_read
+from ipystream.display.running import WAIT_SECONDS, ThreadRunning, start_running
 from ipystream.model.frame import Frame
 from ipystream.model.options import OptionArguments, Options
 from ipystream.page.static import bundle
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 # These hosts take more than a notebook's channel does, which the scheduler's budget is made for.
 _SIZE_DISCOUNT = 10
-_WAKE_SECONDS = 0.1  # on Windows, no interrupt breaks an untimed wait
+_READ_ASYNC = "read frames(...) with `async for`"
 
 
 class _NewestPage(View):
@@ -56,15 +56,15 @@ class Frames(LoopedStream[str]):
     def _read(self, source: object) -> Generator[str, None, None]:
         __tracebackhide__ = True
         if is_async(source):
-            raise TypeError("this source is async: read frames(...) with `async for`")
+            raise TypeError(f"this source is async: {_READ_ASYNC}")
         changed = threading.Event()
         self._view.notify = changed.set
         # The source is read on a thread, so that a page can be given while it stalls.
-        running = ThreadRunning(self._stream, opened_when_read(source))
+        running = ThreadRunning(self._stream, opened_when_read(source, _READ_ASYNC))
         try:
             is_last = False
             while not is_last:
-                changed.wait(_WAKE_SECONDS)
+                changed.wait(WAIT_SECONDS)
                 changed.clear()
                 pages, is_last = self._news()
                 yield from pages
@@ -77,15 +77,15 @@ class Frames(LoopedStream[str]):
         __tracebackhide__ = True
         loop, changed = asyncio.get_running_loop(), asyncio.Event()
         self._view.notify = lambda: loop.call_soon_threadsafe(changed.set)
-        running: Running
         try:
             self._stream.start()
-            source = opened(source)
+            if is_function(source):  # the call may block
+                source = await asyncio.to_thread(opened, source)
         except Exception as error:
             self._stream.end(error)
             yield self._view.page[0]
             raise
-        running = (TaskRunning if is_async(source) else ThreadRunning)(self._stream, source)
+        running = start_running(self._stream, source)
         try:
             is_last = False
             while not is_last:

@@ -9,7 +9,7 @@ from typing import Any, TypeGuard
 
 from ipystream.display.live import LiveStream
 from ipystream.model.options import Options
-from ipystream.transport import check_source
+from ipystream.transport import check_source, close_unread, is_async
 from ipystream.views.base import View
 
 CachePath = str | os.PathLike[str] | None
@@ -43,9 +43,15 @@ def opened(source: object) -> object:
     return stream
 
 
-def opened_when_read(function: object) -> Iterator[object]:
-    """Return a source that calls the function on the thread that reads it."""
+def opened_when_read(function: object, advice: str) -> Iterator[object]:
+    """Return a source that calls the function on the thread that reads it.
+
+    `advice` says what to do if the function's stream turns out to be async.
+    """
     stream: Any = opened(function)
+    if is_async(stream):
+        close_unread(stream)
+        raise TypeError(f"this source is async: {advice}")
     is_list = isinstance(stream, Collection) and not isinstance(stream, str | bytes | Mapping)
     yield iter(stream) if is_list else stream
 

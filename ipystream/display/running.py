@@ -22,7 +22,7 @@ from ipystream.transport import achunks, aclose_unread, chunks, is_async
 # Nothing can wake a thread that is blocked in a read, so `stop` waits only this long for it.
 _STOP_GRACE_SECONDS = 0.5
 # On Windows, an interrupt is noticed only between waits.
-_WAIT_SECONDS = 0.1
+WAIT_SECONDS = 0.1
 
 _NO_THREAD = (
     "background=True and compare read a sync source on a thread, and none can be started here. "
@@ -96,8 +96,8 @@ def wait_for(runs: Sequence[Running], timeout: float | None = None) -> bool:
         pending = {run._done for run in runs}
         while True:
             seconds = deadline - time.monotonic()
-            pending = wait(pending, min(max(seconds, 0), _WAIT_SECONDS)).not_done
-            if not pending or seconds <= _WAIT_SECONDS:
+            pending = wait(pending, min(max(seconds, 0), WAIT_SECONDS)).not_done
+            if not pending or seconds <= WAIT_SECONDS:
                 return not pending
     except KeyboardInterrupt as interrupt:
         halt(runs, interrupt)

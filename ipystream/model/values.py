@@ -11,7 +11,7 @@ from ipystream.model.events import Image
 from ipystream.model.images import image_type
 
 
-class Rows(list[Any]):
+class DataFrameRows(list[Any]):
     """The records of a DataFrame. They are shown as a table, where any other list is a tree."""
 
 
@@ -37,19 +37,19 @@ def is_json(value: Any) -> bool:
         return False
 
 
-def as_rows(value: Any) -> Rows | None:
+def as_rows(value: Any) -> DataFrameRows | None:
     """Return the records of a pandas or Polars DataFrame."""
     if type(value).__name__ != "DataFrame":
-        return value if isinstance(value, Rows) else None
+        return value if isinstance(value, DataFrameRows) else None
     if hasattr(value, "to_dicts"):
-        return Rows(value.to_dicts())
+        return DataFrameRows(value.to_dicts())
     has_labels = any(value.index.names) or value.index.dtype.kind not in "iu"
     frame = value.reset_index(allow_duplicates=True) if has_labels else value
     names = [str(name) for name in frame.columns]
     # A dict would keep only one of two columns with the same name.
     names = [f"{name} ({n + 1})" if name in names[:n] else name for n, name in enumerate(names)]
     rows = frame.itertuples(index=False, name=None)
-    return Rows(dict(zip(names, row, strict=True)) for row in rows)
+    return DataFrameRows(dict(zip(names, row, strict=True)) for row in rows)
 
 
 def as_image(value: Any) -> Image | None:

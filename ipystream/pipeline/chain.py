@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
 from typing import Any
@@ -53,6 +54,27 @@ def cleaning_chain(filters: Sequence[Filter], format_name: FormatName) -> Filter
 def filter_label(filters: Sequence[Filter], text: str) -> str:
     """Filter a whole, short text, such as a tool's name or an error's message."""
     return printable(FilterChain(filters).whole(printable(text))) if text else ""
+
+
+class FilteredNames:
+    """Filters names, and numbers those that would become alike."""
+
+    def __init__(self, filters: Sequence[Filter]) -> None:
+        self._filters = filters
+        self._names: dict[object, str] = {}
+        self._counts: Counter[str] = Counter()
+
+    def of(self, name: object) -> str:
+        if name not in self._names:
+            label = filter_label(self._filters, str(name))
+            self._counts[label] += 1
+            self._names[name] = label + f" ({self._counts[label]})" * (self._counts[label] > 1)
+        return self._names[name]
+
+
+def masks_among(filters: Sequence[Filter]) -> tuple[Filter, ...]:
+    """Return the filters that `redact` made. Only they are fit for an id, or for a second pass."""
+    return tuple(each for each in filters if hasattr(each, "_flush_cut"))
 
 
 def run_all(steps: Iterable[Callable[[], None]]) -> None:

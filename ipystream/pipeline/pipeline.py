@@ -30,10 +30,11 @@ from ipystream.model.metrics import Metrics
 from ipystream.model.options import Options
 from ipystream.model.values import as_image, as_text
 from ipystream.pipeline.callers import Callers
-from ipystream.pipeline.chain import filter_label, run_all
+from ipystream.pipeline.chain import FilteredNames, filter_label, masks_among, run_all
 from ipystream.pipeline.intake import Intake
 from ipystream.pipeline.speaker import SpeakerStages
 
+_COMMON_REASONS = (None, "stop", "tool_calls", "length", "content_filter", "refusal")
 FILTERED = HistoryItem(problem="the recording was filtered, and messages must be unfiltered")
 """What a filtered recording starts with."""
 
@@ -53,9 +54,13 @@ class Pipeline:
         self.intake = Intake(options)
         self._show = emit
         self._record: Callable[[Event], None] | None = None
+        self._masks = masks_among(options.filters)
+        self._stored_ids = FilteredNames(self._masks)
+        self._stored_speakers = FilteredNames(options.filters)
         self._callers = Callers()
         self._speakers: dict[str | None, SpeakerStages] = {}
         self._retractable: Counter[str | None] = Counter()  # characters, by speaker
+        self._retractable_thoughts: Counter[str | None] = Counter()
         self._writing: set[str | None] = set()  # the speakers whose response is open
         self._queue: list[str] = []
         self._queue_speaker: str | None = None
@@ -140,11 +145,17 @@ class Pipeline:
             self._clean(event)
 
     def _emit(self, event: Event) -> None:
+        if self._masks and isinstance(event, Usage) and event.model:
+            event = replace(event, model=filter_label(self._masks, event.model))
+        elif self._masks and isinstance(event, Finish) and event.reason not in _COMMON_REASONS:
+            event = replace(event, reason=filter_label(self._masks, str(event.reason)))
         if self._show:
             self._show(event)
         if self._record and self._options.filters and not isinstance(event, HistoryItem):
+            if isinstance(event, ToolCall | ToolResult):
+                event = replace(event, id=self._stored_ids.of(event.id))
             if not isinstance(event, Usage) and event.speaker is not None:
-                event = replace(event, speaker=self.label(str(event.speaker)))
+                event = replace(event, speaker=self._stored_speakers.of(event.speaker))
             self._record(event)
 
     def _clean(self, event: Event) -> None:
@@ -158,10 +169,11 @@ class Pipeline:
             return
         self.catch_up()
         if isinstance(event, ToolCall | ToolResult | Finish | events.Image | events.Notice):
-            self._retractable.pop(event.speaker, None)
+            del self._retractable[event.speaker], self._retractable_thoughts[event.speaker]
         match event:
             case Reasoning(text, speaker):
                 self._within_limit(text, self._stages(speaker).write_reasoning)
+                self._retractable_thoughts[speaker] += len(text)
             case events.Unshown(text, speaker):
                 self._within_limit(text, self._stages(speaker).write_unshown)
             case ToolCall() | ToolResult():
@@ -197,7 +209,7 @@ class Pipeline:
     def _unwrite(self, speaker: str | None) -> None:
         """Take retracted text out of `raw`, and out of the count that `max_chars` limits."""
         size = self._retractable.pop(speaker, 0)
-        self.metrics.characters -= size
+        self.metrics.characters -= size + self._retractable_thoughts.pop(speaker, 0)
         if len(self._speakers) == 1:  # several speakers' text is mixed there
             kept = self.raw.take()
             self.raw.append(kept[: len(kept) - size])

@@ -7,6 +7,7 @@ was sent takes it back, and is sent whole.
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import is_dataclass
 from typing import Any
@@ -60,11 +61,16 @@ class Snapshots:
         speaker = getattr(event, "speaker", None)
         for kind, text in self._sent.pop(speaker, {}).items():
             self._kept[speaker, kind] = self._kept.get((speaker, kind), "") + text
+        if isinstance(event, Finish) and event.reason != "tool_calls":  # the next is a new answer
+            self._kept = {key: text for key, text in self._kept.items() if key[0] != speaker}
         return rest
 
     def _send(self, kind: _Kind, whole: str, speaker: str | None) -> list[Event]:
-        if not whole.startswith(self._kept.get((speaker, kind), "")):
-            del self._kept[speaker, kind]  # the snapshots have started afresh
+        # After a tool call, snapshots may go on from the text before it, or start afresh.
+        kept = self._kept.get((speaker, kind), "")
+        is_in_word = re.fullmatch(r"[A-Za-z0-9]{2}", whole[len(kept) - 1 : len(kept) + 1])
+        if kept and (is_in_word or not whole.startswith(kept)):
+            del self._kept[speaker, kind]
         text = whole.removeprefix(self._kept.get((speaker, kind), ""))
         sent = self._sent.setdefault(speaker, {})
         before, sent[kind] = sent.get(kind, ""), text

@@ -29,7 +29,7 @@ from ipystream.model.events import (
 )
 from ipystream.model.metrics import Metrics
 from ipystream.model.options import FormatName, Options
-from ipystream.model.values import Rows, as_rows, as_text, is_json
+from ipystream.model.values import DataFrameRows, as_rows, as_text, is_json
 from ipystream.pipeline.chain import FilterChain, cleaning_chain, filter_label, run_all
 from ipystream.pipeline.citations import CitationPlacer
 from ipystream.pipeline.controls import Controls
@@ -237,4 +237,4 @@ def _value(original: Any, clean_text: str) -> Any:
         value = json.loads(clean_text)
     except ValueError:  # a filter or a limit has broken the JSON, which stays text then
         return clean_text
-    return Rows(value) if as_rows(original) and isinstance(value, list) else value
+    return DataFrameRows(value) if as_rows(original) and isinstance(value, list) else value

@@ -46,12 +46,14 @@ class CacheFile:
         lines, self._lines = self._lines, []
         if not self._was_finished:
             return
-        end = entry_line(Entry(metrics.duration or 0, End("complete", metrics=asdict(metrics))))
+        # The model's name is in the events, where filters have seen it.
+        measured = {name: value for name, value in asdict(metrics).items() if name != "model"}
+        end = entry_line(Entry(metrics.duration or 0, End("complete", metrics=measured)))
         # Under a name of its own, so that two kernels cannot write into one file.
         draft = self._path.with_name(f".{uuid4().hex}.tmp")
         try:
             with draft.open("xb") as file:
-                file.writelines([header_line("unknown", metrics.model), *lines, end])
+                file.writelines([header_line("unknown", None), *lines, end])
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(self._path)

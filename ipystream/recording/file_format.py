@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from ipystream.model import events
 from ipystream.model.events import Event, Image
-from ipystream.model.values import Rows, as_image, as_rows, as_text
+from ipystream.model.values import DataFrameRows, as_image, as_rows, as_text
 
 FORMAT = "ipystream-recording"
 VERSION = 2
@@ -97,8 +97,17 @@ def _stored_fields(event: Event | End) -> dict[str, Any]:
         elif field.name == "data":
             stored["data"] = b64encode(value).decode()
         elif field.name in _ALWAYS_WRITTEN or not is_default:
-            stored[field.name] = _stored_value(value)
+            stored[field.name] = _as_declared(field.name, value)
     return stored
+
+
+def _as_declared(name: str, value: Any) -> Any:
+    """A display takes an id that is a number, or a name that is `None`, so a file must too."""
+    declared = _FIELD_TYPES.get(name, object)
+    if isinstance(value, declared):
+        return _stored_value(value)
+    plain = (get_args(declared) or [declared])[0]
+    return plain() if value is None else plain(value)
 
 
 def _stored_content(content: Any) -> dict[str, Any]:
@@ -193,7 +202,7 @@ def _event(name: str, value: dict[str, Any]) -> Any:
         case "image", dict(image):
             given["content"] = _event("image", image)
         case "table", list(rows):
-            given["content"] = Rows(rows)
+            given["content"] = DataFrameRows(rows)
     return _TYPES[name](**given)
 
 

@@ -27,7 +27,7 @@ def record(
 ) -> Any:
     """Return a source with the same chunks, which writes them to a file as it is read.
 
-    source     anything that `display_stream` takes. An async source gives an async one
+    source     any stream that `display_stream` takes. An async source gives an async one
     path       the file. A missing folder is made
     filters    apply to what is written, and not to what passes through
     overwrite  whether to replace a file that exists

@@ -25,6 +25,7 @@ class ParsedText:
         self.is_blank = True
         self._format_name = format_name
         self._options = options
+        self._was_given_schema = options.schema is not None
         self._cut: bool | None = None  # None until the text has ended
         self._parser: tuple[Format, Data] | None = None
         self._unread: list[str] = []
@@ -53,6 +54,11 @@ class ParsedText:
             self._parser = self._parser or self._new_parser()
             self._feed()
             return getattr(self._parser[1], name)(self.text.read, False)
+        if name in ("parsed", "rows") and self._was_given_schema and self._options.schema is None:
+            raise ValueError(
+                f"this copy has no `{name}`, as its schema could not be pickled;"
+                " define the class at the top level of a cell or module"
+            )
         if name not in self._values:
             format_, data = self._new_parser()
             format_.close(cut=self._cut)
@@ -65,8 +71,15 @@ class ParsedText:
             format_.close(cut=self._cut)
         return data.code(self.text.read, self._cut is not None, language)
 
+    def has(self, name: ValueName) -> bool:
+        try:
+            self.value(name)
+        except ValueError:
+            return False
+        return True
+
     def __getstate__(self) -> dict[str, Any]:
-        """Values are parsed again, as they may be too deep to pickle, or of a local class."""
+        """Values are parsed again, as they may be too deep to pickle."""
         return {**vars(self), "_values": {}}
 
     def _new_parser(self) -> tuple[Format, Data]:

@@ -6,6 +6,7 @@ mix. Responses stand in the order in which they began. A frame draws only the pa
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections.abc import Iterator
 from itertools import chain
 
@@ -19,9 +20,11 @@ from ipystream.transcript.part import Part
 class PartGroup:
     """The parts of one response. Its heading is the first entry of `frames`."""
 
-    def __init__(self, speaker: str | None, heading: PartFrame | None) -> None:
+    def __init__(self, speaker: str | None, label: str, index: int) -> None:
         self.speaker = speaker
-        self.heading = heading
+        self.heading = PartFrame("speaker", name=label)
+        self.index = index
+        self.has_spoken = False
         self.parts: list[Part] = []
         self.frames: list[PartFrame | None] = [None]
 
@@ -35,7 +38,10 @@ class Parts:
         self._sizes: dict[Part, int] = {}
         self._size = 0
         self._changed: dict[Part, None] = {}
-        self._speakers: set[str | None] = set()  # those who have written or called a tool
+        self._spoken: list[
+            PartGroup
+        ] = []  # in order, the groups that have written or called a tool
+        self._speakers: set[str | None] = set()
 
     def __iter__(self) -> Iterator[Part]:
         return (part for group in self.groups for part in group.parts)
@@ -44,8 +50,7 @@ class Parts:
         return part in self._places
 
     def start_group(self, speaker: str | None, label: str) -> PartGroup:
-        is_new_speaker = not self.groups or self.groups[-1].speaker != speaker
-        group = PartGroup(speaker, PartFrame("speaker", name=label) if is_new_speaker else None)
+        group = PartGroup(speaker, label, len(self.groups))
         self.groups.append(group)
         self._frames.append(group.frames)
         return group
@@ -71,12 +76,8 @@ class Parts:
         self._size += part.size - self._sizes.get(part, 0)
         self._sizes[part] = part.size
         group, _ = self._places[part]
-        if group.speaker not in self._speakers and _is_speech(part):
-            self._speakers.add(group.speaker)
-            # With one speaker there is no heading, so the second brings in the first one's too.
-            for each in self.groups if len(self._speakers) == 2 else ():
-                self._show_heading(each)
-        self._show_heading(group)
+        if not group.has_spoken and part.is_shown and part.kind not in ("notice", "tool_result"):
+            self._add_headings(group)
 
     def frames(self) -> list[PartFrame]:
         if self._size > self._options.max_display_chars:
@@ -106,10 +107,14 @@ class Parts:
             self._changed.pop(part, None)
         return group.frames[index]
 
-    def _show_heading(self, group: PartGroup) -> None:
-        if len(self._speakers) > 1 and group.heading and not group.frames[0]:
-            group.frames[0] = group.heading if any(map(_is_speech, group.parts)) else None
-
-
-def _is_speech(part: Part) -> bool:
-    return part.is_shown and part.kind not in ("notice", "tool_result")
+    def _add_headings(self, group: PartGroup) -> None:
+        """A group that now shows can change its own heading, the next one's and the first one's."""
+        group.has_spoken = True
+        self._speakers.add(group.speaker)
+        spoken = self._spoken
+        place = bisect(spoken, group.index, key=lambda each: each.index)
+        spoken.insert(place, group)
+        for index in {0, place, min(place + 1, len(spoken) - 1)}:
+            is_new_speaker = index == 0 or spoken[index - 1].speaker != spoken[index].speaker
+            is_shown = is_new_speaker and len(self._speakers) > 1
+            spoken[index].frames[0] = spoken[index].heading if is_shown else None

@@ -8,7 +8,7 @@ from typing import Literal
 from ipystream.model.events import ToolCall
 from ipystream.model.options import Options
 from ipystream.transcript.calls import CallRecord
-from ipystream.transcript.marks import mark_position
+from ipystream.transcript.marks import MarkPlaces
 from ipystream.transcript.parsed import ParsedText
 from ipystream.transcript.part import Part
 from ipystream.transcript.parts import PartGroup, Parts
@@ -35,6 +35,8 @@ class Response:
         self._answer_parts: list[Part] = []
         self._written_calls: list[str] = []  # the ids of those in `_answer`
         self._is_in_written_call = False
+        self._mark_places = MarkPlaces(options.format)
+        self._unplaced_marks: list[tuple[int, str]] = []
         self._calls: dict[str, CallRecord] = {}
 
     def write(self, kind: RunKind, text: str, now: float | None) -> Part:
@@ -47,7 +49,8 @@ class Response:
                 run = Part(kind, "markdown", self._options_without_schema)
             self._parts.add(self._group, run)
             self._answer_parts += [run] if kind == "text" else []
-            self._run = run
+            self._run, self._unplaced_marks = run, []
+            self._mark_places = MarkPlaces(self._options.format)
         self._run.append(text, now)
         self._parts.note_change(self._run)
         if kind == "text":
@@ -84,9 +87,12 @@ class Response:
 
     def mark(self, offset: int, markdown: str) -> None:
         if self._run and self._run.kind == "text":
-            position = mark_position(self._run.text.read(), offset, self._options.format)
-            if position is not None:
-                self._run.mark(position, markdown)
+            position = max(0, self._run.text.size - offset)
+            place = self._mark_places.at(self._run.text.read(), position)
+            if place is None:
+                self._unplaced_marks.append((position, markdown))
+            else:
+                self._run.mark(place, markdown)
                 self._parts.note_change(self._run)
 
     def write_call(self, event: ToolCall, now: float | None) -> CallRecord:
@@ -155,6 +161,9 @@ class Response:
     def _end_run(self, now: float | None, *, cut: bool = False) -> None:
         run, self._run = self._run, None
         if run:
+            for position, markdown in self._unplaced_marks:
+                if place := self._mark_places.at_line_end(run.text.read(), position):
+                    run.mark(place, markdown)
             run.finish(now, cut=cut)
             self._parts.note_change(run)
 

@@ -61,6 +61,7 @@ class Transcript:
         self._newest_calls: dict[tuple[str | None, str], CallRecord] = {}
         self._first_parts: dict[bool, Part] = {}  # by whether it is reasoning
         self._choices = 1
+        self._shown_model = metrics.model  # masked, where `metrics` has it as it came
         self._cause: Note | None = None
         self._was_drawn = False
         self._last_notes: Sequence[Note] = ()
@@ -83,6 +84,7 @@ class Transcript:
                 self._finish_responses(speaker, cut=is_cut_short(reason))
             case events.Usage():
                 self._choices = max(self._choices, event.choices or 1)
+                self._shown_model = event.model or self._shown_model
             case events.HistoryItem():
                 self.history.append(event)
             case _:
@@ -108,6 +110,11 @@ class Transcript:
         for part in self._parts:
             part.drop_parser()
 
+    @property
+    def error_label(self) -> str | None:
+        """The error's type and message, filtered."""
+        return self._cause.label if self._cause and self.error else None
+
     def text(self) -> str:
         return _joined(answer.text for each in self._responses for answer in each.answers)
 
@@ -126,15 +133,15 @@ class Transcript:
         answer = self._last_words()
         if self.options.schema is None or len(self.calls) != 1 or self.calls[0].part.result:
             return answer
-        with suppress(ValueError):
-            answer.value("json")
-            return answer
         # A client gets structured output from some models by forcing one tool call.
         arguments = ParsedText(self.options.format, self.options)
         arguments.append(self.calls[0].part.text.read())
         if (cut := self.calls[0].part.cut) is not None:
             arguments.finish(cut=cut)
-        return arguments
+        if not answer.has("json"):
+            return arguments
+        is_prose = not answer.text.read().lstrip().startswith(("{", "[", "```"))
+        return arguments if is_prose and arguments.has("parsed") else answer
 
     def _last_words(self) -> ParsedText:
         for response in reversed(self._responses):
@@ -164,9 +171,10 @@ class Transcript:
         self._was_drawn = True
         parts = self._parts.frames()
         parts += self.sources.frames(finished=self.status != "streaming")
-        return Frame(
-            parts, self._last_notes or list(self._notes()), self.status, self.text, self.metrics
-        )
+        notes, metrics = self._last_notes or list(self._notes()), self.metrics
+        if metrics.model != self._shown_model:
+            metrics = replace(metrics, model=self._shown_model)
+        return Frame(parts, notes, self.status, self.text, metrics)
 
     def __getstate__(self) -> dict[str, Any]:
         """Draw first, as the drawing may depend on a schema that cannot be pickled."""

@@ -7,7 +7,18 @@ from contextlib import suppress
 
 import pytest
 
-from ipystream import Finish, ProviderError, Running, display_stream, last_result, redact
+from ipystream import (
+    Finish,
+    ProviderError,
+    Running,
+    Text,
+    ToolCall,
+    ToolResult,
+    Usage,
+    display_stream,
+    last_result,
+    redact,
+)
 from ipystream.display.scheduler import SCHEDULER
 from tests.support import wire
 
@@ -124,3 +135,25 @@ def test_a_damaged_file_is_named_and_left_alone(path, damage):
 def test_a_cache_needs_a_function_and_says_why(path):
     with pytest.raises(TypeError, match=r"needs a function.*already paid for"):
         show(iter(["a"]), path)
+
+
+def test_loosely_typed_events_come_back(path):
+    events = [Usage(input_tokens=3.0), ToolCall(1, "f", '{"a"'), ToolCall(1, None, ": 1}")]
+    show(lambda: [*events, ToolResult(1, "no", 1), Text("x", 0)], path)
+    second = show(pytest.fail, path)
+    assert (second.tool_calls, second.tool_calls[0].is_error) == (
+        [ToolCall("1", "f", {"a": 1})],
+        True,
+    )
+
+
+def test_no_name_or_id_takes_a_secret_to_the_page_or_the_file(path):
+    calls = [ToolCall(f"pin{n}", "f", {}, f"pin{n}") for n in (1, 2)]
+    events = [Usage("pin3"), *calls, ToolResult("pin2", "ok"), Finish("pin4")]
+    options = {"filters": [redact(r"pin\d", mask="#")], "stats": True}
+    first, second = show(lambda: events, path, **options), show(pytest.fail, path, **options)
+    assert not re.search(r"pin\d", str(first._repr_mimebundle_()) + path.read_text("utf-8"))
+    assert [(call.speaker, call.result) for call in second.tool_calls] == [
+        ("#", None),
+        ("# (2)", "ok"),
+    ]

@@ -16,7 +16,7 @@ KEYS = [(prompt, model) for prompt in ("<b>Why?</b>", "../../How?") for model in
 
 def answer(key):
     if key == KEYS[-1]:
-        raise OSError("down")
+        raise OSError("down 1234")
     return [f"**{key[1]}** says 1234", Usage(output_tokens=3), Finish()]
 
 
@@ -46,7 +46,7 @@ def test_pairs_give_a_grid_whose_cells_open_to_the_whole_answer():
     assert [cell.text for cell in page.xpath("//th")] == ["small", "large", KEYS[0][0], KEYS[2][0]]
     assert [cell.text_content() for cell in page.xpath("//td/details/summary")] == [
         *(f"Done {model} says #" for _, model in KEYS[:3]),
-        "Failed OSError: down",
+        "Failed OSError: down #",
     ]
     assert len(page.xpath("//td/details//strong")) == 3
     assert "4 of 4 ended · 1 failed" in text_of(html)
@@ -54,9 +54,9 @@ def test_pairs_give_a_grid_whose_cells_open_to_the_whole_answer():
 
 def test_to_pandas_has_a_row_for_each_source():
     pytest.importorskip("pandas")
-    frame = compare(asking(), view="none").to_pandas()
+    frame = compare(asking(), view="none", filters=[redact(" 1234", mask="")]).to_pandas()
     assert list(zip(frame["prompt"], frame["model"], strict=True)) == KEYS
-    assert (frame["text"][0], frame["output_tokens"][0]) == ("**small** says 1234", 3)
+    assert (frame["text"][0], frame["output_tokens"][0]) == ("**small** says", 3)
     assert (frame["status"][3], frame["error"][3]) == ("failed", "OSError: down")
     assert list(compare({"a": "x"}, view="none").to_pandas()["name"]) == ["a"]
 
@@ -94,9 +94,10 @@ def test_an_interrupt_starts_nothing_more_and_keeps_what_has_finished(tmp_path, 
             released.wait(30)
         return "Finished"
 
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(KeyboardInterrupt) as interrupt:
         compare(asking(ask), concurrency=1, cache=tmp_path)
     released.set()
+    assert interrupt.value.results[KEYS[0]].text == "Finished"
     shown = capsys.readouterr()
     assert (called, len(list(tmp_path.iterdir()))) == (KEYS[:2], 1)
     assert (shown.out.count("Finished"), shown.err.count("Interrupted")) == (1, 3)
@@ -109,3 +110,16 @@ def test_bad_arguments_are_refused_before_any_call(tmp_path):
         compare({"a": pytest.fail, "b": ["x"]}, cache=tmp_path)
     with pytest.raises(TypeError, match="a key must be"):
         compare({object(): pytest.fail}, cache=tmp_path)
+
+
+def test_many_sources_that_end_at_once_do_not_pile_up_on_the_stack():
+    async def refusing(missing_argument):
+        yield "never"
+
+    results = compare(dict.fromkeys(range(400), refusing), concurrency=1, view="none")
+    assert {result.status for result in results.values()} == {"failed"}
+
+
+def test_a_run_that_cannot_be_saved_says_so(tmp_path):
+    results = compare({"a": lambda: (tmp_path / "runs").rmdir() or "x"}, cache=tmp_path / "runs")
+    assert "Not saved to the cache" in results._repr_mimebundle_()["text/html"]

@@ -121,6 +121,7 @@ def test_a_snapshot_may_correct_text_and_thoughts():
 
 
 def test_corrections_do_not_count_towards_the_limit():
+    assert show([Reasoning(f"{n} left") for n in range(99)], snapshots=True, max_chars=20).reasoning
     assert show([f"{n} left" for n in range(99)], snapshots=True, max_chars=20).text == "98 left"
 
 
@@ -128,6 +129,13 @@ def test_corrections_do_not_count_towards_the_limit():
 def test_text_before_a_tool_call_stays(second):
     chunks = ["Check", "Checking.", ToolCall("1", "f", {}), Finish("tool_calls"), second]
     assert show(chunks, snapshots=True).text == "Checking.\n\nIt is 4."
+
+
+@pytest.mark.parametrize(
+    "chunks", [["I", ToolCall("1", "f", {}), "It works"], ["It works", Finish(), "It works"]]
+)
+def test_snapshots_that_start_afresh_lose_nothing(chunks):
+    assert show(chunks, snapshots=True).text == f"{chunks[0]}\n\nIt works"
 
 
 def test_models_give_the_last_model_and_need_no_correction():

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ipystream import display_stream, record, replay
 from ipystream.model import events
-from ipystream.model.values import Rows
+from ipystream.model.values import DataFrameRows
 
 FIXTURE = Path(__file__).parent / "fixtures" / "version-2.jsonl"
 PNG = events.Image(b"\x89PNG\r\n\x1a\n", "image/png")
@@ -19,7 +19,7 @@ EVENTS = [
     events.ToolCall("b", "chart", "{}", "planner"),
     events.ToolCall("c", "wind", "", "planner"),
     events.Finish("tool_calls", "planner"),
-    events.ToolResult("a", Rows([{"hour": 6}])),
+    events.ToolResult("a", DataFrameRows([{"hour": 6}])),
     events.ToolResult("b", PNG),
     events.ToolResult("c", "offline", True, "planner"),
     events.Notice("Handed off to writer", "info", "planner"),

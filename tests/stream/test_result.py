@@ -103,6 +103,8 @@ def test_a_schema_or_a_tools_value_that_cannot_be_pickled_costs_nothing_that_is_
     chunks = [ToolCall("1", "f"), ToolResult("1", threading.Lock()), '{"a": "x"}']
     result = display_stream(chunks, view="none", schema=Local)
     again = pickle.loads(pickle.dumps(result))
+    with pytest.raises(ValueError, match="schema could not be pickled"):
+        assert again.rows
     assert "lock" in again.tool_calls[0].result
     assert "Does not fit the schema" in again._repr_mimebundle_()["text/html"]
 
@@ -114,7 +116,7 @@ def test_a_running_result_refuses_to_be_pickled():
 
 def test_a_schema_finds_json_in_the_one_forced_call():
     call, schema = ToolCall("1", "answer", '{"a": 1}'), dict[str, int]
-    assert stream(["Here.", call], schema=schema)[1].parsed == {"a": 1}
+    assert stream(['Such as `{"a": 0}`.', call], schema=schema)[1].parsed == {"a": 1}
     assert stream(['{"a": 2}', call], schema=schema)[1].parsed == {"a": 2}
     with pytest.raises(ValueError, match="no JSON"):
         assert stream([call, ToolCall("2", "other", "{}")], schema=schema)[1].parsed

@@ -25,11 +25,37 @@ def test_a_position_that_comes_late_is_found_past_markers_and_filters(filters):
     assert "deep.[1] It is" in text_of(result.html)
 
 
-@pytest.mark.parametrize("halves", [('{"a": "b', 'c"}'), ("```\nco", "de\n```"), ("Use `a", "b`.")])
-def test_no_mark_is_put_into_data_or_code(halves):
+@pytest.mark.parametrize(
+    "halves",
+    [
+        ('{"a": "b', 'c"}'),
+        ("````\n```\nco", "de\n````"),
+        ("Run:\n\n    ls", " -l"),
+        ("$$\nx", "^2\n$$"),
+        ("| a | b |\n|-|", "-|\n| 1 | 2 |"),
+    ],
+)
+def test_no_mark_is_put_into_data_code_or_a_displayed_formula(halves):
     result = stream([halves[0], Citation(A), halves[1]])[1]
     assert result.html.startswith(stream(halves)[1].html)
     assert result.citations == [Citation(A)]
+
+
+@pytest.mark.parametrize(
+    "halves",
+    [
+        ("Use `a", "b`."),
+        ("It is $x^2", "$ here."),
+        ("It is \\(x", "\\) here."),
+        ("See [the ma", "p](https://example.org)."),
+        ("A star: \\", "*."),
+        ("Price: $$ (fair), or $5.", ""),
+        ("[Maps](https://example.org) help.", ""),
+    ],
+)
+def test_a_mark_inside_something_moves_to_the_end_of_its_line(halves):
+    html = stream([halves[0], Citation(title="T"), halves[1]])[1].html
+    assert html.startswith(stream(halves)[1].html.replace("</p>", "<sup>[1]</sup></p>"))
 
 
 def test_a_source_is_only_text_and_is_filtered():

@@ -78,3 +78,11 @@ def test_a_name_is_text_and_is_filtered_where_it_shows():
 def test_a_speaker_is_no_part_of_equality_or_of_a_plain_repr():
     assert (Text("a", "b"), hash(Text("a", "b"))) == (Text("a"), hash(Text("a")))
     assert repr(ToolCall("1", "f")) == "ToolCall(id='1', name='f', arguments='')"
+
+
+def test_a_response_that_shows_nothing_does_not_take_the_next_ones_heading():
+    chunks = [Text("One", "a"), Finish("stop", "a"), Text("\n", "b"), Text("Three", "a")]
+    assert text_of(stream([*chunks, Finish("stop", "b"), Text("Four", "b")])[1].html) == (
+        "a One Three b Four"
+    )
+    assert text_of(stream([*chunks, Text("Two", "b")])[1].html) == "a One b Two a Three"
