@@ -55,6 +55,7 @@ def start(parser: BlockParser, line: Line) -> bool:
     in_table = isinstance(leaf, Table) or (isinstance(leaf, Paragraph) and leaf.pipe_lines)
     if parser.open_tags or in_table or (look := look_of(line.body)) is Look.PROSE:
         return False
+    # Markdown's own indented code. Here it is told only from a sentence and from a drawing.
     is_indented = line.indent >= 4 and not (leaf or line.wide_space)
     if look is Look.DRAWING or (not is_indented and _is_code(parser, look, line.body)):
         open_block(parser, line, look)
@@ -63,7 +64,7 @@ def start(parser: BlockParser, line: Line) -> bool:
         return False
     is_hidden = _is_likely_code(parser, line, look)
     if not parser.line_end:
-        must_wait = is_hidden and (line.body[0].isupper() or not is_indented)
+        is_hidden = must_wait = line.body[0].isupper() if is_indented else is_hidden
     elif look is Look.UNKNOWN:
         may_be_code = isinstance(leaf, Rule) and not _TITLE.fullmatch(line.body)
         must_wait = may_be_code or line.indent > 0 or bool(_TOP_OF_DRAWING.search(line.body))

@@ -112,7 +112,7 @@ _BOX = "│┃║├┤┌┐└┘┬┴┼╔╗╚╝╠╣╦╩╬╭╮╯
 _DRAWING = pattern(
     rf"[{_BOX}]|.*(?:[{_BOX}][─━═]|[─━═][{_BOX}])",
     r"\+[-=]{2,}\+|[|`+\\]-- \w",  # a box or a tree in ASCII
-    r"(?=.*[/\\])[-/\\|_^ ]{3,}$",  # branches
+    r"(?!- )(?=.*[/\\])[-/\\|_^ ]{3,}$",  # branches
 )
 _GAP = pattern(r"[^\s.!?](?: {3,}|\t+)\S")
 _INLINE_MARKS = pattern(r"\*\*|[`|\\]|\$\D|\]\(|</?\w+>")
