@@ -43,6 +43,7 @@ class AutoFormat:
         self._position = 0  # of what is held
         self._lead: list[str] = []  # white space before the first segment
         self._at_line_start = True
+        self._line = ""  # the start of the last line that was given
         self._drawn = 0  # how many finished segments the next two hold
         self._blocks: list[Block] = []
         self._notes: dict[str, Note] = {}
@@ -98,7 +99,7 @@ class AutoFormat:
         if kind:
             self._begin(kind, may_end=kind not in ("json", "xml"))
             self._give("".join(self._lead))
-            self._at_line_start = False
+            self._at_line_start, self._line = False, ""
         return head
 
     def _choose(self, text: str, start: int, ended: bool) -> bool:
@@ -124,7 +125,7 @@ class AutoFormat:
             return "markdown"
         from ipystream.formats.table.lines import starts_csv
 
-        is_csv = starts_csv(head, ended=ended, is_first=not self.segments)
+        is_csv = starts_csv(head, ended=ended, is_first=not self.segments, above=self._line)
         return None if is_csv is None else "csv" if is_csv else "markdown"
 
     def _give(self, text: str) -> None:
@@ -132,6 +133,8 @@ class AutoFormat:
         if self._extent:
             self._extent.add(text)
         self._position += len(text)
+        if self._as_table:
+            self._line = (self._line * (not self._at_line_start) + text[:_HEAD_CHARS])[:_HEAD_CHARS]
         self._at_line_start = text.endswith("\n")
 
     def _begin(self, kind: Kind, *, may_end: bool) -> None:

@@ -137,7 +137,7 @@ class Data:
         if isinstance(own, kind):
             return Excerpt(own)
         search = self._searched(text, finished)
-        return search.whole(kind) if own is None else search.fenced(kind) or search.in_prose(kind)
+        return search.whole(kind) if own is None else search.document(kind)
 
     def _table(self, text: Text, finished: bool) -> Table | None:
         """Return the first table that has a usable record, or else the first that has any."""

@@ -150,6 +150,10 @@ class DocumentFormat(ABC, Generic[P, L]):
     def found(self) -> bool:
         return self._building.parser().found
 
+    @property
+    def is_open(self) -> bool:
+        return self._building.parser().is_open
+
     def value(self) -> Any:
         """Return the value so far, or a list if there are several."""
         if self._building.parser().too_deep:

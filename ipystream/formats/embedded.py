@@ -6,6 +6,7 @@ value or document does. Fences in other languages are never searched.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -13,14 +14,18 @@ from ipystream.formats.excerpts import BlockSearch, Excerpt, ProseSearch, xml_st
 from ipystream.formats.fences import DELIMITERS, content_of, language_of
 from ipystream.formats.json import JsonFormat
 from ipystream.formats.markdown.block.nodes import Fence, Table
+from ipystream.formats.markdown.drawing.fence import guess_content
 from ipystream.formats.markdown.drawing.highlight import find_lexer
 from ipystream.formats.markdown.outline import Outline, Piece
+from ipystream.formats.schema import wants_table
 from ipystream.formats.table.csv import CsvFormat
 from ipystream.formats.table.pipes import PipeTable
 from ipystream.formats.xml import XmlFormat
 from ipystream.model.options import Options
 
 F = TypeVar("F", bound=JsonFormat | XmlFormat)
+
+_FIRST_ELEMENT = re.compile(r"\s*<([\w:.-]+)>")
 
 
 class Search:
@@ -49,6 +54,15 @@ class Search:
             excerpt.document.close(cut=self._cut)
         return excerpt
 
+    def document(self, kind: type[F]) -> Excerpt[F]:
+        """A labelled fence wins, unless an element that starts the answer holds it."""
+        fenced = self.fenced(kind)
+        first = _FIRST_ELEMENT.match(self._text) if kind is XmlFormat else None
+        if fenced and not (first and self._text.find(f"</{first[1]}>") > fenced.position):
+            return fenced
+        prose = self.in_prose(kind)
+        return fenced if fenced and not prose.document.found else prose
+
     def fenced(self, kind: type[F]) -> Excerpt[F] | None:
         content = kind.name.lower()
         return self._first(
@@ -57,7 +71,10 @@ class Search:
 
     def fenced_csv(self) -> Excerpt[CsvFormat] | None:
         def create(node: Fence | Table) -> CsvFormat | None:
-            delimiter = DELIMITERS.get(_content(node))
+            content = _content(node)
+            if isinstance(node, Fence) and wants_table(self._options):
+                content = content or guess_content(node, as_table=True, ended=self.finished)
+            delimiter = DELIMITERS.get(content)
             return None if delimiter is None else CsvFormat(self._options, delimiter)
 
         return self._first(CsvFormat, create)

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
+from ipystream.formats.document import DocumentFormat
 from ipystream.formats.markdown.block.nodes import Fence, Table
 from ipystream.formats.markdown.outline import Piece
 from ipystream.formats.opening import is_html
@@ -18,6 +19,7 @@ _DOCUMENT = re.compile(
         (?:(?=\s{{0,100}}<[\w!]|[^<]{{0,{_LONGEST_SIMPLE_ELEMENT}}}</(?P=name)>)|(?P<bare>)))""",
     re.VERBOSE,
 )
+_BEFORE_OPENER = re.compile(r"[^\n]*?[^\s`~](?=[ \t]*(?:```|~~~))")
 
 
 class TextSink(Protocol):
@@ -26,6 +28,7 @@ class TextSink(Protocol):
 
 
 D = TypeVar("D", bound=TextSink, covariant=True)
+V = TypeVar("V", bound=DocumentFormat[Any, Any])
 
 
 class Excerpt(Generic[D]):
@@ -33,6 +36,7 @@ class Excerpt(Generic[D]):
 
     def __init__(self, document: D, position: int = 0) -> None:
         self.document = document
+        self.position = position
         self.size = 0
         self._starts = [0]
         self._shifts = [position]
@@ -67,9 +71,12 @@ class BlockSearch(Generic[D]):
         if self._is_done:
             return
         unread, self._read = pieces[self._read :], len(pieces)
-        for node, text, position in unread:
-            if not self.excerpt and node and (document := self._create(node)):
+        for node, _, position in [] if self.excerpt else unread:
+            if node and (document := self._create(node)):
                 self.excerpt, self._node = Excerpt(document, position), node
+                unread = pieces  # a fence with no label shows what it holds only after some lines
+                break
+        for node, text, position in unread:
             if self.excerpt and node is self._node:
                 self.excerpt.add(text, position)
         # Prose that follows a fence shows that it has ended. A table's lines are prose as well.
@@ -79,25 +86,54 @@ class BlockSearch(Generic[D]):
             self.excerpt.document.close(cut=cut and not is_followed)
 
 
-class ProseSearch(Generic[D]):
-    """Reads the prose and the fences that have no label, from where `find_start` says."""
+class ProseSearch(Generic[V]):
+    """Reads the prose and the fences that have no label, from where `find_start` says.
 
-    def __init__(self, document: D, find_start: Callable[[str, Piece], int | None] | None) -> None:
+    A fence that starts while the document is open is a part of it, and is read as it was typed.
+    """
+
+    def __init__(self, document: V, find_start: Callable[[str, Piece], int | None] | None) -> None:
         self.excerpt = Excerpt(document)
         self._find_start = find_start
-        self._fence: Fence | None = None
+        self._fence: Fence | None = None  # the one without a label that is being read
+        self._prose_end = 0
+        self._after_prose = True
+        self._is_enclosed = False  # whether the fences since `_prose_end` are in the document
         self._read = 0
         self._is_done = False
 
     def read(self, pieces: list[Piece], text: str, *, finished: bool, cut: bool) -> None:
         unread, self._read = pieces[self._read :], len(pieces)
         for piece in unread:
-            if piece.node is None or (isinstance(piece.node, Fence) and not piece.node.language):
-                self._mark_fence(piece.node, piece.position)
+            if piece.node is None:
+                self._leave_fences(text, piece.position)
                 self._add(piece, text)
+                self._prose_end = piece.position + len(piece.text)
+            elif isinstance(piece.node, Fence):
+                self._enter_fences(text)
+                if not (self._is_enclosed or piece.node.language):
+                    self._mark_fence(piece.node, piece.position)
+                    self._add(piece, text)
         if finished and not self._is_done:
             self._is_done = True
+            self._leave_fences(text, len(text))
             self.excerpt.document.close(cut=cut)
+
+    def _enter_fences(self, text: str) -> None:
+        """A misplaced opener has prose before it on its line."""
+        if self._after_prose:
+            self._after_prose = False
+            if lead := _BEFORE_OPENER.match(text, self._prose_end):
+                self._add(Piece(None, lead[0], lead.start()), text)
+                self._prose_end = lead.end()
+            self._is_enclosed = self.excerpt.document.is_open
+
+    def _leave_fences(self, text: str, end: int) -> None:
+        if self._is_enclosed:
+            self.excerpt.add(text[self._prose_end : end], self._prose_end)
+        elif end < len(text):
+            self._mark_fence(None, end)
+        self._after_prose, self._is_enclosed = True, False
 
     def _mark_fence(self, fence: Fence | None, position: int) -> None:
         """The parsers take a fence's marks as the edge of a value."""

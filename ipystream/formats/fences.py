@@ -18,6 +18,8 @@ _CONTENTS: dict[str, Content] = {
     "tsv": "tsv",
     "mermaid": "mermaid",
 }
+# Labels that say nothing about what a fence holds.
+PLAIN_LABELS = ("", "text", "txt", "plain", "plaintext")
 # The delimiter of each kind of table. An empty one is taken from the header.
 DELIMITERS = {"csv": "", "tsv": "\t"}
 # Past this many characters, data shows as the tree that folds and scrolls.

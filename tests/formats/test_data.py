@@ -135,3 +135,27 @@ def test_a_missing_pydantic_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "pydantic", None)
     with pytest.raises(ImportError, match="needs Pydantic"):
         check_schema(int)
+
+
+@pytest.mark.parametrize(
+    ("before", "element", "after"),
+    [
+        ("", '<x>\n```json\n{"a": 1}\n```\n</x>', ""),
+        ("", "<x>\n```xml\n<y>1</y>\n```\n</x>", ""),
+        ("", "<x>```python\npass\n```</x>", ""),
+        ("Here:\n", "<x>\n**A**\n~~~c\nf();\n~~~\n```\ng\n```\nB\n</x>", "\nOr:\n```c\nh();\n```"),
+        ("It is ", "<x>1</x>", " ```python\npass\n```"),
+        ("<x> is a name, in *any* file.\n" * 5 + "```xml\n", "<y>1</y>", "\n```"),
+    ],
+)
+def test_an_element_keeps_the_fences_in_it(before, element, after):
+    text = before + element + after
+
+    assert (finished(text).xml, finished(text).repairs) == (element, [])
+    assert outcome(text) == outcome([text])
+
+
+def test_a_string_in_prose_keeps_the_fence_in_it():
+    code = "Run\n```python\nprint(1)\n```\n"
+
+    assert finished(f'Here:\n{{"how": "{code}", "n": 2}}').json == {"how": code, "n": 2}

@@ -157,3 +157,18 @@ def test_code_gives_the_sources():
     assert data.code(lambda: text, True, "rust") == []
     with pytest.raises(TypeError, match="not int"):
         data.code(lambda: text, True, 3)
+
+
+@pytest.mark.parametrize("around", ["{0}{1}", "<p>A</p>{0} and {1}.", "{0}{1} after"])
+def test_each_outermost_svg_is_one_image(around):
+    nested = SVG.replace("</svg>", "<svg><g/></svg><svg/><text>b</text></svg>")
+    html = finished(DOT, fences={"dot": lambda _: around.format(nested, SVG)}).html
+
+    assert [data.decode() for _, data in images(html)] == [nested, SVG]
+
+
+def test_long_json_folds_in_a_fence_with_no_label_too():
+    records = json.dumps([{"n": number} for number in range(300)], indent=1)
+    labelled, bare = (finished(f"See:\n```{label}\n{records}\n```").html for label in ("json", ""))
+
+    assert bare == labelled.replace(' class="language-json"', "")

@@ -167,6 +167,7 @@ def test_no_frame_holds_a_part_of_a_secret():
         ("<p>R&amp;&#68;&#x31;</p>", "R&D1", "<p>#</p>"),
         (r"<p>a\_&amp;</p>", r"a\_&", "<p>#</p>"),
         ("<p>one<![CDATA[two]]></p>", "onetwo", "<p>#<![CDATA[#]]></p>"),
+        ('id,key\n1,"one""two"', 'one"two', 'id,key\n1,"#"'),
         ("**a one**two", "onetwo", "**a #**#"),
         ("12-_34_-56 12_34_56", "12-34-56", "#_#_# 12_34_56"),
     ],

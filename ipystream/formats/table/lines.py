@@ -13,12 +13,16 @@ _MARKDOWN = re.compile(r"\s*(?:[|`~<>\[{]|\*\*|(?:[-*+•]|#+|\d+[.)])\s)")
 # What shows a line to be prose before it ends, so that it need not wait.
 _PROSE = re.compile(r"[!:] |[a-z]{4}\. |(?<!\S)(?:[^\s,;]+ ){13}")
 _TWO_LINES = re.compile(r"[^\n]*\n\s*(\S[^\n]*)\n")
-# A formula, speech, a sentence's end, half a parenthesis, or half a number such as $13,258.
-_NOT_IN_A_NAME = re.compile(r'[=\\{}|"“”]|[.!]\Z|[(\[][^)\]]*\Z|^\d{3}\b|[$€£]\d')
+# A formula, speech, half a parenthesis, half a number such as $13,258, or half a subscript.
+_NOT_IN_A_NAME = re.compile(r'[=\\{}|"“”]|[(\[][^)\]]*\Z|^\d{3}\b|[$€£]\d+\Z|^[ᵢ-ᵪ₀-ₜ]')
+_ABBREVIATION = re.compile(r"\b(?:[A-Z][a-z]{0,3}|no)\.\Z")
 
 
-def starts_csv(head: str, *, ended: bool, is_first: bool) -> bool | None:
-    """Say whether a line amid prose is a header, or return `None` until two lines have shown it."""
+def starts_csv(head: str, *, ended: bool, is_first: bool = False, above: str = "") -> bool | None:
+    """Say whether a line amid prose is a header, or return `None` until two lines have shown it.
+
+    `above` is the line before it.
+    """
     head = head[:_LONGEST_HEADER]
     ended |= len(head) == _LONGEST_HEADER
     first, newline, _ = head.partition("\n")
@@ -28,6 +32,8 @@ def starts_csv(head: str, *, ended: bool, is_first: bool) -> bool | None:
         return None
     delimiter = delimiter_of(first)
     names = cells_of(first, delimiter)
+    if count_filled(cells_of(above, delimiter)) >= len(names) and not has_spaces(above, delimiter):
+        return False  # a row, under a header that was not known for one
     is_one_name = is_first and first.isascii() and first.strip().isidentifier()
     # Prose has commas too, nearly always with a space after them.
     is_doubtful = is_one_name or any(
@@ -44,12 +50,15 @@ def starts_csv(head: str, *, ended: bool, is_first: bool) -> bool | None:
     fits = len(cells_of(row, delimiter_of(row) if is_one_name else delimiter)) == len(names)
     has_phrases = is_one_name or any(" " in name for name in names)
     is_prose = SENTENCE_END.search(first) or (has_phrases and SENTENCE_END.search(row))
-    is_odd = _MARKDOWN.match(row) or not names[-1] or not has_spaces(row, delimiter)
+    is_spaced = has_spaces(row.replace(f'{delimiter}"', f'{delimiter} "'), delimiter)
+    is_odd = _MARKDOWN.match(row) or not names[-1] or not is_spaced
     return fits and not (is_prose or is_odd)
 
 
 def _are_names(cells: list[str], most_words: int) -> bool:
     if count_filled(cells) < 2 or any(len(cell.split()) > most_words for cell in cells):
+        return False
+    if cells[-1].endswith((".", "!")) and not _ABBREVIATION.search(cells[-1]):
         return False
     return not any(map(_NOT_IN_A_NAME.search, cells)) and any(map(str.isalpha, "".join(cells)))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ipystream.formats import schema
-from ipystream.formats.repairs import CUT
+from ipystream.formats.repairs import CUT, counted
 from ipystream.model.options import Options
 from ipystream.model.repair import Repair
 
@@ -67,7 +67,9 @@ class Records:
             cells.pop()
         record.cells = named(header, cells)
         if len(cells) != len(header) and not record.errors:
-            record.remarks.append(f"{len(cells):,} cells where the header has {len(header):,}")
+            record.remarks.append(
+                f"{counted(len(cells), 'cell')} where the header has {len(header):,}"
+            )
             record.cells |= dict.fromkeys(header[len(cells) :])
         name = f"row {len(self.closed) + 1:,}"
         self.repairs += [Repair(record.position, f"{name}: {each}") for each in record.remarks]

@@ -61,6 +61,7 @@ DECODINGS = {
     "visible json": _decoding("json", rf"\r{_INVISIBLE}", _RETURN, f"[{_INVISIBLE}]"),
     "json in json": _decoding("json", r"\\", f"(?P<json>{JSON_ESCAPE})"),
     "xml": _decoding("visible", r"&<\]", _REFERENCE, _CDATA, drops_markup=True),
+    "csv": _decoding("visible", '"', '(?P<doubled>"")'),
     "markdown": _decoding("visible", r"\\&", _MARKDOWN_ESCAPE, _REFERENCE),
     "markdown without marks": _decoding(
         "visible",
@@ -82,7 +83,7 @@ def _meaning(match: re.Match[str]) -> str:
             return "\n"
         case "json":
             return str(json.loads(f'"{match[0]}"'))
-        case "markdown":
+        case "markdown" | "doubled":
             return match[0][1]
         case "reference":
             return visible(html.unescape(match[0]))

@@ -257,3 +257,34 @@ def test_the_fuzz_targets_seeds(seed):
 )
 def test_any_text_is_safe_at_any_chunking(parts):
     check("".join(parts).encode())
+
+
+@pytest.mark.parametrize(
+    ("label", "body"),
+    [
+        ("", "id,name\n007,Ada\n8,Bo"),
+        ("text", 'id, name\n007,"Ada"\n8, Bo'),
+        ("", json.dumps(TEXT_ROWS)),
+    ],
+)
+def test_records_in_a_fence_that_does_not_name_them_are_a_table(label, body):
+    outcome = table(f"Here:\n```{label}\n{body}\n```\nDone.")
+
+    assert outcome.rows == TEXT_ROWS
+    assert cells(outcome.html) == [["id", "name"], ["007", "Ada"], ["8", "Bo"]]
+
+
+@pytest.mark.parametrize("code", ["f(a,b)\ng(c,d)", "a,b = 1,2\nc,d = 3,4", "x", ""])
+def test_code_in_such_a_fence_stays_code(code):
+    assert cells(table(f"```\n{code}\n```").html) == []
+
+
+@pytest.mark.parametrize("header", ["No.,Name", "Name,Qty.", "Sales ($1000s),Year"])
+def test_a_name_may_have_a_full_stop_or_a_sum(header):
+    names = header.split(",")
+
+    assert table(f"{header}\nA,B\n").rows == [dict(zip(names, "AB", strict=True))]
+
+
+def test_no_row_stands_in_for_a_header_that_is_not_known_for_one():
+    assert table("P(x|y),n=\nlow,few\nhigh,many\n").rows == "the answer holds no records"

@@ -3,11 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import chain, islice
 from weakref import WeakKeyDictionary
 
 from ipystream.formats.base import Format
-from ipystream.formats.detect import is_html_page
-from ipystream.formats.fences import DELIMITERS, LONGEST_AS_CODE, content_of, language_of
+from ipystream.formats.detect import detect_amid_prose, is_html_page
+from ipystream.formats.fences import (
+    DELIMITERS,
+    LONGEST_AS_CODE,
+    PLAIN_LABELS,
+    content_of,
+    language_of,
+)
 from ipystream.formats.markdown.block import nodes
 from ipystream.formats.markdown.drawing.code import Code, Indenter
 from ipystream.formats.markdown.drawing.figure import Figure, draw_figure
@@ -23,6 +30,9 @@ from ipystream.model.options import FenceFunction, Options
 
 CodeNode = nodes.Fence | nodes.IndentedCode
 
+_HEAD_LINES = 5
+_HEAD_CHARS = 4_000
+
 # A closed node may be drawn again, as when its list turns loose. Its function is called once.
 _FIGURES: WeakKeyDictionary[CodeNode, Figure] = WeakKeyDictionary()
 
@@ -30,6 +40,7 @@ _FIGURES: WeakKeyDictionary[CodeNode, Figure] = WeakKeyDictionary()
 class FenceRenderer:
     def __init__(self, options: Options) -> None:
         self._options = options
+        self._as_table = wants_table(options)
         self._code: dict[bool, Code] = {}  # by whether it is too long to colour
         self._data: Format | None = None
         self._items_fed = 0
@@ -48,7 +59,9 @@ class FenceRenderer:
             return [*self._as_code(node, language, direction, settled=True), block]
         if self._data and not self._goes_on(node, settled=settled):
             self._data, self._items_fed, self._fed_ahead = None, 0, ""
-        self._data = self._data or (None if function else self._data_format(node, language))
+        self._data = self._data or (
+            None if function else self._data_format(node, language, settled)
+        )
         if self._data and (blocks := self._as_data(self._data, node, settled=settled)):
             whole = element("<div>", blocks, settled=settled)
             return [whole, _source(node, language)] if settled else [whole]
@@ -65,9 +78,11 @@ class FenceRenderer:
     def _content(self, language: str) -> str:
         return (content_of(language) if self._options.dialect == "chat" else None) or ""
 
-    def _data_format(self, node: CodeNode, language: str) -> Format | None:
+    def _data_format(self, node: CodeNode, language: str, settled: bool) -> Format | None:
         options, content = self._options, self._content(language)
-        is_table = content in DELIMITERS or (content == "json" and wants_table(options))
+        if isinstance(node, nodes.Fence) and options.dialect == "chat" and not content:
+            content = guess_content(node, as_table=self._as_table, ended=settled)
+        is_table = content in DELIMITERS or (content == "json" and self._as_table)
         is_long = node.size > LONGEST_AS_CODE.get(content, node.size)
         is_tree = is_long and not is_html_page((node.items or node.extra)[0].lstrip())
         return data_format(content, options) if is_table or is_tree else None
@@ -140,6 +155,21 @@ class CodeFormat:
 
     def notes(self) -> Sequence[Note]:
         return ()
+
+
+def guess_content(fence: nodes.Fence, *, as_table: bool, ended: bool) -> str:
+    """Return "json" or "csv" if the first lines show that, and the label leaves it open."""
+    if language_of(fence.language) not in PLAIN_LABELS:
+        return ""
+    lines = islice(chain(fence.items, fence.extra), _HEAD_LINES)
+    head = "".join(line[:_HEAD_CHARS] for line in lines).lstrip()
+    if not fence.language and detect_amid_prose(head, ended=ended) == "json":
+        return "json"
+    if not as_table:
+        return ""
+    from ipystream.formats.table.lines import starts_csv
+
+    return "csv" if starts_csv(head, ended=ended) else ""
 
 
 def _code_block(lines: list[Block], language: str, direction: str, *, settled: bool) -> Block:

@@ -15,7 +15,7 @@ from ipystream.model.options import FenceFunction, Options
 # IPython's display methods, in the order in which they are tried.
 _METHODS = {"image/svg+xml": "_repr_svg_", "image/png": "_repr_png_", "text/html": "_repr_html_"}
 _SVG_FILE = re.compile(r"\s*(?:<[?!][^>]*>\s*)*<svg[\s>]")
-_SVG_ELEMENT = re.compile(r"<svg[\s>].*?</svg>", re.DOTALL)
+_SVG_TAG = re.compile(r"<svg(?:\s[^<>]*)?(?<!/)>|(?P<closer></svg>)")
 _SVG_NAMESPACE = "http://www.w3.org/2000/svg"
 
 
@@ -47,11 +47,26 @@ def _html(drawn: object, alt: str, options: Options) -> str:
     media_type, data = ("text/html", drawn) if isinstance(drawn, str) else _representation(drawn)
     if media_type == "image/png":
         return image(b64decode(data) if isinstance(data, str) else data)
-    if media_type == "image/svg+xml" or (
-        _SVG_FILE.match(data) and data.rstrip().endswith("</svg>")
-    ):
+    spans = [] if media_type == "image/svg+xml" else _svg_spans(data)
+    is_file = len(spans) == 1 and _SVG_FILE.match(data) and not data[spans[0][1] :].strip()
+    if media_type == "image/svg+xml" or is_file:
         return image(data)
-    return _SVG_ELEMENT.sub(lambda svg: image(svg[0]), data)
+    html: str = data
+    for start, end in reversed(spans):
+        html = html[:start] + image(html[start:end]) + html[end:]
+    return html
+
+
+def _svg_spans(html: str) -> list[tuple[int, int]]:
+    """Return where each outermost `<svg>` element starts and ends."""
+    spans, open_at = [], []
+    for tag in _SVG_TAG.finditer(html):
+        if not tag["closer"]:
+            open_at.append(tag.start())
+        elif open_at:
+            start = open_at.pop()
+            spans += [] if open_at else [(start, tag.end())]
+    return spans
 
 
 def _representation(drawn: Any) -> tuple[str, Any]:
