@@ -40,13 +40,14 @@ window.WebSocket = class extends WebSocket {
 };
 """
 LAST_WORD = "Finis"
-OURS_IS_DONE = "document.querySelector('.jp-RenderedHTML .ips-spoken')"
+OURS_IS_DONE = "document.querySelector('.jp-RenderedHTML .ips-footer > .ips-spoken')"
 IDIOM_IS_DONE = (
     f"document.querySelector('.jp-RenderedMarkdown')?.textContent.includes('{LAST_WORD}')"
 )
 IDIOM = "so_far = ''\n{before}\nfor chunk in source({{seconds}}):\n    so_far += chunk\n    {each}"
 WAYS = {
-    "output": ("display_stream(source({seconds}))", OURS_IS_DONE),
+    "auto": ("display_stream(source({seconds}))", OURS_IS_DONE),
+    "output": ("display_stream(source({seconds}), view='output')", OURS_IS_DONE),
     "widget": ("display_stream(source({seconds}), view='widget')", OURS_IS_DONE),
     "placed": (
         "w = StreamWidget(); display(w); display_stream(source({seconds}), view=w)",
@@ -93,6 +94,7 @@ def measure(server: Jupyter, way: str, text: str, seconds: float, times: int = 1
     (server.folder / "text.txt").write_text(text, encoding="utf-8")
     notebook = server.new(SETUP, code.format(seconds=seconds))
     notebook.run(0)
+    notebook.wait_for_probe()
     runs = sorted(_run(notebook, is_done) for _ in range(times))
     server.close_all()
     return runs

@@ -17,12 +17,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from itertools import compress, count
-from operator import attrgetter, is_not
+from operator import attrgetter, ne
 
 from ipystream.model.markup import sanitize
 from ipystream.model.roles import Role, role_of
 
 _size = attrgetter("size")
+_FEW = 8
 
 
 class Block:
@@ -111,8 +112,10 @@ def to_html(blocks: Iterable[Block], edit: Callable[[str], str] | None = None) -
     return "".join(pieces)
 
 
-def common_prefix(
-    old: Sequence[object], new: Sequence[object], differ: Callable[[object, object], bool] = is_not
-) -> int:
-    """Return how many leading items are alike, which by default is to be the same objects."""
-    return next(compress(count(), map(differ, old, new)), min(len(old), len(new)))
+def common_prefix(old: Sequence[object], new: Sequence[object]) -> int:
+    """Return how many leading items are equal. Blocks are equal only if they are one object."""
+    length = min(len(old), len(new))
+    # Most often only the last few differ, and comparing slices is many times faster than a loop.
+    start = max(0, length - _FEW)
+    start *= old[:start] == new[:start]
+    return next(compress(count(start), map(ne, old[start:], new[start:])), length)

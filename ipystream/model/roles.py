@@ -7,11 +7,12 @@ first tag. All HTML here is sanitised or our own, so its text holds no "<".
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Literal, cast
 
 Role = Literal[
     "heading",  # it says what the rest of its parent is
+    "tree_line",  # a heading that is also a line of a tree
     "numbered",
     "item",
     "code",
@@ -25,6 +26,7 @@ Role = Literal[
 
 _STARTS: dict[Role, str] = {
     "heading": r"<summary\b|<thead\b",
+    "tree_line": r"<summary>.*\n</summary>",
     "numbered": r"<ol\b",
     "item": r"<li\b",
     "code": r'<pre class="ips-code"',
@@ -35,11 +37,17 @@ _STARTS: dict[Role, str] = {
     "scroller": r'<div class="[\w -]*ips-scroll"',
     "call": r'<details class="ips-call\b',
 }
-_ROLE = re.compile("|".join(f"(?P<{role}>{start})" for role, start in _STARTS.items()))
 _TAG = re.compile(r'<[^">]*(?:"[^"]*"[^">]*)*>')
 # An attribute's value may hold what looks like a tag, so such a tag is passed over as a whole.
 _WITH_BRACKET_IN_ATTRIBUTE = r'<[^">]*(?:"[^"<]*"[^">]*)*"[^"<]*<'
 _FIRST_NUMBER = re.compile(r' start="(\d+)"')
+
+
+def _any_of(roles: Iterable[Role]) -> str:
+    return "|".join(f"(?P<{role}>{_STARTS[role]})" for role in roles)
+
+
+_ROLE = re.compile(_any_of(_STARTS))
 
 
 def role_of(html: str) -> Role | None:
@@ -48,14 +56,14 @@ def role_of(html: str) -> Role | None:
     return cast("Role", found.lastgroup) if found else None
 
 
-def tag_editor(edits: Mapping[Role | None, Callable[[str], str]]) -> Callable[[str], str]:
+def tag_editor(edits: Mapping[Role, Callable[[str], str]]) -> Callable[[str], str]:
     """Return a function of HTML that rewrites each tag with the edit for its role."""
-    starts = "|".join(_STARTS[role] for role in edits if role)
+    starts = _any_of(edits)
     may_hold = re.compile(starts).search
     tags = re.compile(f"(?={starts}|{_WITH_BRACKET_IN_ATTRIBUTE}){_TAG.pattern}")
 
     def edit(tag: re.Match[str]) -> str:
-        return edits.get(role_of(tag[0]), str)(tag[0])
+        return edits[cast("Role", tag.lastgroup)](tag[0]) if tag.lastgroup else tag[0]
 
     return lambda html: tags.sub(edit, html) if may_hold(html) else html
 

@@ -86,5 +86,7 @@ def _brief(text: str) -> str:
 def _readable(string: re.Match[str]) -> str:
     text, closer, colon = string.groups("")
     with suppress(ValueError):
-        text = json.loads(f'"{text}"', strict=False)
+        decoded = json.loads(f'"{text}"', strict=False)
+        # A character with no look stays an escape. Dropping it could join the halves of a secret.
+        text = decoded if "".join(decoded.split()).isprintable() else text
     return f"{text}: " if colon else f'"{text}{closer}'

@@ -18,6 +18,8 @@ _EMPTY = Block('<div class="ips-status ips-is-info">The stream was empty.</div>'
 _THINKING = Block('<summary class="ips-thinking">Thinking</summary>')
 _THINKING_UNSEEN = Block('<div class="ips-thinking">Thinking</div>', settled=False)
 _SOURCES = Block('<div class="ips-label">Sources</div>')
+_BARE_STARTS = {kind: Block(f'<div class="ips-{kind}">') for kind in ("reasoning", "sources")}
+_BARE_END = Block("</div>")
 
 
 class Layout:
@@ -65,7 +67,8 @@ def lay_out(part: PartFrame, options: Options | None = None) -> Sequence[Block]:
         case "sources" if options:
             return [_group("sources", [_SOURCES, *body], settled=part.finished)]
         case "reasoning" | "sources":
-            return [_group(part.kind, body)] if body else []
+            # Bare blocks are only ever joined. An element would add up all sizes in each frame.
+            return [_BARE_STARTS[part.kind], *body, _BARE_END] if body else []
         case "notice" if options:
             return [_group("notice", body)]
     return body

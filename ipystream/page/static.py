@@ -37,11 +37,12 @@ def html_of(blocks: Iterable[Block], *, with_buttons: bool = True) -> str:
     An output that is replaced in every frame gets no buttons, as a click on it would be lost.
     """
     code_blocks = count()
-    edits: dict[Role | None, Callable[[str], str]] = {
+    edits: dict[Role, Callable[[str], str]] = {
         # Browsers hide <rp>, so a viewer with no styles shows only the TeX beside the MathML.
         "formula": lambda tag: f"<rp>{tag}",
         "formula_end": lambda tag: f"{tag}</rp>",
-        # An untrusted notebook loses the style sheet, and keeps these.
+        # An untrusted notebook loses the style sheet, and keeps these two.
+        "tree_line": lambda _: '<summary style="display:block">',
         "scroller": lambda tag: f'{tag[:-1]} style="max-height:30em;overflow:auto">',
     }
     if with_buttons:

@@ -13,7 +13,6 @@ points, of the leaves that its patch replaces, joined. So a growing leaf is not 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from operator import ne
 from typing import Any
 
 from ipystream.model.blocks import Block, common_prefix, to_html
@@ -88,6 +87,6 @@ class _Quoter:
         start = known.find(opening, self._position, self._position + _REACH)
         if start < 0 or len(opening) < _SHORTEST_QUOTATION:
             return html
-        length = common_prefix(known[start : start + len(html)], html, ne)
+        length = common_prefix(known[start : start + len(html)], html)
         self._position = start + length
         return [start, self._position, html[length:]]

@@ -12,6 +12,12 @@ from tests.support.shapes import SHAPES
 IMPORTS = "from ipystream import *\nfrom helpers import *\n"
 OPENING = "# Prices\n\nTickets cost $5 and $10 at the **door**.\n\n" + SHAPES["answer"](1500)
 CLOSING = SHAPES["answer"](6000) + "So $x = \\frac{-b}{2a}$ at the end."
+LEFT_ENDS = """fold => [fold.firstChild.firstChild, fold.lastChild].map(node => {
+    const range = new Range(), at = node.data.search(/[{}]/);
+    range.setStart(node, at);
+    range.setEnd(node, at + 1);
+    return range.getBoundingClientRect().left;
+})"""
 EVERYTHING = """<think>Let me **see**.</think>
 ## Heading
 
@@ -70,7 +76,8 @@ def test_a_long_answer_streams_keeps_a_selection_and_reopens(lab, app):
 
 
 def test_untrusted_it_keeps_its_text_and_formulas_and_hides_its_buttons(lab):
-    notebook = lab.new(f"{IMPORTS}display_stream({OPENING + CLOSING!r})")
+    tree = SHAPES["json"](3000)
+    notebook = lab.new(f"{IMPORTS}display_stream({OPENING + CLOSING!r})\ndisplay_stream({tree!r})")
     notebook.run(0)
     stranger = notebook.save()
     stranger.metadata["sent_by"] = "someone else"
@@ -84,6 +91,9 @@ def test_untrusted_it_keeps_its_text_and_formulas_and_hides_its_buttons(lab):
         assert "Copy" not in output.inner_text()
         notebook.panel.locator("style").evaluate_all("all => all.forEach(each => each.remove())")
     assert "Answer complete" not in output.inner_text()
+    assert output.locator(".ips-tree").bounding_box()["height"] < 500
+    left_ends = output.locator(".ips-tree details details details").first.evaluate(LEFT_ENDS)
+    assert left_ends[0] == left_ends[1]
 
 
 def test_nbconverts_html_shows_the_answer(lab):

@@ -99,6 +99,7 @@ def test_each_result_is_in_the_row_of_its_call():
     ("arguments", "brief"),
     [
         ('{"a": "x\\": \\u00e9", "b": [1]}', 'a: "x": é", b: [1]'),
+        ('{"a": "b\\u007fc\\ud800"}', 'a: "b\\u007fc\\ud800"'),
         ('{"a": "cut \\u00', 'a: "cut'),
         ('{"a": {"b": 1}', "a: {b: 1}"),
         ('{"a": "' + "x" * 500, 'a: "' + "x" * 96 + "…"),

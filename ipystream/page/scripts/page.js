@@ -32,6 +32,7 @@ class Page {
   state = {};
   views = new Set();
   isLost = false;
+  isAbandoned = false;
   // Whether this browser page saw the stream begin. Only then does the static HTML reach it.
   isOriginal = false;
 
@@ -56,11 +57,11 @@ class Page {
 
   // Nothing more will come, as when the kernel has been restarted.
   abandon() {
-    if (this.state.busy) this.change({ state: { isAbandoned: true } });
+    if (this.state.busy) this.change({ isAbandoned: true });
   }
 
   change(values) {
-    Object.assign(this, values);
+    Object.assign(this, { isAbandoned: false }, values);
     for (const view of this.views) view.update();
     if (this.state.isReplaced && this.isOriginal) this.ask("close");
   }

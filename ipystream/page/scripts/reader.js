@@ -3,6 +3,7 @@
 
 const SWAP_MILLISECONDS = 30_000;
 const withoutSpace = (text) => text.replace(/\s+/g, "");
+const joined = (nodes) => nodes.map((node) => node.data).join("");
 
 function selectedRange(root) {
   const selection = getSelection();
@@ -25,21 +26,34 @@ function contentTexts(root) {
   return nodes;
 }
 
+// Returns how many of the nodes pass a test that the first ones pass and the others fail.
+function countPassing(nodes, test) {
+  let [low, high] = [0, nodes.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (test(nodes[middle])) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
 // A selection is noted as its text and its place, with no white space, which markup may change.
 function noteSelection(root) {
   const range = selectedRange(root);
   if (!range) return null;
-  const noted = { whole: withoutSpace(range.toString()), text: "", offset: 0 };
-  for (const node of contentTexts(root)) {
-    if (range.comparePoint(node, 0) > 0) break;
-    const isBefore = range.comparePoint(node, node.length) < 0;
-    const start = isBefore ? node.length : node === range.startContainer ? range.startOffset : 0;
-    const end = node === range.endContainer ? range.endOffset : node.length;
-    noted.offset += withoutSpace(node.data.slice(0, start)).length;
-    noted.text += withoutSpace(node.data.slice(start, end));
-  }
+  const nodes = contentTexts(root);
+  const first = countPassing(nodes, (node) => range.comparePoint(node, node.length) < 0);
+  const end = countPassing(nodes, (node) => range.comparePoint(node, 0) <= 0);
+  const skipped = nodes[first] === range.startContainer ? range.startOffset : 0;
+  const pieces = nodes.slice(first, end).map((node) => node.data);
+  if (nodes[end - 1] === range.endContainer) pieces.push(pieces.pop().slice(0, range.endOffset));
   const { anchorNode, anchorOffset } = getSelection();
-  return { ...noted, isBackward: anchorNode === range.endContainer && anchorOffset === range.endOffset };
+  return {
+    whole: withoutSpace(range.toString()),
+    text: withoutSpace(pieces.join("").slice(skipped)),
+    offset: withoutSpace(joined(nodes.slice(0, first)) + pieces.join("").slice(0, skipped)).length,
+    isBackward: anchorNode === range.endContainer && anchorOffset === range.endOffset,
+  };
 }
 
 // Returns the node and offset of the character that has `count` others before it.
@@ -54,7 +68,7 @@ function locate(nodes, count) {
 function restoreSelection(root, noted) {
   if (!noted?.text || withoutSpace(selectedRange(root)?.toString() ?? "") === noted.whole) return;
   const nodes = contentTexts(root);
-  const all = withoutSpace(nodes.map((node) => node.data).join(""));
+  const all = withoutSpace(joined(nodes));
   const places = [all.lastIndexOf(noted.text, noted.offset), all.indexOf(noted.text, noted.offset)];
   const distance = (place) => Math.abs(place - noted.offset);
   const [place] = places.filter((each) => each >= 0).sort((a, b) => distance(a) - distance(b));

@@ -61,12 +61,13 @@ class StreamView {
   }
 
   drawState() {
-    const { busy, canStop, announcement, isAbandoned, isReplaced } = this.page.state;
+    const { isAbandoned, state } = this.page;
+    const { busy, canStop, announcement, isReplaced } = isAbandoned ? {} : state;
     const remark = isAbandoned ? ABANDONED : isReplaced && !this.page.isOriginal ? UNSAVED : "";
     this.content.setAttribute("aria-busy", Boolean(busy));
     Object.assign(this.remark, { textContent: remark, hidden: !remark });
     if (!busy) Object.assign(this.stop, { textContent: "Stop", ariaDisabled: null });
-    if (isAbandoned) this.content.querySelector(".ips-dots")?.parentElement.setAttribute("hidden", "");
+    this.root.classList.toggle("ips-abandoned", isAbandoned);
     if (this.spoken.textContent !== (announcement ?? "")) this.spoken.textContent = announcement ?? "";
     this.stop.hidden = !canStop;
     this.keepStopInReach();
