@@ -20,6 +20,7 @@ from types import ModuleType
 from typing import Any, Protocol
 
 from ipystream.adapters import frameworks, providers
+from ipystream.adapters.fields import generator_package
 from ipystream.adapters.response import ResponseState
 
 
@@ -54,7 +55,9 @@ def read_chunk(chunk: object, state: ResponseState) -> bool:
 
 def stream_of(source: object) -> Any:
     """Return the stream that the object holds, without starting it, or `None`."""
-    for unwrap in () if _is_plain(source) else _unwrappers():
+    if _is_plain(source) and generator_package(source) not in _module_paths():
+        return None
+    for unwrap in _unwrappers():
         if (stream := unwrap(source)) is not None:
             return stream
     return None
@@ -71,11 +74,16 @@ def _unwrappers() -> list[Callable[[object], object]]:
 
 
 def _modules() -> list[ModuleType]:
-    return [
-        import_module(f"{folder.__name__}.{module.name}")
+    return list(map(import_module, _module_paths().values()))
+
+
+@cache
+def _module_paths() -> dict[str, str]:
+    return {
+        module.name: f"{folder.__name__}.{module.name}"
         for folder in (providers, frameworks)
         for module in iter_modules(folder.__path__)
-    ]
+    }
 
 
 def _is_plain(value: object) -> bool:

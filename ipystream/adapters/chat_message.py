@@ -65,6 +65,7 @@ class ChatMessage:
         """LiteLLM passes Anthropic's thinking on in pieces, and the signature ends each block."""
         if not isinstance(block, dict):
             return
+        block.pop("index", None)
         last = self._thinking[-1] if self._thinking else {}
         if last.get("signature") or not last.get("type") == block.get("type") == "thinking":
             self._thinking.append({})

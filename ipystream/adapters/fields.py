@@ -9,6 +9,7 @@ from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from enum import Enum
 from functools import cache, lru_cache
+from types import AsyncGeneratorType, FrameType, GeneratorType
 from typing import Any
 
 _MAPPINGS = (dict, Mapping)  # the first is far quicker to check
@@ -69,6 +70,18 @@ def word(value: object) -> str:
 def class_names(value: object, package: str) -> tuple[str, ...]:
     """Return the names of the value's class and bases that the package defines."""
     return _class_names(type(value), package)  # type: ignore[arg-type]
+
+
+def generator_frame(value: object) -> FrameType | None:
+    """Return the frame of a generator of either kind, which tells whose it is."""
+    if isinstance(value, GeneratorType):
+        return value.gi_frame
+    return value.ag_frame if isinstance(value, AsyncGeneratorType) else None
+
+
+def generator_package(value: object) -> str:
+    frame = generator_frame(value)
+    return string(frame.f_globals, "__name__").partition(".")[0] if frame else ""
 
 
 def plain(value: Any, **dump_options: bool) -> Any:

@@ -27,6 +27,7 @@ class Content:
         self.sources: list[tuple[str, str, str]] = []
         self.writer: PathWriter | None = None
         self.arguments: list[str] = []
+        self.searches: dict[str, None] = {}  # in order, with no repeats
 
     def add(self, part: object) -> None:
         """Join text to the text before it. A part with a signature must go back as it came."""
@@ -102,6 +103,13 @@ def read_usage(holder: object, state: ResponseState) -> None:
     )
     # The other providers count what tools return as input, and thoughts as output.
     state.usage(total(prompt, tools), total(answer, thought), thought)
+
+
+def finish(reason: str, state: ResponseState) -> None:
+    if searches := not state.finished and state.memo(Content).searches:
+        state.notice(f"Searched for: {'; '.join(searches)}")  # any sooner, it would part the text
+    state.history(*state.memo(Content).messages())
+    state.finish(reason)
 
 
 def total(count: int | None, more: int | None) -> int | None:
@@ -184,8 +192,11 @@ def _read_grounding(grounding: object, state: ResponseState) -> None:
     new = [_source(chunk) for chunk in items(field(grounding, "grounding_chunks"))]
     # The indexes count through all of a stream's sources, whether it repeats them or not.
     sources += new[len(sources) :] if new[: len(sources)] == sources else new
-    text = state.positions.text()
+    for kind in ("web_search", "image_search", "retrieval"):
+        queries = items(field(grounding, f"{kind}_queries"))
+        state.memo(Content).searches.update(dict.fromkeys(filter(None, map(string, queries))))
     for support in items(field(grounding, "grounding_supports")):
+        text = state.positions.text()
         end = characters(text, integer(field(support, "segment", "end_index")))
         passage = string(support, "segment", "text")
         if not text.endswith(passage, 0, end):  # it is counted from the start of a later part

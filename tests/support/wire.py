@@ -13,6 +13,7 @@ REFUSAL = " I won't go on."
 FAILURE = "The server is busy"
 MODEL = "scripted-1"
 READ, WRITTEN = 21, 34
+SIGNATURE = "++//c2VhbGVk"  # Base64 that differs from its URL-safe form
 
 
 def fragments(arguments):
@@ -26,7 +27,7 @@ def chat_chunk(finish=None, index=0, **delta):
     return {**head, "choices": [choice]}
 
 
-def chat(ending):
+def chat(ending, calls=CALLS):
     yield chat_chunk(role="assistant", content="")
     yield from (chat_chunk(reasoning_content=piece) for piece in THOUGHTS)
     yield from (chat_chunk(content=piece) for piece in ANSWER)
@@ -37,11 +38,11 @@ def chat(ending):
     if ending == "refusal":
         yield chat_chunk(refusal=REFUSAL)
     if ending == "tools":
-        for index, (call_id, name, _) in enumerate(CALLS):
+        for index, (call_id, name, _) in enumerate(calls):
             function = {"name": name, "arguments": ""}
             call = {"index": index, "id": call_id, "type": "function", "function": function}
             yield chat_chunk(tool_calls=[call])
-        for pieces in zip(*(fragments(arguments) for *_, arguments in CALLS), strict=True):
+        for pieces in zip(*(fragments(arguments) for *_, arguments in calls), strict=True):
             for index, piece in enumerate(pieces):
                 yield chat_chunk(tool_calls=[{"index": index, "function": {"arguments": piece}}])
     reasons = {"tools": "tool_calls", "length": "length", "filter": "content_filter"}
@@ -54,7 +55,11 @@ _CHAT_USAGE = {"prompt_tokens": READ, "completion_tokens": WRITTEN, "total_token
 
 def chat_whole():
     calls = [
-        {"id": id_, "type": "function", "function": {"name": name, "arguments": json.dumps(args)}}
+        {
+            "id": id_,
+            "type": "function",
+            "function": {"name": name, "arguments": "".join(fragments(args))},
+        }
         for id_, name, args in CALLS
     ]
     message = {"role": "assistant", "content": "".join(ANSWER), "tool_calls": calls}
@@ -63,34 +68,35 @@ def chat_whole():
     return {**chat_chunk(), "object": "chat.completion", "choices": choices, "usage": _CHAT_USAGE}
 
 
-def _response_items(ending):
+def _response_items(ending, calls=CALLS):
     """Each item as it starts, as it ends, and its deltas."""
     summary = {"type": "summary_text", "text": "".join(THOUGHTS)}
     start = {"id": "r", "type": "reasoning", "summary": []}
-    yield start, {"summary": [summary]}, "reasoning_summary_text", THOUGHTS
+    done = {"summary": [summary], "encrypted_content": SIGNATURE}
+    yield start, done, "reasoning_summary_text", THOUGHTS
     start = {"id": "m", "type": "message", "role": "assistant", "content": []}
     part = {"type": "output_text", "text": "".join(ANSWER), "annotations": []}
     yield start, {"content": [part]}, "output_text", ANSWER
     if ending == "refusal":
         part = {"type": "refusal", "refusal": REFUSAL}
         yield {**start, "id": "n"}, {"content": [part]}, "refusal", [REFUSAL]
-    for call_id, name, arguments in CALLS if ending == "tools" else ():
+    for call_id, name, arguments in calls if ending == "tools" else ():
         start = {"id": "f" + call_id, "type": "function_call", "call_id": call_id, "name": name}
         done = {"arguments": "".join(fragments(arguments))}
         yield {**start, "arguments": ""}, done, "function_call_arguments", fragments(arguments)
 
 
-def responses_whole(ending="tools", status="completed"):
-    output = [{**start, **done} for start, done, *_ in _response_items(ending)]
+def responses_whole(ending="tools", status="completed", calls=CALLS):
+    output = [{**start, **done} for start, done, *_ in _response_items(ending, calls)]
     usage = {"input_tokens": READ, "output_tokens": WRITTEN, "total_tokens": READ + WRITTEN}
     head = {"id": "resp_1", "object": "response", "created_at": 0, "model": MODEL}
     return {**head, "status": status, "output": output, "usage": usage}
 
 
-def responses(ending):
+def responses(ending, calls=CALLS):
     empty = {**responses_whole(status="in_progress"), "output": [], "usage": None}
     yield {"type": "response.created", "response": empty}
-    for index, (start, done, kind, pieces) in enumerate(_response_items(ending)):
+    for index, (start, done, kind, pieces) in enumerate(_response_items(ending, calls)):
         at = {"output_index": index, "item_id": start["id"], "content_index": 0, "summary_index": 0}
         yield {"type": "response.output_item.added", "item": start, **at}
         for part in done.get("content", ()):
@@ -108,12 +114,12 @@ def responses(ending):
         last = {**responses_whole(ending, "incomplete"), "incomplete_details": {"reason": reason}}
         yield {"type": "response.incomplete", "response": last}
     elif ending != "eof":
-        yield {"type": "response.completed", "response": responses_whole(ending)}
+        yield {"type": "response.completed", "response": responses_whole(ending, calls=calls)}
 
 
 def anthropic_whole():
     content = [
-        {"type": "thinking", "thinking": "".join(THOUGHTS), "signature": "hidden"},
+        {"type": "thinking", "thinking": "".join(THOUGHTS), "signature": SIGNATURE},
         {"type": "redacted_thinking", "data": "hidden"},
         {"type": "text", "text": "".join(ANSWER)},
         *({"type": "tool_use", "id": i, "name": name, "input": args} for i, name, args in CALLS),
@@ -123,7 +129,7 @@ def anthropic_whole():
     return {**head, "content": content, "stop_reason": "tool_use", "usage": usage}
 
 
-def anthropic(ending):
+def anthropic(ending, calls=CALLS):
     usage = {"input_tokens": READ, "output_tokens": 2}
     empty = {**anthropic_whole(), "content": [], "stop_reason": None, "usage": usage}
     yield {"type": "message_start", "message": empty}
@@ -133,13 +139,16 @@ def anthropic(ending):
         ({"type": "redacted_thinking", "data": "hidden"}, "", "", []),
         ({"type": "text", "text": ""}, "text", "text", ANSWER),
     ]
-    for call_id, name, arguments in CALLS if ending == "tools" else ():
+    for call_id, name, arguments in calls if ending == "tools" else ():
         start = {"type": "tool_use", "id": call_id, "name": name, "input": {}}
         blocks.append((start, "input_json", "partial_json", fragments(arguments)))
     for index, (start, kind, key, pieces) in enumerate(blocks):
         yield {"type": "content_block_start", "index": index, "content_block": start}
         for piece in pieces:
             delta = {"type": f"{kind}_delta", key: piece}
+            yield {"type": "content_block_delta", "index": index, "delta": delta}
+        if kind == "thinking":
+            delta = {"type": "signature_delta", "signature": SIGNATURE}
             yield {"type": "content_block_delta", "index": index, "delta": delta}
         yield {"type": "content_block_stop", "index": index}
     if ending == "error":
@@ -159,15 +168,16 @@ def gemini_chunk(parts, written=1, **candidate):
     return {"candidates": candidates, "usageMetadata": usage, "modelVersion": MODEL}
 
 
-def gemini(ending):
+def gemini(ending, calls=CALLS):
     yield from (gemini_chunk([{"text": piece, "thought": True}]) for piece in THOUGHTS)
     yield from (gemini_chunk([{"text": piece}], 2 + count) for count, piece in enumerate(ANSWER))
     if ending == "error":
         yield {"error": {"code": 503, "message": FAILURE, "status": "UNAVAILABLE"}}
     elif ending != "eof":
-        calls = [{"functionCall": {"name": name, "args": args}} for _, name, args in CALLS]
+        parts = [{"functionCall": {"name": name, "args": args}} for _, name, args in calls]
+        parts[0]["thoughtSignature"] = SIGNATURE
         reason = {"length": "MAX_TOKENS", "filter": "SAFETY"}.get(ending, "STOP")
-        yield gemini_chunk(calls if ending == "tools" else [], WRITTEN - 4, finishReason=reason)
+        yield gemini_chunk(parts if ending == "tools" else [], WRITTEN - 4, finishReason=reason)
 
 
 def gemini_whole():
@@ -184,14 +194,15 @@ def ollama_chunk(content="", reason=None, **fields):
     return {**head, "message": message, "done": bool(reason), **(end if reason else {})}
 
 
-_OLLAMA_CALLS = [{"function": {"name": name, "arguments": args}} for _, name, args in CALLS]
+def _ollama_calls(calls):
+    return [{"function": {"name": name, "arguments": args}} for _, name, args in calls]
 
 
-def ollama(ending):
+def ollama(ending, calls=CALLS):
     yield from (ollama_chunk(thinking=piece) for piece in THOUGHTS)
     yield from (ollama_chunk(piece) for piece in ANSWER)
     if ending == "tools":
-        yield from (ollama_chunk(tool_calls=[call]) for call in _OLLAMA_CALLS)
+        yield from (ollama_chunk(tool_calls=[call]) for call in _ollama_calls(calls))
     if ending == "error":
         yield {"error": FAILURE}
     elif ending != "eof":
@@ -200,7 +211,7 @@ def ollama(ending):
 
 def ollama_whole():
     thinking = "".join(THOUGHTS)
-    return ollama_chunk("".join(ANSWER), "stop", thinking=thinking, tool_calls=_OLLAMA_CALLS)
+    return ollama_chunk("".join(ANSWER), "stop", thinking=thinking, tool_calls=_ollama_calls(CALLS))
 
 
 STREAMS = {story.__name__: story for story in (chat, responses, anthropic, gemini, ollama)}
@@ -222,9 +233,9 @@ ENDINGS = {
 }
 
 
-def events_on_the_wire(api, ending):
+def events_on_the_wire(api, ending, calls=CALLS):
     """Yield the text of each event, as the API's server writes it."""
-    for payload in STREAMS[api](ending):
+    for payload in STREAMS[api](ending, calls):
         text = json.dumps(payload, ensure_ascii=api == "ollama")  # its client splits at U+2028
         if api == "ollama" or (api == "gemini" and "error" in payload):
             yield text + "\n"

@@ -56,4 +56,4 @@ def _read_turn(event: object, reason: str, state: ResponseState) -> None:
             parts.read_part(part, state)
     parts.read_sources(event, state)
     parts.read_usage(event, state)
-    state.finish(reason or "stop")
+    parts.finish(reason or "stop", state)

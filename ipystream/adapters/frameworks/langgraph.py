@@ -6,7 +6,15 @@ import re
 from typing import Any, NamedTuple
 
 from ipystream.adapters import graph_run as run
-from ipystream.adapters.fields import first_string, get, has, items, string
+from ipystream.adapters.fields import (
+    first_string,
+    generator_frame,
+    generator_package,
+    get,
+    has,
+    items,
+    string,
+)
 from ipystream.adapters.frameworks import langchain
 from ipystream.adapters.graph_run import GraphRun
 from ipystream.adapters.response import ResponseState
@@ -22,6 +30,26 @@ class _Part(NamedTuple):
     mode: str  # empty if the chunk does not say, and its shape does not tell
     data: Any
     is_bare: bool = False
+
+
+class _Labelled(dict[str, Any]):
+    """A chunk as the graph gave it, which also knows its stream mode."""
+
+    mode = ""
+
+
+def stream_of(source: Any) -> object:
+    """A state with no messages looks like any dict, so the mode is taken from the call itself."""
+    frame = generator_frame(source) if generator_package(source) == "langgraph" else None
+    if frame is None or "stream_mode" not in frame.f_locals:
+        return None
+    arguments = frame.f_locals
+    mode = string(arguments["stream_mode"] or get(arguments, "self", "stream_mode"))
+    if mode not in ("updates", "values", "custom") or arguments.get("version", "v1") != "v1":
+        return None
+    if hasattr(source, "__aiter__"):
+        return (_with_mode(chunk, mode) async for chunk in source)
+    return (_with_mode(chunk, mode) for chunk in source)
 
 
 def matches(chunk: object) -> bool:
@@ -68,21 +96,31 @@ def read(chunk: object, state: ResponseState) -> None:
     run.read_interrupts(items(get(chunk, "params") or chunk, "interrupts"), stream)
 
 
+def _with_mode(chunk: Any, mode: str) -> object:
+    if isinstance(chunk, tuple) and len(chunk) == 2 and isinstance(chunk[0], tuple):
+        return chunk[0], _with_mode(chunk[1], mode)
+    if type(chunk) is dict:
+        chunk = _Labelled(chunk)
+        chunk.mode = mode
+    return chunk
+
+
 def _part(chunk: Any) -> _Part:
     if isinstance(chunk, dict):
         if string(chunk, "type") in _MODES and "ns" in chunk and "data" in chunk:  # version 2
-            return _labelled(items(chunk, "ns"), chunk["type"], chunk["data"])
+            return _named(items(chunk, "ns"), chunk["type"], chunk["data"])
         if string(chunk, "method") and has(params := chunk.get("params"), "namespace"):  # version 3
-            return _labelled(items(params, "namespace"), chunk["method"], get(params, "data"))
+            return _named(items(params, "namespace"), chunk["method"], get(params, "data"))
     path: Any = ()
     if isinstance(chunk, tuple) and len(chunk) in (2, 3) and isinstance(chunk[0], tuple):
         path, chunk = chunk[0], chunk[1:] if len(chunk) == 3 else chunk[1]
     if _is_pair(chunk) and string(chunk[0]) in _MODES:
-        return _labelled(path, *chunk)
-    return _Part(list(map(str, path)), _mode_of(chunk), chunk, is_bare=True)
+        return _named(path, *chunk)
+    mode = chunk.mode if isinstance(chunk, _Labelled) else _mode_of(chunk)
+    return _Part(list(map(str, path)), mode, chunk, is_bare=True)
 
 
-def _labelled(path: Any, mode: str, data: object) -> _Part:
+def _named(path: Any, mode: str, data: object) -> _Part:
     fits = _is_pair(data) if mode == "messages" else mode == "custom" or not isinstance(data, str)
     return _Part(list(map(str, path)), mode if fits else "", data)
 

@@ -68,13 +68,15 @@ def _names(value: object) -> set[str]:
 
 
 async def _events(handler: Any) -> AsyncIterator[object]:
+    has_ended = False
     try:
         async for event in handler.stream_events():
             if "WorkflowFailedEvent" not in _names(event):
                 yield event
-    except GeneratorExit:  # the run is a task of its own, and would go on
-        await handler.cancel_run()
-        raise
+        has_ended = True
+    finally:
+        if not (has_ended or handler.is_done()):  # the run is a task of its own, and would go on
+            await handler.cancel_run()
     await handler  # which raises the error that ended the run
 
 

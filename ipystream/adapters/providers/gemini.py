@@ -53,8 +53,7 @@ def read(chunk: object, state: ResponseState) -> None:
     if reason == "CONTINUATION":
         state.paused = reason
     elif reason:
-        state.history(*state.memo(parts.Content).messages())
-        state.finish(reason)
+        parts.finish(reason, state)
 
 
 def _read_automatic_results(chunk: object, state: ResponseState) -> None:
