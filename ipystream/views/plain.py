@@ -2,26 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import TextIO
 from weakref import WeakValueDictionary
 
 from ipystream.model.frame import Frame, PartFrame
 from ipystream.pipeline.controls import printable
 from ipystream.views.base import View
-
-_FORMS = {
-    "tool_call": "{0}({1})",
-    "tool_result": "{0} returned {1}",
-    "image": "{1}",
-    "sources": "{1}",
-}
+from ipystream.views.printing import SpeakerHeadings, keyed_parts
 
 # The view that is writing to each file, by the file's id.
 _owners: WeakValueDictionary[int, PlainView] = WeakValueDictionary()
 
 
 class PlainView(View):
-    """Writes the answer to `out`, and tools and notes to `errors`, so that it pipes clean.
+    """Writes the answer to `out`, and names, tools and notes to `errors`, so that it pipes clean.
 
     While one view streams to a file, any other writes to it only at its end, on lines of its own.
     """
@@ -31,23 +26,25 @@ class PlainView(View):
     def __init__(self, out: TextIO, errors: TextIO) -> None:
         self._out = out
         self._errors = errors
-        self._written: dict[object, int] = {}
+        self._written: dict[Hashable, int] = {}
+        self._headings = SpeakerHeadings()
         self._at_line_start = True
         self.is_live = _owners.setdefault(id(out), self) is self
 
     def draw(self, frame: Frame) -> int:
-        for part in frame.parts:
-            key = part.read_text
+        for key, part, speaker in keyed_parts(frame):
+            if key in self._written:
+                self._remark(self._headings.for_printed(speaker))
             if part.kind == "text":
-                if key not in self._written and self._written:
-                    self._end_line()
-                text = part.read_text()
-                self._write(text[self._written.get(key, 0) :])
-                self._written[key] = len(text)
+                self._write_text(key, part.read_text(), speaker)
             elif part.kind != "reasoning" and part.finished:
-                self._remark_on(part)
+                self._remark_once(key, part, speaker)
                 if part.result:
-                    self._remark_on(part.result._replace(name=part.name))
+                    self._remark_once(
+                        (key, "result"), part.result._replace(name=part.name), speaker
+                    )
+            if speaker is not None and not part.finished:
+                break  # the other speakers wait, or their words would mix
         return 0
 
     def finish(self, frame: Frame) -> None:
@@ -59,16 +56,24 @@ class PlainView(View):
         self._end_line()
         if not self._written and frame.status == "complete":
             self._remark("Only thoughts, and no answer" if frame.parts else "The stream was empty")
+        if any(part.kind == "text" and part.read_text is str for part in frame.parts):
+            self._remark("Past max_display_chars, parts may be left out. The result has them all")
         for note in frame.notes:
             self._remark("; ".join([note.label, *note.details]))
 
-    def _remark_on(self, part: PartFrame) -> None:
-        key = part.read_text if part.kind in _FORMS else id(part)
+    def _write_text(self, key: Hashable, text: str, speaker: str | None) -> None:
+        if new := text[self._written.get(key, 0) :]:
+            self._remark(self._headings.for_next(speaker))
+            if key not in self._written:
+                self._end_line()
+            self._write(new)
+            self._written[key] = len(text)
+
+    def _remark_once(self, key: Hashable, part: PartFrame, speaker: str | None) -> None:
         if key not in self._written:
             self._written[key] = 0
-            form = "{0} failed: {1}" if part.kind == "tool_result" and part.is_error else None
-            text = (form or _FORMS.get(part.kind, "{0}")).format(part.name, part.read_text())
-            self._remark("; ".join(filter(None, [text, *(note.label for note in part.notes)])))
+            self._remark(self._headings.for_next(speaker))
+            self._remark("; ".join(filter(None, [_describe(part), *(n.label for n in part.notes)])))
 
     def _write(self, text: str) -> None:
         if text:
@@ -78,9 +83,22 @@ class PlainView(View):
     def _end_line(self) -> None:
         self._write("" if self._at_line_start else "\n")
 
-    def _remark(self, text: str) -> None:
-        self._end_line()
-        _put(self._errors, f"[{text}]\n")
+    def _remark(self, text: str | None) -> None:
+        if text:
+            self._end_line()
+            _put(self._errors, f"[{text}]\n")
+
+
+def _describe(part: PartFrame) -> str:
+    text = part.read_text()
+    match part.kind:
+        case "tool_call":
+            return f"{part.name}({text})"
+        case "tool_result":
+            return f"{part.name or 'A tool'} {'failed:' if part.is_error else 'returned'} {text}"
+        case "sources":
+            return f"Sources:\n{text}"
+    return text
 
 
 def _put(file: TextIO, text: str) -> None:

@@ -25,6 +25,10 @@ _STYLES = {
     **dict.fromkeys(["ips-f", "ips-p", "ips-a"], "blue"),
     **dict.fromkeys(["ips-n", "ips-o"], "magenta"),
     **dict.fromkeys(["ips-c", "ips-thoughts", "ips-footer", "ips-is-info", "ips-limit"], "dim"),
+    **dict.fromkeys(["ips-call-time", "ips-label", "ips-quote"], "dim"),
+    "ips-speaker": "bold cyan",
+    "ips-call-name": "bold",
+    "ips-failed": "red",
     "ips-is-warning": "yellow",
     "math": "italic",
 }
@@ -75,9 +79,26 @@ def _block(node: HtmlElement, depth: int) -> Iterator[RenderableType]:
         yield Text("─" * 20, "dim")
     elif "ips-thoughts" in node.classes and "open" not in node.attrib:
         yield Text(printable(node[0].text_content()), "dim")
+    elif "ips-call" in node.classes:
+        yield from _call(node, depth)
     elif items := list(_children(node, depth)):
         indent = 2 if node.tag == "blockquote" else 0
         yield Padding(Group(*items), (0, 0, 0, indent), style=_style(node), expand=False)
+
+
+def _call(node: HtmlElement, depth: int) -> Iterator[RenderableType]:
+    """A row cannot be opened here, so what its summary leaves out is printed under it."""
+    summary = node[0]
+    for outcome in summary.find_class("ips-call-outcome"):
+        outcome.text = f"→ {outcome.text}"
+    line = _trimmed(_inline(summary))
+    line.style = _style(node)
+    node.remove(summary)
+    is_whole = "open" not in node.attrib and not any(
+        cell.text_content().endswith("…") for cell in summary[1:]
+    )
+    body = [] if is_whole else list(_children(node, depth))
+    yield Group(line, *(Padding(item, (0, 0, 0, 2), expand=False) for item in body))
 
 
 class _Items:
@@ -140,12 +161,16 @@ def _pieces(node: HtmlElement) -> Iterator[HtmlElement | str]:
         yield "\0"
     if node.tag == "input":
         yield "[x]" if "checked" in node.attrib else "[ ]"
+    if node.tag == "img":
+        alt = node.get("alt", "")
+        yield "[Image]" if alt in ("", "Image") else f"[Image: {alt}]"
     yield node.text or ""
     for child in node:
         yield child
         yield child.tail or ""
     address = node.get("href")
-    if address and address.removeprefix("mailto:") != node.text_content():
+    is_citation_mark = getattr(node.getparent(), "tag", "") == "sup"  # the sources have its address
+    if address and not is_citation_mark and address.removeprefix("mailto:") != node.text_content():
         yield f" ({address})"
     if node.tag in _BLOCKS:
         yield "\0"

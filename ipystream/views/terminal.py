@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import atexit
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from copy import copy
 from itertools import takewhile
 from typing import ClassVar, TextIO
 
@@ -12,10 +13,11 @@ from rich.live import Live
 from rich.segment import Segment
 
 from ipystream.model.blocks import Block, common_prefix, to_html
-from ipystream.model.frame import Frame
+from ipystream.model.frame import Frame, PartFrame
 from ipystream.model.options import Options
 from ipystream.page.layout import Layout
 from ipystream.views.base import View
+from ipystream.views.printing import SpeakerHeadings, keyed_parts
 from ipystream.views.renderables import to_renderable
 from ipystream.views.window import window
 
@@ -32,12 +34,13 @@ class TerminalView(View):
     def __init__(self, file: TextIO, options: Options) -> None:
         owner = TerminalView._owner
         self.is_live = owner is None
-        self._page = Layout(options)
+        self._options = options
         self._console: Console = (
             owner._console if owner else Console(file=file, force_jupyter=False, highlight=False)
         )
         self._live = self._new_live(redirect=True)
-        self._printed: Sequence[Block] = ()
+        self._parts: dict[Hashable, _PrintedPart] = {}
+        self._headings = SpeakerHeadings()
         TerminalView._owner = owner or self
 
     def offer_stop(self, stop: Callable[[], None]) -> None:
@@ -45,11 +48,9 @@ class TerminalView(View):
         self._live = self._new_live(redirect=False)
 
     def draw(self, frame: Frame) -> int:
-        blocks = self._page.running(frame)
-        done = self._count_printed(blocks)
-        settled = list(takewhile(lambda block: block.settled, blocks[done:]))
-        self._printed = blocks[: done + len(settled)]
-        rest = window(blocks[len(self._printed) :], _WINDOW_SIZE)
+        settled, rest = self._advance(frame)
+        indicator = Layout(self._options).running(Frame(frame.parts[-1:]))[-1]
+        rest = [*window(rest, _WINDOW_SIZE), indicator]
         if not self._live.is_started:
             self._live.start()
             atexit.register(self._live.stop)  # or the cursor would stay hidden
@@ -64,8 +65,36 @@ class TerminalView(View):
         atexit.unregister(self._live.stop)
         self._live.update("")
         self._live.stop()
-        blocks = self._page.finished(frame)
-        self._console.print(to_renderable(to_html(blocks[self._count_printed(blocks) :])))
+        settled, rest = self._advance(frame)
+        ending = Layout(self._options).finished(frame)[-1 if frame.parts else 0 :]
+        self._console.print(to_renderable(to_html([*settled, *rest, *ending])))
+
+    def _advance(self, frame: Frame) -> tuple[list[Block], list[Block]]:
+        """Return the blocks to print now, for good, and those that may still change."""
+        settled: list[Block] = []
+        rest: list[Block] = []
+        headings, is_blocked = self._headings, False
+        for key, part, speaker in keyed_parts(frame):
+            printed = self._parts.get(key) or _PrintedPart(self._options)
+            self._parts[key] = printed
+            if printed.blocks:
+                settled += self._heading(self._headings.for_printed(speaker))
+            blocks = printed.unprinted(part, has_ended=frame.status != "streaming")
+            if not is_blocked and (done := list(takewhile(lambda block: block.settled, blocks))):
+                settled += [*self._heading(headings.for_next(speaker)), *done]
+                printed.blocks = [*printed.blocks, *done]
+                blocks = blocks[len(done) :]
+            if not is_blocked and (blocks or not part.finished):
+                # What follows is only drawn, so its headings do not count as printed.
+                headings, is_blocked = copy(headings), True
+            if blocks:
+                rest += [*self._heading(headings.for_next(speaker)), *blocks]
+        return settled, rest
+
+    def _heading(self, name: str | None) -> Sequence[Block]:
+        if name is None:
+            return ()
+        return Layout(self._options).running(Frame([PartFrame("speaker", name=name)]))[:-1]
 
     def _new_live(self, *, redirect: bool) -> Live:
         """With `redirect`, what the source prints goes above the stream instead of through it."""
@@ -77,17 +106,31 @@ class TerminalView(View):
             redirect_stderr=redirect,
         )
 
-    def _count_printed(self, blocks: Sequence[Block]) -> int:
-        """Return how many of `blocks` are on screen, where nothing can be taken back.
 
-        A block that was only touched up stays as it was printed. If the page was rearranged, it is
-        printed again from there: text twice is better than text missing.
+class _PrintedPart:
+    """The blocks of one part that are on screen, where nothing can be taken back."""
+
+    def __init__(self, options: Options) -> None:
+        self.blocks: Sequence[Block] = ()
+        self._layout = Layout(options)
+        self._whole: PartFrame | None = None
+
+    def unprinted(self, part: PartFrame, *, has_ended: bool) -> Sequence[Block]:
+        """A block that was only touched up stays as it was printed.
+
+        If the part was rearranged, it is printed again from there: text twice is better than text
+        missing.
         """
-        printed = self._printed
-        same = common_prefix(printed, blocks)
-        pairs = zip(printed[same:], blocks[same:], strict=False)
+        if part is self._whole:
+            return ()
+        lay_out = self._layout.finished if has_ended else self._layout.running
+        blocks = lay_out(Frame([part]))[:-1]  # the last is the page's footer
+        same = common_prefix(self.blocks, blocks)
+        pairs = zip(self.blocks[same:], blocks[same:], strict=False)
         kept = takewhile(lambda pair: pair[0] is pair[1] or _gist(pair[0]) == _gist(pair[1]), pairs)
-        return same + len(list(kept))
+        self.blocks = blocks[: same + len(list(kept))]
+        self._whole = part if len(self.blocks) == len(blocks) else None
+        return blocks[len(self.blocks) :]
 
 
 def _gist(block: Block) -> str:

@@ -4,7 +4,18 @@ import sys
 
 import pytest
 
-from ipystream import Finish, StreamDisplay, ToolCall, ToolResult, display_stream
+from ipystream import (
+    Citation,
+    Finish,
+    Image,
+    StreamDisplay,
+    Text,
+    ToolCall,
+    ToolResult,
+    display_stream,
+)
+from ipystream.model.events import Notice
+from ipystream.views.plain import PlainView
 from ipystream.views.terminal import TerminalView
 from tests.support.chunks import in_pieces
 from tests.support.fakes import FakeClock, play, start_stream
@@ -117,6 +128,12 @@ def test_a_pipe_gets_the_plain_answer_and_remarks_go_to_stderr(capsys):
     assert capsys.readouterr() == ("**one** two\n", "[f({})]\n[Cut off by the token limit]\n")
 
 
+def test_a_pipe_says_when_the_display_limit_leaves_parts_out(capsys):
+    calls = [ToolCall(str(number), "f", {"text": "x" * 50}) for number in range(50)]
+    display_stream(calls, max_display_chars=500)
+    assert "max_display_chars" in capsys.readouterr().err
+
+
 def test_a_narrow_encoding_costs_no_answer(monkeypatch):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii"))
     display_stream(["é"])
@@ -164,3 +181,83 @@ def test_a_pipe_says_what_it_leaves_out(capsys, chunks, remark):
     display_stream(chunks)
     out, errors = capsys.readouterr()
     assert (out, remark in errors) == ("", True)
+
+
+PNG = b"\x89PNG\r\n\x1a\n"
+AGENT_RUN = [
+    Text("Looking.\n\n", speaker="scout"),
+    ToolCall("a", "search", {"q": "plums"}, speaker="scout"),
+    ToolCall("b", "fetch", {"page": 2}, speaker="scout"),
+    ToolResult("b", "timed out", is_error=True),
+    ToolResult("a", "ripe"),
+    Notice("Handed off to writer", speaker="scout"),
+    Text("Plums are ripe.", speaker="writer"),
+    Citation("https://example.org/plums", "Plums", speaker="writer", offset=0),
+    Image(PNG, "image/png", speaker="writer"),
+]
+TWO_AT_ONCE = [
+    Text(words, speaker=speaker)
+    for pair in zip(
+        ["a1\n\n", "a2\n\n", "a3 ", "a4"], ["b1\n\n", "b2\n\n", "b3 ", "b4"], strict=True
+    )
+    for words, speaker in zip(pair, "AB", strict=True)
+]
+
+
+def screen_of(terminal, chunks, *, rich=True):
+    def make_view(options):
+        return TerminalView(terminal, options) if rich else PlainView(terminal, terminal)
+
+    clock = FakeClock()
+    stream = start_stream(make_view, clock)
+    play(stream, clock, chunks, seconds=len(chunks))
+    stream.end()
+    return [" ".join(line.split()) for line in terminal.screen()]
+
+
+def test_a_terminal_shows_every_kind_of_part_once(terminal):
+    assert screen_of(terminal, AGENT_RUN) == [
+        "Looking.",
+        '✓ search q: "plums" → ripe 3.0 s',
+        "✗ fetch page: 2 → Failed: timed out 1.0 s",
+        "Handed off to writer",
+        "Above: scout",
+        "writer",
+        "Plums are ripe.[1]",
+        "[Image]",
+        "Sources",
+        "1. Plums (https://example.org/plums)",
+    ]
+
+
+def test_plain_text_shows_every_kind_of_part_once(terminal):
+    assert screen_of(terminal, AGENT_RUN, rich=False) == [
+        "Looking.",
+        '[search({"q": "plums"})]',
+        '[fetch({"page": 2})]',
+        "[fetch failed: timed out]",
+        "[search returned ripe]",
+        "[Handed off to writer]",
+        "[Above: scout]",
+        "[writer]",
+        "Plums are ripe.",
+        "[an image of 8 bytes]",
+        "[Sources:",
+        "[1] Plums https://example.org/plums]",
+    ]
+
+
+@pytest.mark.parametrize("rich", [True, False])
+def test_speakers_at_once_stay_apart_and_are_named(terminal, rich):
+    screen = " ".join(screen_of(terminal, TWO_AT_ONCE, rich=rich))
+    assert " ".join(re.findall(r"\b[ab]\d|\bB\b", screen)) == "a1 a2 a3 a4 B b1 b2 b3 b4"
+    assert re.search(r"\bA\b.*a4", screen)
+
+
+@pytest.mark.parametrize("rich", [True, False])
+def test_a_long_result_is_printed_whole(terminal, rich):
+    words = [f"w{number}" for number in range(60)]
+    screen = screen_of(
+        terminal, [ToolCall("a", "f", {}), ToolResult("a", " ".join(words))], rich=rich
+    )
+    assert re.findall(r"w\d+", " ".join(screen))[-60:] == words
