@@ -14,6 +14,7 @@ from typing import Any
 
 from ipystream.display.interrupts import cancellable, loop_kept_awake
 from ipystream.display.live import FRAME_SECONDS, LiveStream
+from ipystream.hosts import current_host, marimo
 from ipystream.hosts.tracebacks import hide_own_frames, own_frames_hidden
 from ipystream.model.ending import Stopped
 from ipystream.stream.result import Result
@@ -112,6 +113,7 @@ class Running:
 
     def __init__(self, stream: LiveStream) -> None:
         self._stream = stream
+        self._outputs = current_host().outputs() if stream._view.is_visible else None
         self._done: Future[None] = Future()
         self._error: BaseException | None = None
         self._is_awaited = self._is_halted = False
@@ -147,6 +149,9 @@ class Running:
     def _ipython_display_(self) -> None:
         if not self._stream.result._is_on_screen():
             raise NotImplementedError  # IPython then turns to the repr.
+
+    def _display_(self) -> object:
+        return marimo.display_of(self._outputs, self.partial._repr_mimebundle_()["text/html"])
 
     async def _wait(self) -> Result:
         __tracebackhide__ = True

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import asyncio
 import dataclasses
 import sys
+import traceback
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from contextvars import copy_context
 from importlib import import_module
 from typing import Any
 
@@ -32,8 +36,8 @@ class _CellOutputs:
     def __init__(self) -> None:
         self._marimo = import_module("marimo")
         self._output = import_module("marimo._runtime.output._output")
-        # A copy stays with this cell when the kernel moves on to the next.
-        self._context = dataclasses.replace(_context())
+        # These copies stay with this cell when the kernel moves on to the next.
+        self._context, self._variables = dataclasses.replace(_context()), copy_context()
         # This thread is never started. It is how marimo tells that the cell was run again.
         self._cell_run = self._marimo.Thread()
         self._shown: list[Any] = []
@@ -48,10 +52,31 @@ class _CellOutputs:
         self._shown[int(display_id)]._text = bundle["text/html"]
         self._in_cell(self._output.flush)
 
+    def is_just_over(self) -> bool:
+        """Say whether this run of the cell has ended, and marimo is showing its last expression."""
+        callers = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(None))
+        is_same_run = _context().execution_context is self._context.execution_context
+        return is_same_run and "marimo._runtime.runner.hooks_post_execution" in callers
+
+    def stacked(self) -> object:
+        # A frame from another thread may be sent before this is, so the newest is sent once more.
+        with suppress(RuntimeError):
+            asyncio.get_running_loop().call_soon(self._in_cell, self._output.flush)
+        return self._context.execution_context.output.stack()
+
     def _in_cell(self, send: Callable[[], None]) -> None:
         if not self._cell_run.should_exit:
             with self._context.install():
-                send()
+                self._variables.copy().run(send)
+
+
+def display_of(outputs: Outputs | None, html: str) -> object:
+    """Return what marimo is to show for a value that was streamed into `outputs`.
+
+    A last expression replaces its cell's outputs, so there it is shown as all of them.
+    """
+    stacked = isinstance(outputs, _CellOutputs) and outputs.is_just_over() and outputs.stacked()
+    return stacked or import_module("marimo").Html(html)
 
 
 def _context() -> Any:

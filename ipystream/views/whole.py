@@ -44,5 +44,6 @@ class WholeAtEndView(OutputView):
     """Ends with the answer in a new output, which also a host that ignores updates will show."""
 
     def finish(self, frame: Frame) -> None:
+        self._leave_cell()
         self._cell.clear()
         self._cell.add(bundle(frame, self._options, announce=True))

@@ -41,10 +41,10 @@ class Cell:
 
 
 class Kernel:
-    def __init__(self, python=sys.executable):
+    def __init__(self, python=sys.executable, module="ipykernel_launcher"):
         self.manager = KernelManager()
         self.manager._kernel_spec = KernelSpec(
-            argv=[python, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+            argv=[python, "-m", module, "-f", "{connection_file}"]
         )
         self.manager.start_kernel(extra_arguments=["--HistoryManager.enabled=False"])
         self.client = self.manager.client()
