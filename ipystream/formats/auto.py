@@ -1,16 +1,17 @@
 """`format="auto"` and `"table"`: gives each stretch of an answer to the format that suits it.
 
 An answer that starts as JSON or XML is that to its end. Any other is Markdown, except where data
-starts a line. Only the start of such a line is held back, until its kind is clear.
+starts a line or follows a colon. Only the start of such data is held back, until its kind is clear.
 """
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from ipystream.formats.base import Format
-from ipystream.formats.detect import Kind, detect, detect_amid_prose
+from ipystream.formats.detect import Kind, detect, detect_after_colon, detect_amid_prose
 from ipystream.formats.schema import wants_table
 from ipystream.formats.structured import data_format
 from ipystream.model.blocks import Block
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 
 _HEAD_CHARS = 4_000  # more than any detector reads
 _MOST_DETAILS = 40
+_PLACE_FOR_DATA = re.compile(r"\n| (?=[{\[<])")
+_LEAD_IN = re.compile(r"[^\W\d][^`|$\[{<\n]{0,200}: ")  # plain words, in no list or code span
 
 
 class Segment(NamedTuple):
@@ -82,9 +85,10 @@ class AutoFormat:
             text = self._start(text, ended=ended)
         start = 0
         while self.segments and start < len(text):
-            if self._extent and self._at_line_start and not self._choose(text, start, ended):
+            if self._may_start_data(text[start]) and not self._choose(text, start, ended):
                 break
-            end = (text.find("\n", start) + 1 if self._extent else 0) or len(text)
+            place = _PLACE_FOR_DATA.search(text, start) if self._extent else None
+            end = place.end() if place else len(text)
             self._give(text[start:end])
             start = end
         self._held = text[start:]
@@ -102,18 +106,27 @@ class AutoFormat:
             self._at_line_start, self._line = False, ""
         return head
 
+    def _may_start_data(self, first: str) -> bool:
+        if self._extent is None or self._at_line_start:
+            return self._extent is not None
+        is_prose = self.segments[-1].kind == "markdown"
+        return is_prose and first in "{[<" and bool(_LEAD_IN.fullmatch(self._line))
+
     def _choose(self, text: str, start: int, ended: bool) -> bool:
-        """Give the line at `start` a segment, or return false if that must wait."""
+        """Give the text at `start` a segment, or return false if that must wait."""
         current, first = self.segments[-1].kind, text[start]
         if current == "markdown" and not (first in "{[<" or self._as_table):
             return True
         if first == "\n" or not (self._extent and self._extent.may_end(first)):
             return True
         head = text[start : start + _HEAD_CHARS]
-        kind = detect_amid_prose(head, ended=ended)
+        if self._at_line_start:
+            kind = detect_amid_prose(head, ended=ended)
+        else:
+            kind = detect_after_colon(head, ended=ended, as_table=self._as_table)
         if current == "xml" and first == "<" and kind != "html" and kind:
             kind = "xml"  # the root after a declaration, or another root
-        if kind == "markdown":
+        if kind == "markdown" and self._at_line_start:
             kind = self._csv_or_markdown(head, ended=ended)
         if kind and kind != current:
             self.segments[-1].format.close(cut=False)
@@ -132,9 +145,8 @@ class AutoFormat:
         self.segments[-1].format.feed(text)
         if self._extent:
             self._extent.add(text)
+            self._line = (text if self._at_line_start else self._line + text)[:_HEAD_CHARS]
         self._position += len(text)
-        if self._as_table:
-            self._line = (self._line * (not self._at_line_start) + text[:_HEAD_CHARS])[:_HEAD_CHARS]
         self._at_line_start = text.endswith("\n")
 
     def _begin(self, kind: Kind, *, may_end: bool) -> None:

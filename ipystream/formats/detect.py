@@ -16,13 +16,18 @@ _PAGE_STARTS = ("<!doctype html", "<html>", "<html ", "<html\n")
 # Amid prose, only the usual shapes of data count: a quoted key, or an array laid out in lines.
 _JSON_AMID_PROSE = re.compile(r"""[\[\s]*\{\s*(?:"[^"\n]*"|'[^'\n]*')\s*:|\[[ \t]*\n\s*["\[\d]""")
 _MAY_BE_JSON = re.compile(r"""[\[\s]*(?:\{\s*(?:"[^"\n]*"?\s*|'[^'\n]*'?\s*)?)?\Z""")
-# And for XML a declaration, or an open element that has a quoted attribute or a child.
+# And for XML a declaration, or an open element that has a quoted attribute, a child or a sibling.
 _XML_AMID_PROSE = re.compile(
     r"""<\?xml\s|<(?!(?:input|meta|link|form|button|label|select|video|audio|source)\b)
-        [^\W\d][\w:.-]*(?:\s+[\w:.-]+=["']|>\s*<[^\W\d])""",
+        [^\W\d][\w:.-]*(?:\s+[\w:.-]+=["']|>(?:[^<\n]*</[\w:.-]+>)?\s*<[^\W\d])""",
     re.VERBOSE,
 )
-_MAY_BE_XML = re.compile(r"<(?:\?x?m?l?|[\w:.-]*(?:\s+[\w:.-]*=?|>\s*<?)?)\Z")
+_MAY_BE_XML = re.compile(
+    r"""<(?:\?x?m?l?|[\w:.-]*(?:\s+[\w:.-]*=?|>\s*<?|>[^<\n]*(?:</?[\w:.-]*(?:>\s*<?)?)?)?)\Z"""
+)
+_LAID_OUT = re.compile(r"(?:[\[{ ]+|<[^<>\n]*> *)\n")
+_RECORDS = re.compile(r"\[\s*\{")
+_LONGEST_IN_SENTENCE = 200
 
 
 def detect(head: str, *, ended: bool) -> Kind | None:
@@ -52,6 +57,18 @@ def detect_amid_prose(head: str, *, ended: bool) -> Kind | None:
     if usual.match(window):
         return kind
     return None if partial.match(window) and len(window) < LOOK_AHEAD and not ended else "markdown"
+
+
+def detect_after_colon(head: str, *, ended: bool, as_table: bool) -> Kind | None:
+    """The same on the line of the prose, where a short value is a part of the sentence."""
+    kind = detect_amid_prose(head, ended=ended)
+    if kind not in ("json", "xml"):
+        return kind and "markdown"
+    line, newline, _ = head[:_LONGEST_IN_SENTENCE].partition("\n")
+    is_long = len(line) == _LONGEST_IN_SENTENCE
+    if is_long or _LAID_OUT.match(line + newline) or (as_table and _RECORDS.match(line)):
+        return kind
+    return "markdown" if newline or ended else None
 
 
 def is_html_page(head: str) -> bool:

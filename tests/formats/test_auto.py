@@ -62,3 +62,21 @@ def test_a_short_answer_in_a_tag_is_prose_and_still_a_document():
     result = finished("<answer>**Yes**</answer>")
     assert "<strong>Yes</strong>" in result.html
     assert result.xml == "<answer>**Yes**</answer>"
+
+
+@pytest.mark.parametrize(
+    ("text", "is_tree"),
+    [
+        ('Here it is: {\n  "a": 1\n}\nBye.', True),
+        ('Here it is: <shelf>\n  <book id="1">A</book>\n</shelf>', True),
+        ("Here it is: [" + '{"a": 1}, ' * 25 + "{}]", True),
+        ("Here it is:\n<name>Ada</name>\n<age>36</age>", True),
+        ("Here it is:\n<name>Ada</name>\nBye.", False),
+        ('Send this: {"a": 1} and wait.', False),
+        ('Use `body: {\n"a": 1}` there.', False),
+        ('```js\nbody: {\n"a": 1}\n```', False),
+    ],
+)
+def test_data_after_a_colon_is_a_tree_unless_it_is_part_of_the_sentence(text, is_tree):
+    assert ('class="ips-tree' in finished(text).html) == is_tree
+    assert outcome(text) == outcome([text])

@@ -57,6 +57,7 @@ def cells(html):
         LINES,
         json.dumps({"title": "Shop", "data": {"items": ROWS}, "tags": ["x"]}),
         f"Sure, here they are:\n\n{ARRAY}\n\nAnything else?",
+        f"Sure, here they are: {ARRAY}",
         f"Sure:\n{LINES}Anything else?",
         f"Sure:\n```json\n{ARRAY}\n```\nAnything else?",
     ],
