@@ -29,7 +29,7 @@ class StyleSheet:
 
     def __init__(self, css: str) -> None:
         css = re.sub(r"\s+", " ", re.sub(r"/\*.*?\*/", "", css, flags=re.DOTALL))
-        css = re.sub(r" ?([{};,>]) ?|(:) ", r"\1\2", css).strip()
+        css = re.sub(r" ?([{};,>!]) ?|(:) ", r"\1\2", css).strip()
         self._rules = _parse(iter(re.findall(r"[^{};]*[{};]", css)))
         self._cut = lru_cache(maxsize=64)(self._cut_to)
 

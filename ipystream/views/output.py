@@ -34,11 +34,12 @@ from ipystream.views.window import window, without_images
 _LARGEST_WHOLE = 20_000
 # About a screen, since the browser lays all of it out again in each frame.
 _WINDOW_SIZE = 8_000
-_FIRST_ALLOWANCE = 2_000
+_FIRST_ALLOWANCE = 4_000
+_MOST_BLOCKS_OF_SHORT_ANSWER = 2
 _FEW_OUTPUTS = 10
 _MOST_OUTPUTS = 40
 # A style sheet that is sent again makes the browser restyle the whole notebook.
-_MOST_STYLED_FRAMES = 10
+_MOST_STYLED_FRAMES = 40
 _CELLS_REMEMBERED = 64
 # An output that holds only the style sheet, or that was emptied, takes no room.
 _BLANK = (
@@ -96,7 +97,7 @@ class OutputView(View):
             self._begin()
             if self._should_share_sheet():
                 self._share_sheet()
-            if settled and self._should_freeze():
+            if settled and self._should_freeze(settled):
                 self._freeze(settled)
                 blocks, settled = blocks[len(settled) :], []
             rest = window(without_images(blocks[len(settled) :]), _WINDOW_SIZE, _LARGEST_WHOLE)
@@ -141,14 +142,15 @@ class OutputView(View):
         self._show(0, chrome.style() + _BLANK)
         self._shared.sheet_id = self._outputs.pop().display_id
 
-    def _should_freeze(self) -> bool:
+    def _should_freeze(self, settled: Sequence[Block]) -> bool:
         shared = self._shared
         if shared.outputs >= _MOST_OUTPUTS or self._number < shared.streams:
             return False
         # A cell that has had many streams is likely to have more.
         doublings = (shared.outputs / 10) ** 2 + min(self._number - 1, 6)
-        is_first = self._live == 0 and self._number == 1 and shared.sheet_id is not None
-        return is_first or self._resent > _FIRST_ALLOWANCE * 2**doublings
+        is_long = shared.sheet_id is not None or len(settled) > _MOST_BLOCKS_OF_SHORT_ANSWER
+        is_first = self._live == 0 and self._number == 1
+        return (is_first and is_long) or self._resent > _FIRST_ALLOWANCE * 2**doublings
 
     def _freeze(self, blocks: Sequence[Block]) -> None:
         if self._shared.sheet_id is None:

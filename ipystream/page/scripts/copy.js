@@ -1,5 +1,5 @@
-const fill = (e) => { e.clipboardData.setData('text', text); e.preventDefault(); e.stopPropagation() };
-window.addEventListener('copy', fill, true);
+const put = e => { e.clipboardData.setData('text', text); e.preventDefault(); e.stopPropagation() };
+self.addEventListener('copy', put, true);
 if (document.execCommand('copy')) this.innerText = 'Copied';
-window.removeEventListener('copy', fill, true);
+self.removeEventListener('copy', put, true);
 setTimeout(() => this.innerText = '', 1500)
