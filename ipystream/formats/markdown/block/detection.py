@@ -135,7 +135,7 @@ def _is_likely_code(parser: BlockParser, line: Line, look: Look) -> bool:
     """Say whether an unclear line should wait unseen, so that it need not be taken back."""
     text, is_unfinished = line.body, not parser.line_end
     under_rule = isinstance(parser.leaf, Rule)
-    if look in (Look.CODE, Look.COLUMNS):
+    if look in (Look.CODE, Look.COLUMNS) or "<!doctype html".startswith(text.lower()):
         return True
     if text[0] == "#":
         return under_rule or parser.has_unfenced_code or parser.after_lead_in or text[1:2] != " "
