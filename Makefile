@@ -20,8 +20,8 @@ demo: .venv-demo/ready
 test: .venv/ready
 	$(MAKE) -j 2 lint .venv-colab/ready
 	$(BIN)/python scripts/get_browser.py
-	$(COLAB) $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder --nbval --nbval-current-env \
-		$(addprefix --ignore tests/,model frameworks hosts browser/slow) tests notebooks
+	$(COLAB) $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder --nbval \
+		--nbval-current-env tests notebooks
 
 lint: .venv/ready
 	$(BIN)/ruff check .
@@ -30,7 +30,7 @@ lint: .venv/ready
 	$(BIN)/lint-imports
 
 # The unit tests on the oldest Python with the lowest dependencies, and on the newest of both.
-UNIT := $(addprefix --ignore tests/,browser frameworks hosts kernel model packaging)
+UNIT := $(addprefix --ignore tests/,browser kernel packaging)
 test-versions: $(UV)
 	$(UV) venv -q --clear -p 3.10 .venv-lowest
 	$(UV) pip install -q -p .venv-lowest --resolution lowest-direct -e . --group unit

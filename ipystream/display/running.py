@@ -26,8 +26,8 @@ _STOP_GRACE_SECONDS = 0.5
 WAIT_SECONDS = 0.1
 
 _NO_THREAD = (
-    "background=True and compare read a sync source on a thread, and none can be started here. "
-    "Give an async source, or stream one source at a time in the foreground"
+    "background=True, compare and frames read a sync source on a thread, and none can be started "
+    "here. Give an async source, or call display_stream without background=True"
 )
 
 # An event loop holds its tasks weakly.
