@@ -25,14 +25,18 @@ class ChatMessage:
     def add(self, delta: object, text: str) -> None:
         content = get(delta, "content") or text
         for block in items(content) or [content]:
-            if isinstance(block, str):
-                block = {"type": "text", "text": block} if block else None
-            self._add_block(plain(block))
+            if not isinstance(block, str):
+                self._add_block(plain(block))
+            elif block:
+                self.add_text(block)
         merge(self._fields, {n: plain(value) for n in _SENT_BACK if (value := get(delta, n))})
         if audio_id := string(delta, "audio", "id"):
             self._fields["audio"] = {"id": audio_id}
         for block in items(delta, "thinking_blocks"):
             self._add_thinking(plain(block))
+
+    def add_text(self, text: str) -> None:
+        self._add_block({"type": "text", "text": text})
 
     def add_call(self, call_id: str, fragment: object) -> None:
         """Take a fragment of the call that `Result.tool_calls` lists under this id."""

@@ -49,6 +49,15 @@ def items(node: object, *path: str) -> Sequence[Any]:
     return value if isinstance(value, list | tuple) else ()
 
 
+def present(node: object) -> set[str]:
+    """Return the names of the fields that hold anything, which is quicker than trying each."""
+    fields = _fields(node) if isinstance(node, _MAPPINGS) else getattr(node, "__dict__", {})
+    extras = None if isinstance(node, _MAPPINGS) else getattr(node, "__pydantic_extra__", None)
+    return {
+        name for each in (fields, extras or {}) for name, value in each.items() if value is not None
+    }
+
+
 def first_string(node: object, *names: str) -> str:
     """Return the first of these fields that holds any text."""
     return next(filter(None, (string(node, name) for name in names)), "")
@@ -57,8 +66,10 @@ def first_string(node: object, *names: str) -> str:
 def either_case(node: object, *path: str) -> Any:
     """Read fields that are in snake case in an SDK, and in camel case on the wire."""
     for name in path:
-        value = get(node, name)
-        node = node.get(_camel(name)) if value is None and isinstance(node, dict) else value
+        if not isinstance(node, dict):
+            node = get(node, name)
+        else:
+            node = node.get(_camel(name)) if (value := node.get(name)) is None else value
     return node
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from ipystream.adapters.content import readable, source_of
 from ipystream.adapters.deltas import joined, merge
 from ipystream.adapters.fields import either_case as field
-from ipystream.adapters.fields import get, integer, items, plain, string, word
+from ipystream.adapters.fields import get, integer, items, plain, present, string, word
 from ipystream.adapters.json_paths import PathWriter
 from ipystream.adapters.media import read_file
 from ipystream.adapters.response import ResponseState
@@ -52,6 +52,10 @@ def as_message(value: object) -> Any:
 
 
 def read_part(part: object, state: ResponseState) -> None:
+    if present(part) == {"text"}:  # nearly every part is only this
+        state.text(text := string(part, "text"))
+        state.memo(Content).add({"text": text})
+        return
     is_thought, is_continued = bool(get(part, "thought")), bool(state.memo(Content).writer)
     text = string(part, "text") or string(field(part, "audio_transcription"), "text")
     (state.reasoning if is_thought else state.text)(text)
@@ -96,7 +100,8 @@ def read_sources(holder: object, state: ResponseState) -> None:
 
 
 def read_usage(holder: object, state: ResponseState) -> None:
-    usage = field(holder, "usage_metadata")
+    if not (usage := field(holder, "usage_metadata")):
+        return
     prompt, tools, answer, thought = (
         integer(field(usage, f"{name}_token_count"))
         for name in ("prompt", "tool_use_prompt", "candidates", "thoughts")

@@ -16,13 +16,13 @@ class _Continuation:
 
 
 def matches(chunk: object) -> bool:
-    if has(chunk, "author") or has(chunk, "content"):  # an event of ADK has the same metadata
-        return False
     if any(
         has(get(candidate, "content"), "parts") or enum_word(candidate, "finish_reason")
         for candidate in items(chunk, "candidates")
     ):
         return True
+    if has(chunk, "author") or has(chunk, "content"):  # an event of ADK has the same metadata
+        return False
     marks = ("candidates", "usage_metadata", "model_version", "response_id")
     return (
         any(has(chunk, name) for name in ("usageMetadata", "promptFeedback", "prompt_feedback"))
@@ -31,13 +31,14 @@ def matches(chunk: object) -> bool:
 
 
 def read(chunk: object, state: ResponseState) -> None:
-    _read_automatic_results(chunk, state)
+    if state.finished:
+        _read_automatic_results(chunk, state)
     is_continued = state.memo(_Continuation).is_due and not state.finished
     state.enter(__name__, "" if is_continued else string(field(chunk, "response_id")))
     state.model(string(field(chunk, "model_version")))
-    feedback = field(chunk, "prompt_feedback")
-    reason = "content_filter" if enum_word(feedback, "block_reason") else ""
-    explanation = string(field(feedback, "block_reason_message"))
+    reason = explanation = ""
+    if (feedback := field(chunk, "prompt_feedback")) and enum_word(feedback, "block_reason"):
+        reason, explanation = "content_filter", string(field(feedback, "block_reason_message"))
     for candidate in items(chunk, "candidates"):
         if state.is_first_choice(integer(candidate, "index")):
             for part in items(candidate, "content", "parts"):
@@ -62,7 +63,7 @@ def _read_automatic_results(chunk: object, state: ResponseState) -> None:
     last = history[-1] if history else None
     responses = filter(None, (get(part, "function_response") for part in items(last, "parts")))
     keys = [string(each, "id") or string(each, "name") for each in responses]
-    if state.finished and any(map(state.stream.awaits_result, keys)):
+    if any(map(state.stream.awaits_result, keys)):
         for part in items(last, "parts"):
             parts.read_response(part, state)
         state.stream.add_history(__name__, [parts.as_message(last)])

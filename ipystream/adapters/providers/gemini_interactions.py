@@ -6,7 +6,7 @@ from typing import Any
 
 from ipystream.adapters.content import read_result, readable, source_of
 from ipystream.adapters.failures import provider_error
-from ipystream.adapters.fields import first_string, get, has, integer, items, plain, string
+from ipystream.adapters.fields import first_string, get, has, integer, items, plain, present, string
 from ipystream.adapters.gemini_parts import characters, total
 from ipystream.adapters.media import read_file_block
 from ipystream.adapters.response import ResponseState
@@ -90,7 +90,7 @@ def _read_content(content: object, index: int | None, state: ResponseState) -> N
         state.call(index, "", "", string(content, "arguments"))
         (step or {})["is_streamed"] = True
     elif step is not None:
-        step.update({name: value for name, value in plain(content).items() if value})
+        step.update({name: plain(v) for name in present(content) if (v := get(content, name))})
     elif kind == "thought_summary":
         state.reasoning(string(content, "content", "text"), section=index)
     elif kind == "text":

@@ -7,12 +7,22 @@ import json
 from ipystream.adapters.chat_message import ChatMessage
 from ipystream.adapters.content import read_citation, read_content, source_of
 from ipystream.adapters.failures import provider_error, reports_error
-from ipystream.adapters.fields import class_names, first_string, get, has, integer, items, string
+from ipystream.adapters.fields import (
+    class_names,
+    first_string,
+    get,
+    has,
+    integer,
+    items,
+    present,
+    string,
+)
 from ipystream.adapters.media import read_file_block
 from ipystream.adapters.response import ResponseState
 from ipystream.model.ending import common_reason, is_cut_short
 
 _OBJECTS = ("chat.completion.chunk", "chat.completion", "text_completion", "chat.completion.done")
+_EXTRAS = frozenset(("citations", "search_results", "x_groq", "usage", "error"))
 
 
 class _OpenInputs(set[int | None]):
@@ -50,9 +60,12 @@ def read(chunk: object, state: ResponseState) -> None:
             # A spoken answer may end with its expiry, and no finish reason.
             has_expiry = get(message, "audio", "expires_at") is not None
             reason = string(choice, "finish_reason") or ("stop" if has_expiry else reason)
-            if reports_error(choice) or reason == "error":
-                raise provider_error(choice if reports_error(choice) else chunk)
-    _read_extras(chunk, state)
+            if (
+                has_error := "error" in present(choice) and reports_error(choice)
+            ) or reason == "error":
+                raise provider_error(choice if has_error else chunk)
+    if not choices or reason or not _EXTRAS.isdisjoint(present(chunk)):
+        _read_extras(chunk, state)
     if reason and not state.finished:
         _finish(reason, state)
 
@@ -87,6 +100,10 @@ def _is_finished(choice: object) -> bool:
 
 
 def _read_message(message: object, text: str, state: ResponseState) -> None:
+    if present(message) == {"content"} and (text := string(message, "content") or text):
+        state.text(text)  # nearly every chunk is only this
+        state.memo(ChatMessage).add_text(text)
+        return
     state.reasoning(_thought(message))
     read_content(get(message, "content") or string(message, "audio", "transcript") or text, state)
     state.refusal(string(message, "refusal"))
