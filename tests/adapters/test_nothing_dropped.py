@@ -271,7 +271,11 @@ def server_result(content, **fields):
             [SOURCE],
             False,
         ),
-        (anthropic(SERVER_CALL, server_result({"type": "any_error"})), {"type": "any_error"}, True),
+        (
+            anthropic(SERVER_CALL, server_result({"type": "any_error", "error_code": "busy"})),
+            "busy",
+            True,
+        ),
         (anthropic(SERVER_CALL, server_result({"return_code": 1})), {"return_code": 1}, True),
         (anthropic(SERVER_CALL, server_result([text("no")], is_error=True)), "no", True),
         (

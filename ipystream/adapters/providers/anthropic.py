@@ -76,7 +76,8 @@ def read_tool_result(block: object, state: ResponseState) -> None:
     content = get(block, "content")
     is_error = string(content, "type").endswith("_error") or bool(integer(content, "return_code"))
     is_error |= get(block, "is_error") is True
-    read_result(string(block, "tool_use_id"), readable(content), state, is_error=is_error)
+    cause = ": ".join(filter(None, (string(content, f"error_{n}") for n in ("code", "message"))))
+    read_result(string(block, "tool_use_id"), cause or readable(content), state, is_error=is_error)
 
 
 def _read_message(message: object, state: ResponseState) -> None:
