@@ -9,27 +9,23 @@ from threading import RLock
 from ipystream.display.live import FRAME_SECONDS
 from ipystream.display.scheduler import SCHEDULER, frame_cost
 from ipystream.model.frame import Frame
-from ipystream.model.options import Options, one_of
+from ipystream.model.options import Options
 from ipystream.page.comparison import ComparisonPage, key_name
 from ipystream.pipeline.controls import printable
-from ipystream.views import create_view, resolve_view, terminal_view
+from ipystream.views import ViewName, create_view, resolve_view, terminal_view
 from ipystream.views.base import View
+from ipystream.views.pages import PatchedView
 
 # Outputs are sent whole in every frame. This is shared among the columns.
 _LARGEST_OUTPUT = 60_000
 
 
 class Board:
-    def __init__(self, keys: Sequence[Hashable], view: object, options: Options) -> None:
-        self._name = resolve_view(view)
-        if (
-            self._name == "output"
-            and one_of("view", view, ("auto", "output", "widget")) == "output"
-        ):
-            self._name = "final"
+    def __init__(self, keys: Sequence[Hashable], view: ViewName, options: Options) -> None:
+        self._asked: ViewName = "final" if str(view).strip().lower() == "output" else view
+        self._name = resolve_view(self._asked)
         self._options = options
         self._page = ComparisonPage(keys, options)
-        self._largest_answer = None if self._name == "widget" else _LARGEST_OUTPUT // len(keys)
         self._endings: dict[Hashable, Frame] = dict.fromkeys(keys, Frame())
         self._view = View()
         self._lock = RLock()
@@ -43,7 +39,7 @@ class Board:
 
     def start(self) -> None:
         if self._name not in ("none", "terminal"):
-            self._view = create_view(self._name, self._page.options)  # type: ignore[arg-type]
+            self._view = create_view(self._asked, self._page.options)
         if self._view.is_live:
             SCHEDULER.add(self)
             self.draw()
@@ -59,7 +55,9 @@ class Board:
                 return 0
             started = SCHEDULER.clock.now()
             try:
-                frame = self._page.frame(finished=False, largest_answer=self._largest_answer)
+                is_patched = isinstance(self._view, PatchedView)
+                largest = None if is_patched else _LARGEST_OUTPUT // len(self._endings)
+                frame = self._page.frame(finished=False, largest_answer=largest)
                 cost = frame_cost(self._view.draw(frame), SCHEDULER.clock.now() - started)
             except Exception as error:  # the streams go on, and `finish` raises it
                 self._failure, cost = error, 0

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import ipywidgets
 
+from ipystream.hosts.jupyter import is_from_jupyterlab, is_unattended
 from ipystream.model.events import Event, Reasoning, Text, ToolCall, ToolResult, Unshown
 from ipystream.model.markup import escape
 from ipystream.model.options import OptionArguments, Options
@@ -19,6 +20,7 @@ from ipystream.recording import without_pauses
 from ipystream.stream.renderer import Renderer
 from ipystream.stream.stream import Stream
 from ipystream.transport import check_source, chunks, is_async
+from ipystream.views.scrubber import ScrubberLink
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -57,8 +59,12 @@ class Scrubber(ipywidgets.VBox):  # type: ignore[misc]
         return f"<Scrubber at chunk {self.slider.value} of {len(self._steps)}>"
 
     def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, Any]:
-        """Add the panes as HTML, for readers that cannot run widgets."""
-        return {**super()._repr_mimebundle_(**kwargs), "text/html": _style() + self._panes.value}
+        """A saved widget reopens as "model not found", so it is the last resort."""
+        if is_from_jupyterlab():
+            html = ScrubberLink(self.slider, self._panes).html()
+            return {"text/html": _style() + html, "text/plain": repr(self)}
+        bundle = {"text/html": _style() + self._panes.value, "text/plain": repr(self)}
+        return bundle if is_unattended() else {**super()._repr_mimebundle_(**kwargs), **bundle}
 
     def _draw(self) -> str:
         position = self.slider.value
@@ -91,9 +97,11 @@ class Scrubber(ipywidgets.VBox):  # type: ignore[misc]
 
 
 def scrub(source: object, *, start: int = 0, **options: Unpack[OptionArguments]) -> Scrubber:
-    """Read all of `source`, and return a widget that steps through it from chunk `start`.
+    """Read all of `source`, and return a slider that steps through its frames.
 
-    A plain string is cut into token-like chunks. The options are those of `Renderer`.
+    source   a sync stream, a shipped recording's name, or a text to cut into token-like chunks
+    start    the chunk that shows first
+    options  those of `Renderer`
     """
     checked = Options.parse(options)
     source = without_pauses(source)

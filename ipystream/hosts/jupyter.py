@@ -89,6 +89,11 @@ def is_from_cell() -> bool:
     return "cellId" in (_request().get("metadata") or ())
 
 
+def is_from_jupyterlab() -> bool:
+    """Say whether someone watches the cell in JupyterLab or Notebook 7, which alone send this."""
+    return "deletedCells" in (_request().get("metadata") or ()) and not is_unattended()
+
+
 def request_id() -> object:
     """Return a value that stands for the cell run, or the widget callback, now in progress."""
     message_id = _request().get("header", {}).get("msg_id")

@@ -74,7 +74,7 @@ class ComparisonPage:
             name = self._heading('<div class="ips-column-name">{}</div>', key_name(key))
             is_whole = largest_answer is None or entry.body.size <= largest_answer
             columns.append(Block("<div>", [name, entry.body if is_whole else _LATER], "</div>"))
-        return Block('<div class="ips-columns">', columns, "</div>")
+        return Block(f'<div class="{chrome.ROOT_CLASSES} ips-columns">', columns, "</div>")
 
     def _grid(self, *, with_answers: bool) -> Block:
         keys: list[Any] = list(self._entries)

@@ -94,7 +94,9 @@ class Replay:
 
 
 def without_pauses(source: object) -> object:
-    """Return a replay or a plain text as chunks that come at once; any other source as it is."""
+    """Return a replay, its name or a text as chunks that come at once, and all else as it is."""
+    if isinstance(source, str) and source in shipped_names():
+        source = replay(source)
     if isinstance(source, Replay):
         return Replay(source.entries, math.inf, asynchronous=False)
     return token_like(source) if isinstance(source, str) else source

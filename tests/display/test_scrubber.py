@@ -50,3 +50,7 @@ def test_a_failure_is_the_last_frame():
 def test_an_endless_source_ends_at_the_limit():
     scrubber = scrub(iter(lambda: "word ", None), start=99, max_chars=50)
     assert (scrubber.slider.max, "max_chars=50" in panes(scrubber)[2]) == (10, True)
+
+
+def test_a_recordings_name_plays_it_and_every_pane_has_the_tool_calls():
+    assert ["get_forecast" in pane for pane in panes(scrub("agent", start=10_000))] == [True] * 3
