@@ -71,6 +71,7 @@ fuzz: .venv-fuzz/ready
 media: .venv-bench/ready
 	.venv-bench/bin/python scripts/get_browser.py
 	.venv-bench/bin/python -m scripts.make_animation
+	.venv-bench/bin/python -m scripts.make_pictures
 
 clean:
 	rm -rf .venv .venv-* build dist

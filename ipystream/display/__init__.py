@@ -17,7 +17,8 @@ from ipystream.display.opening import (
     opened,
     opened_when_read,
 )
-from ipystream.display.running import Running, TaskRunning, ThreadRunning, read_into, running_loop
+from ipystream.display.running import Running, TaskRunning, read_into, running_loop, start_running
+from ipystream.hosts.tracebacks import own_frames_hidden
 from ipystream.model.options import OptionArguments, Options
 from ipystream.stream.renderer import Renderer
 from ipystream.stream.result import Result
@@ -68,6 +69,7 @@ def display_stream(
     background: bool = ...,
     **options: Unpack[OptionArguments],
 ) -> Any: ...
+@own_frames_hidden
 def display_stream(
     source: object,
     *,
@@ -123,7 +125,7 @@ def display_stream(
     checked = Options.parse(options)
     stream, source = open_stream(source, checked, lambda: create_view(view, checked), cache)
     if background and is_function(source) and not is_async_function(source):
-        return ThreadRunning(stream, opened_when_read(source, "leave out background=True"))
+        return start_running(stream, opened_when_read(source, "leave out background=True"))
     try:
         if is_function(source):
             stream.start()
@@ -133,7 +135,7 @@ def display_stream(
                 return TaskRunning(stream, source)
             return asyncio.run(_to_the_end(stream, source))
         if background:
-            return ThreadRunning(stream, source)
+            return start_running(stream, source)
         stream.start()
         read_into(stream, source)
         stream.end()
@@ -174,6 +176,7 @@ class StreamDisplay(io.TextIOBase):
     def writable(self) -> bool:
         return True
 
+    @own_frames_hidden
     def write(self, chunk: object, /) -> int:
         """Show a `str`, `bytes`, an event or a client's chunk. Return the length of text."""
         if not self._stream.write(chunk):
@@ -183,6 +186,7 @@ class StreamDisplay(io.TextIOBase):
     def flush(self) -> None:
         """Do nothing: what was written shows within a frame by itself."""
 
+    @own_frames_hidden
     def close(self) -> None:
         """End the stream. Closing again changes nothing."""
         self._stream.end()
@@ -199,6 +203,7 @@ class StreamDisplay(io.TextIOBase):
         """Draw nothing from the garbage collector, which may run in the middle of a frame."""
 
 
+@own_frames_hidden
 def render(text: object, **options: Unpack[OptionArguments]) -> Result:
     """Return the `Result` of a whole text, or of a finished response. It displays itself."""
     renderer = Renderer(**options)

@@ -15,6 +15,7 @@ from ipystream.display.batch import Batch, Job
 from ipystream.display.board import Board
 from ipystream.display.opening import CachePath, is_async_function, open_stream
 from ipystream.display.running import has_threads, running_loop
+from ipystream.hosts.tracebacks import own_frames_hidden
 from ipystream.model.ending import Stopped
 from ipystream.model.options import OptionArguments, Options, positive_integer
 from ipystream.page.comparison import ComparisonPage, is_grid, key_name
@@ -85,6 +86,7 @@ class Comparison(dict[Any, Result]):
         return self
 
 
+@own_frames_hidden
 def compare(
     sources: Mapping[Any, object],
     *,

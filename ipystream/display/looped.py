@@ -8,6 +8,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Generator
 from typing import Generic, TypeVar
 
 from ipystream.display.live import LiveStream
+from ipystream.hosts.tracebacks import hide_own_frames
 from ipystream.model.ending import Stopped
 from ipystream.stream.result import Result
 
@@ -27,7 +28,12 @@ class LoopedStream(ABC, Generic[T]):
         return self._stream.result
 
     def __iter__(self) -> Generator[T, None, None]:
-        return self._read(self._take_source())
+        source = self._take_source()
+        try:
+            yield from self._read(source)
+        except BaseException as error:
+            hide_own_frames(error)
+            raise
 
     def __aiter__(self) -> AsyncIterator[T]:
         items = _AsyncItems(self._aread(self._take_source()))

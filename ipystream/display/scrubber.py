@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import ipywidgets
 
 from ipystream.hosts.jupyter import is_from_jupyterlab, is_unattended
+from ipystream.hosts.tracebacks import own_frames_hidden
 from ipystream.model.events import Event, Reasoning, Text, ToolCall, ToolResult, Unshown
 from ipystream.model.markup import escape
 from ipystream.model.options import OptionArguments, Options
@@ -96,6 +97,7 @@ class Scrubber(ipywidgets.VBox):  # type: ignore[misc]
         return self._stream.result.html + chrome.notes(self._stream.result._frame().notes)
 
 
+@own_frames_hidden
 def scrub(source: object, *, start: int = 0, **options: Unpack[OptionArguments]) -> Scrubber:
     """Read all of `source`, and return a slider that steps through its frames.
 

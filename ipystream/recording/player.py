@@ -10,6 +10,7 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from pathlib import Path
 
 from ipystream.hosts import jupyter
+from ipystream.hosts.tracebacks import own_frames_hidden
 from ipystream.model.ending import is_cut_short
 from ipystream.model.errors import ProviderError
 from ipystream.model.events import Event, Finish, Text, Usage
@@ -28,6 +29,7 @@ _PATH = (
 )
 
 
+@own_frames_hidden
 def replay(
     path: str | os.PathLike[str] | None = None,
     speed: float = 1.0,

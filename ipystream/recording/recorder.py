@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import Any, get_args
 
 from ipystream import transport
+from ipystream.hosts.tracebacks import own_frames_hidden
 from ipystream.model.options import Filter, Options, one_of
 from ipystream.recording.file_format import Origin, header_line
 from ipystream.recording.tape import Tape
 
 
+@own_frames_hidden
 def record(
     source: Any,
     path: str | os.PathLike[str],
@@ -68,6 +70,7 @@ class _Recorder:
     def __iter__(self) -> _Recorder:
         return self
 
+    @own_frames_hidden
     def __next__(self) -> object:
         return next(self._chunks)
 

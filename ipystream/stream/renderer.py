@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from ipystream.hosts.tracebacks import own_frames_hidden
 from ipystream.model.options import OptionArguments, Options
 from ipystream.stream.result import Result
 from ipystream.stream.stream import Stream
@@ -28,6 +29,7 @@ class Renderer:
 
     def feed(self, chunk: object) -> None:
         """Take a `str`, `bytes`, an event or a client's chunk. The work waits for a frame."""
+        __tracebackhide__ = True
         if not self._stream.write(chunk):
             raise ValueError("this stream has ended, and takes no more chunks")
 
@@ -35,6 +37,7 @@ class Renderer:
         """Return the frame now: sanitised content, with no buttons, labels or status."""
         return self._stream.result.html
 
+    @own_frames_hidden
     def close(self) -> Result:
         """End the stream and return its result. Closing again changes nothing."""
         self._stream.end()

@@ -6,7 +6,9 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any, TypeVar
 
-from ipystream.hosts import jupyter
+from ipystream.hosts import current_host, jupyter, marimo
+from ipystream.hosts.base import Outputs
+from ipystream.hosts.tracebacks import own_frames_hidden
 from ipystream.model.events import Citation, Image, ToolCall
 from ipystream.model.frame import Frame, Status
 from ipystream.model.metrics import Metrics
@@ -31,6 +33,7 @@ class Result:
         self._read_live: Callable[[Callable[[], Any]], Any] | None = read
         self._content: Content | None = Content()
         self._shown_in: list[object] = []
+        self._marimo_cell: Outputs | None = None
 
     @property
     def text(self) -> str:
@@ -155,7 +158,7 @@ class Result:
     def __getstate__(self) -> dict[str, Any]:
         if self._read_live:
             raise TypeError("a Result can be pickled or copied only once its stream has ended")
-        return {**vars(self), "_shown_in": []}
+        return {**vars(self), "_shown_in": [], "_marimo_cell": None}
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
         from ipystream.page.static import bundle
@@ -166,8 +169,14 @@ class Result:
         if not self._is_on_screen():
             raise NotImplementedError  # IPython then turns to the bundle.
 
+    def _display_(self) -> object:
+        """marimo's counterpart of the two methods above."""
+        return marimo.display_of(self._marimo_cell, self._repr_mimebundle_()["text/html"])
+
     def _mark_on_screen(self) -> None:
         self._shown_in = [jupyter.request_id()]
+        if isinstance(host := current_host(), marimo.MarimoHost):
+            self._marimo_cell = host.outputs()
 
     def _is_on_screen(self) -> bool:
         """Say whether this is the last expression of the cell that has just streamed it."""
@@ -182,6 +191,7 @@ class Result:
         value: T = read_live(getter) if read_live else getter()
         return value
 
+    @own_frames_hidden
     def _value(self, name: ValueName) -> Any:
         return self._read(lambda: self._transcript.answer().value(name))
 

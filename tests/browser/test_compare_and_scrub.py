@@ -35,7 +35,9 @@ def test_many_columns_wrap_at_a_readable_width(lab):
 
 
 def test_a_scrubber_moves_keeps_its_panes_in_view_and_saves_no_widget(lab):
-    notebook = lab.new(f"{IMPORTS}\nscrubber = scrub('tour', start=250)\nscrubber", "scrubber.slider.value")
+    notebook = lab.new(
+        f"{IMPORTS}\nscrubber = scrub('tour', start=250)\nscrubber", "scrubber.slider.value"
+    )
     notebook.run(0)
     output = notebook.output(0)
     raw, _, ours = output.locator(".ips-pane").all()
