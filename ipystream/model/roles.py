@@ -24,22 +24,24 @@ Role = Literal[
     "call",
 ]
 
+# What follows the "<". A pattern that starts with that character is searched for much faster.
 _STARTS: dict[Role, str] = {
-    "heading": r"<summary\b|<thead\b",
-    "tree_line": r"<summary>.*\n</summary>",
-    "numbered": r"<ol\b",
-    "item": r"<li\b",
-    "code": r'<pre class="ips-code"',
-    "table": r"<table\b",
-    "image": r"<img\b",
-    "formula": r"<math\b",
-    "formula_end": r"</math>",
-    "scroller": r'<div class="[\w -]*ips-scroll"',
-    "call": r'<details class="ips-call\b',
+    "heading": r"summary\b|thead\b",
+    "tree_line": r"summary>.*\n</summary>",
+    "numbered": r"ol\b",
+    "item": r"li\b",
+    "code": r'pre class="ips-code"',
+    "table": r"table\b",
+    "image": r"img\b",
+    "formula": r"math\b",
+    "formula_end": r"/math>",
+    "scroller": r'div class="[\w -]*ips-scroll"',
+    "call": r'details class="ips-call\b',
 }
-_TAG = re.compile(r'<[^">]*(?:"[^"]*"[^">]*)*>')
+_REST_OF_TAG = r'[^">]*(?:"[^"]*"[^">]*)*>'
+_TAG = re.compile(f"<{_REST_OF_TAG}")
 # An attribute's value may hold what looks like a tag, so such a tag is passed over as a whole.
-_WITH_BRACKET_IN_ATTRIBUTE = r'<[^">]*(?:"[^"<]*"[^">]*)*"[^"<]*<'
+_WITH_BRACKET_IN_ATTRIBUTE = r'\w+ [^">]*"(?:[^"<]*" [^">]*")*[^"<]*<'
 _FIRST_NUMBER = re.compile(r' start="(\d+)"')
 
 
@@ -47,7 +49,7 @@ def _any_of(roles: Iterable[Role]) -> str:
     return "|".join(f"(?P<{role}>{_STARTS[role]})" for role in roles)
 
 
-_ROLE = re.compile(_any_of(_STARTS))
+_ROLE = re.compile(f"<(?:{_any_of(_STARTS)})")
 
 
 def role_of(html: str) -> Role | None:
@@ -59,8 +61,8 @@ def role_of(html: str) -> Role | None:
 def tag_editor(edits: Mapping[Role, Callable[[str], str]]) -> Callable[[str], str]:
     """Return a function of HTML that rewrites each tag with the edit for its role."""
     starts = _any_of(edits)
-    may_hold = re.compile(starts).search
-    tags = re.compile(f"(?={starts}|{_WITH_BRACKET_IN_ATTRIBUTE}){_TAG.pattern}")
+    may_hold = re.compile(f"<(?:{starts})").search
+    tags = re.compile(f"<(?={starts}|{_WITH_BRACKET_IN_ATTRIBUTE}){_REST_OF_TAG}")
 
     def edit(tag: re.Match[str]) -> str:
         return edits[cast("Role", tag.lastgroup)](tag[0]) if tag.lastgroup else tag[0]

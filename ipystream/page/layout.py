@@ -12,8 +12,9 @@ from ipystream.page.joining import PrefixCache
 
 # The text is for a terminal. In a browser the style sheet draws the dots, so that it can stop them.
 _DOTS = '<span class="ips-dots" aria-hidden="true"><span style="display:none">•••</span></span>'
-_WORKING = Block(f'<div class="ips-footer">{_DOTS}</div>', settled=False)
-_WAITING = Block(f'<div class="ips-footer">Waiting for the answer {_DOTS}</div>', settled=False)
+_BUSY_FOOTER = '<div class="ips-footer ips-working">'
+_WORKING = Block(f"{_BUSY_FOOTER}{_DOTS}</div>", settled=False)
+_WAITING = Block(f"{_BUSY_FOOTER}Waiting for the answer {_DOTS}</div>", settled=False)
 _EMPTY = Block('<div class="ips-status ips-is-info">The stream was empty.</div>')
 _THINKING = Block('<summary class="ips-thinking">Thinking</summary>')
 _THINKING_UNSEEN = Block('<div class="ips-thinking">Thinking</div>', settled=False)

@@ -67,6 +67,11 @@ class PatchedView(View):
         raise NotImplementedError
 
 
+def without_text(frame: Frame) -> Frame:
+    """A page that static HTML is about to replace needs no copy of the answer for its button."""
+    return frame._replace(read_text=str)
+
+
 def module(entry: str) -> str:
     """Return the front end as one module, since a widget has only one."""
     html = {"code": buttons.for_code(), "table": buttons.for_table()}

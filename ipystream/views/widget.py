@@ -18,7 +18,7 @@ from ipystream.model.blocks import Block
 from ipystream.model.frame import Frame
 from ipystream.model.options import Options
 from ipystream.page import assets, static
-from ipystream.views.pages import PatchedView, RemotePage, State, module
+from ipystream.views.pages import PatchedView, RemotePage, State, module, without_text
 from ipystream.views.publish import Cell
 
 _QUICKEST_RELOAD_SECONDS = 1.0
@@ -132,7 +132,7 @@ class PassingWidgetView(WidgetView):
 
     def finish(self, frame: Frame) -> None:
         try:
-            super().finish(frame)
+            super().finish(without_text(frame))
             self._cell.update(self._display_id, static.bundle(frame, self._options, announce=True))
         finally:
             close_widgets([self._widget])

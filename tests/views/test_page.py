@@ -35,9 +35,9 @@ def test_a_block_has_the_role_of_its_first_tag():
 
 def test_what_looks_like_a_tag_inside_an_attribute_is_not_edited():
     edit = tag_editor({"table": lambda tag: tag + "!"})
-    assert edit('=" <a title="<table><table>">a</a><table>') == (
-        '=" <a title="<table><table>">a</a><table>!'
-    )
+    for attributes in ('title="<table><table>"', 'href=">" rel="" title="a<table>" dir="ltr"'):
+        html = f'=" <a {attributes}>a</a><table>'
+        assert edit(html) == html + "!"
 
 
 def test_a_sheet_keeps_the_rules_variables_and_keyframes_that_are_used():

@@ -9,9 +9,10 @@ const ABANDONED = "The connection to the kernel ended before the answer did.";
 const UNSAVED =
   "The page was reloaded during this answer, so the notebook will not save it. Display its result to keep it.";
 
+const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
 class StreamView {
   drawn = [];
-  notBefore = 0;
 
   constructor(page, host) {
     host.innerHTML = VIEW_HTML;
@@ -37,22 +38,34 @@ class StreamView {
     if (!this.page.state.busy) {
       this.draw();
       if (this.page.state.announcement) carryOverSwap(this.root);
-    } else if (!this.isDue) {
+    } else {
       this.isDue = true;
-      const draw = () => this.isDue && this.draw();
-      setTimeout(() => requestAnimationFrame(draw), this.notBefore - performance.now());
+      if (!this.isDrawing) this.drawWhileDue();
+    }
+  }
+
+  async drawWhileDue() {
+    this.isDrawing = true;
+    try {
+      while (this.isDue) {
+        await new Promise(requestAnimationFrame);
+        const started = performance.now();
+        if (this.isDue) this.draw();
+        await pause(0); // until the browser has painted
+        // Rest for longer than that took, so that messages and the reader's input get their turn.
+        await pause(2 * (performance.now() - started));
+      }
+    } finally {
+      this.isDrawing = false;
     }
   }
 
   draw() {
-    const started = performance.now();
     const selection = noteSelection(this.content);
     this.isDue = false;
     this.follower.through(() => this.drawNodes());
     restoreSelection(this.content, selection);
     this.drawState();
-    // Rest for as long as this took, so that messages and the reader's input get their turn.
-    this.notBefore = 2 * performance.now() - started;
   }
 
   drawNodes() {
