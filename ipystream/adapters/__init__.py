@@ -1,4 +1,4 @@
-"""Finds the adapter for a chunk. docs/adding-a-client.md shows how to write one.
+"""Finds the adapter for a chunk. docs/architecture.md shows how to write one.
 
 Every module in `providers/` and `frameworks/` is an adapter, with these functions:
 

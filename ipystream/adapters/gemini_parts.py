@@ -144,7 +144,9 @@ def _read_hosted(part: object, state: ResponseState) -> None:
         state.result(_CODE, failure + string(result, "output"), is_error=bool(failure))
     elif call := field(part, "tool_call"):
         name = _tool_name(call)
-        state.call(None, string(call, "id"), name, get(call, "args") or {}, hosted=True)
+        state.unlist(
+            state.call(None, string(call, "id"), name, get(call, "args") or {}, hosted=True)
+        )
     elif response := field(part, "tool_response"):
         key = string(response, "id") or _tool_name(response)
         state.result(key, readable(get(response, "response")) or "completed")

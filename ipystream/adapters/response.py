@@ -162,6 +162,10 @@ class ResponseState:
         self.emit(*self.positions.release(), event)
         return event.id
 
+    def unlist(self, call_id: str) -> None:
+        """Keep the hosted call that has just begun out of `Result.tool_calls`."""
+        self.emit(events.Unlisted(call_id, self.speaker))
+
     def result(self, key: str, content: Any, *, is_error: bool = False) -> None:
         """Add a tool's result, once. `key` is the call's id, or its name if it was given none."""
         is_known = bool(key) and self.stream.knows_call(key)

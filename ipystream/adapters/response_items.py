@@ -35,7 +35,9 @@ def is_output(item: object) -> bool:
 
 def open_call(item: object, index: int | None, state: ResponseState) -> None:
     name = string(item, "name") or string(item, "type").removesuffix("_call")
-    state.call(index, _id(item), name, "", hosted=_is_hosted(item))
+    call_id = state.call(index, _id(item), name, "", hosted=_is_hosted(item))
+    if _is_hosted(item) and string(item, "type") != "mcp_call":
+        state.unlist(call_id)
 
 
 def close_call(item: object, index: int | None, state: ResponseState, *, streamed: bool) -> None:

@@ -179,6 +179,17 @@ class Unshown(_Event):
 
 
 @dataclass(frozen=True, slots=True, repr=False)
+class Unlisted(_Event):
+    """The call with this `id` is shown, but left out of `Result.tool_calls`.
+
+    Programs run every call in that list, and must not meet a new kind that the provider has run.
+    """
+
+    id: str
+    speaker: str | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True, repr=False)
 class Relabel(_Event):
     """The speaker's current run of the other kind was really this kind."""
 
@@ -202,4 +213,4 @@ class HistoryItem(_Event):
 
 
 _Public = Text | Reasoning | ToolCall | ToolResult | Citation | Image | Finish | Usage
-Event = _Public | Notice | Unshown | Relabel | Retract | HistoryItem
+Event = _Public | Notice | Unshown | Unlisted | Relabel | Retract | HistoryItem

@@ -152,7 +152,7 @@ class Pipeline:
         if self._show:
             self._show(event)
         if self._record and self._options.filters and not isinstance(event, HistoryItem):
-            if isinstance(event, ToolCall | ToolResult):
+            if isinstance(event, ToolCall | ToolResult | events.Unlisted):
                 event = replace(event, id=self._stored_ids.of(event.id))
             if not isinstance(event, Usage) and event.speaker is not None:
                 event = replace(event, speaker=self._stored_speakers.of(event.speaker))
@@ -186,7 +186,7 @@ class Pipeline:
             case Usage():
                 self._count(event)
                 self._emit(event)
-            case HistoryItem():
+            case HistoryItem() | events.Unlisted():
                 self._emit(event)
             case events.Retract(speaker):
                 self._unwrite(speaker)

@@ -51,6 +51,7 @@ _TYPES: dict[str, Any] = {
     "image": Image,
     "notice": events.Notice,
     "unshown": events.Unshown,
+    "unlisted": events.Unlisted,
     "relabel": events.Relabel,
     "retract": events.Retract,
     "history": events.HistoryItem,

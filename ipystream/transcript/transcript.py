@@ -85,6 +85,9 @@ class Transcript:
             case events.Usage():
                 self._choices = max(self._choices, event.choices or 1)
                 self._shown_model = event.model or self._shown_model
+            case events.Unlisted(call_id, speaker):
+                if self.calls and self.calls[-1] is self._newest_calls.get((speaker, call_id)):
+                    self.calls.pop()
             case events.HistoryItem():
                 self.history.append(event)
             case _:

@@ -21,7 +21,8 @@ def run_python(code, folder):
 
 
 def test_the_documented_client_is_added_by_its_one_file(tmp_path):
-    page = (ROOT / "docs" / "adding-a-client.md").read_text("utf-8")
+    page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    page = page[page.index("## Add a client") : page.index("## Add a fence")]
     chunks, module = re.findall(r"^```\w+\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
     shutil.copytree(ROOT / "ipystream", tmp_path / "ipystream")
     (tmp_path / re.search(r"Save this as `(.*?)`", page)[1]).write_text(module)

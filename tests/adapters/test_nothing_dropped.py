@@ -341,8 +341,19 @@ def server_result(content, **fields):
 def test_a_hosted_tool_has_its_result_and_waits_for_nobody(chunks, value, is_error):
     result = shown(chunks)
 
-    assert [(call.result, call.is_error) for call in result.tool_calls] == [(value, is_error)]
+    assert [(call.result, call.is_error) for call in shown_calls(result)] == [(value, is_error)]
     assert result.finish_reason == "stop"
+
+
+def shown_calls(result):
+    return [call.as_event() for call in result._transcript._newest_calls.values()]
+
+
+@pytest.mark.parametrize(("kind", "listed"), [("web_search_call", 0), ("mcp_call", 1)])
+def test_a_loop_that_runs_every_call_does_not_meet_a_search_that_has_run(kind, listed):
+    result = shown(responses({"type": kind, "id": "c", "name": "look", "status": "completed"}))
+
+    assert (len(result.tool_calls), "look" in result.html) == (listed, True)
 
 
 def test_code_and_free_text_stream_as_json():
@@ -354,7 +365,7 @@ def test_code_and_free_text_stream_as_json():
         {"index": 0, "id": "c", "custom": {"name": "sql", "input": 'a "'}},
         {"index": 0, "custom": {"input": "b"}},
     ]
-    (call,) = shown(responses(item, deltas=code)).tool_calls
+    (call,) = shown_calls(shown(responses(item, deltas=code)))
     result = shown([*(chat_chunk(tool_calls=[each]) for each in custom), chat_chunk("tool_calls")])
 
     assert (call.arguments, call.result) == ({"code": 'f("")\n'}, "2")

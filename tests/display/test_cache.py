@@ -57,6 +57,8 @@ def test_a_second_run_gives_the_same_result_without_the_call(path, api, ending):
     second = show(pytest.fail, path)
     for name in ("text", "raw", "reasoning", "html", "tool_calls", "status", "metrics"):
         assert getattr(second, name) == getattr(first, name)
+    if ending == "tools":
+        assert second.messages == first.messages
     assert f"From the cache {path}" in second._repr_mimebundle_()["text/html"]
     assert os.listdir(path.parent) == [path.name]  # noqa: PTH208
 

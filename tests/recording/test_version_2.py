@@ -18,6 +18,8 @@ EVENTS = [
     events.ToolCall("a", "tides", {"port": "Brest"}, "planner"),
     events.ToolCall("b", "chart", "{}", "planner"),
     events.ToolCall("c", "wind", "", "planner"),
+    events.ToolCall("d", "web_search", {}, "planner"),
+    events.Unlisted("d", "planner"),
     events.Finish("tool_calls", "planner"),
     events.ToolResult("a", DataFrameRows([{"hour": 6}])),
     events.ToolResult("b", PNG),

@@ -45,7 +45,9 @@ def read_any_block(block: object, state: ResponseState) -> None:
     kind, index = string(block, "type"), integer(block, "index")
     if kind in _HOSTED_CALLS:
         arguments = get(block, "args") or get(block, "input") or ""
-        state.call(index, string(block, "id"), string(block, "name"), arguments, hosted=True)
+        state.unlist(
+            state.call(index, string(block, "id"), string(block, "name"), arguments, hosted=True)
+        )
     elif kind == "server_tool_result":
         status = string(block, "status")
         output = readable(get(block, "output")) or status

@@ -136,7 +136,9 @@ def _read_groq_tool(tool: object, state: ResponseState) -> None:
     """Groq sends a tool that it runs twice: when it starts, and with its output."""
     key = f"{string(tool, 'type')}-{integer(tool, 'index')}"
     if not state.stream.awaits_result(key):
-        state.call(None, key, string(tool, "type"), string(tool, "arguments"), hosted=True)
+        state.unlist(
+            state.call(None, key, string(tool, "type"), string(tool, "arguments"), hosted=True)
+        )
     if get(tool, "output") is not None:
         state.result(key, get(tool, "output"))
 
