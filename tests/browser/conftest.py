@@ -32,10 +32,6 @@ async def endless(text):
 """
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "slow: reloads pages, restarts kernels or throttles the CPU")
-
-
 # Playwright keeps an event loop running, which must be gone before other modules' tests start.
 @pytest.fixture(scope="module")
 def browser():
