@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 def test_the_teaching_notebooks_run_and_the_scrubber_moves(lab, pytestconfig):
     paths = sorted((pytestconfig.rootpath / "notebooks").glob("*.ipynb"))
-    assert len(paths) == 7
+    assert len(paths) == 9
     notebooks = []
     for path in paths:
         shutil.copy(path, lab.folder)
