@@ -10,7 +10,7 @@ import sys
 from importlib.metadata import version
 
 from benchmarks import cpu, load, wire
-from benchmarks.inputs import LARGE, SHAPES, SMALL, real_answers
+from benchmarks.inputs import SHAPES, SMALL, real_answers
 from benchmarks.report import against, plot, table, write
 
 
@@ -74,33 +74,20 @@ def audit() -> None:
 
 
 def websocket() -> None:
-    sent, waits = [], []
+    rows = []
     with wire.lab() as lab:
-        for shape, make in SHAPES.items():
-            for way, answer_goal in (("output", 400), ("widget", 200)):
-                name, goal = f"{shape}, {way}", answer_goal if shape == "answer" else 1000
-                small = wire.measure(lab, way, make(SMALL), 5, times=5)
-                (large,) = wire.measure(lab, way, make(LARGE), 10)
-                most_kb = max(run.kb for run in small)
-                sizes = against(most_kb, goal), against(large.kb, 5000, "{:,.0f}")
-                sent.append((name, *sizes, against(large.outputs, 49, "{}")))
-                waits.append((name, *_waits(small)))
-            waits.append(
-                (f"{shape}, placed", *_waits(wire.measure(lab, "placed", make(SMALL), 5, 3)))
-            )
-    write("websocket", table(["Shape, view", "20 KB: KB sent", "200 KB: KB sent", "outputs"], sent))
-    header = ["Shape, view", "ms to finish", "Range", "Kernel and server", "Browser"]
-    write("finish", table(header, waits))
-
-
-def _waits(runs: list[wire.Run]) -> tuple[str, ...]:
-    median = runs[len(runs) // 2]
-    return (
-        against(median.wait_ms, 100, "{:.0f}"),
-        f"{runs[0].wait_ms:.0f} to {runs[-1].wait_ms:.0f}",
-        f"{median.delivery_ms:.0f}",
-        f"{median.wait_ms - median.delivery_ms:.0f}",
-    )
+        for way, answer_goal in (("auto", 200), ("output", 400)):
+            waits = {}
+            for shape in ("answer", "fence", "json", "xml"):
+                runs = wire.measure(lab, way, SHAPES[shape](SMALL), 5, times=3)
+                waits[shape] = runs[len(runs) // 2].wait_ms
+                sent = against(
+                    max(run.kb for run in runs), answer_goal if shape == "answer" else 1000
+                )
+                slowness = waits[shape] / waits["answer"]
+                ratio = against(slowness, 2) if way == "auto" else f"{slowness:.1f}"
+                rows.append((f"{shape}, {way}", sent, f"{waits[shape]:.0f}", ratio))
+    write("websocket", table(["Shape, view", "KB sent", "ms to finish", "Over `answer`"], rows))
 
 
 def idioms() -> None:
