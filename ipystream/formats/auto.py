@@ -117,9 +117,15 @@ class AutoFormat:
         current, first = self.segments[-1].kind, text[start]
         if current == "markdown" and not (first in "{[<" or self._as_table):
             return True
-        if first == "\n" or not (self._extent and self._extent.may_end(first)):
+        if first == "\n" or self._extent is None:
             return True
         head = text[start : start + _HEAD_CHARS]
+        # The extent parses the Markdown a second time, so it is asked only if data may start.
+        is_plain_line = current == "markdown" and self._at_line_start and not self._as_table
+        if is_plain_line and detect_amid_prose(head, ended=ended) == "markdown":
+            return True
+        if not self._extent.may_end(first):
+            return True
         if self._at_line_start:
             kind = detect_amid_prose(head, ended=ended)
         else:

@@ -28,7 +28,7 @@ def test_the_teaching_notebooks_run_and_the_scrubber_moves(lab, pytestconfig):
     assert "**" in naive.inner_text()
     assert "**" not in ours.inner_text()
     before = raw.inner_text()
-    panel.locator(".noUi-handle").first.press("ArrowRight")
+    panel.get_by_role("slider").first.press("ArrowRight")
     expect(raw).not_to_have_text(before)
     assert raw.inner_text().startswith(before.rstrip())
 

@@ -4,7 +4,7 @@ import sys
 import pydantic
 import pytest
 
-from ipystream import LimitError, Renderer
+from ipystream import LimitError, Renderer, render
 from ipystream.formats.data import Data, check_schema
 from ipystream.formats.text import TextFormat
 from ipystream.model.options import Options
@@ -159,3 +159,7 @@ def test_a_string_in_prose_keeps_the_fence_in_it():
     code = "Run\n```python\nprint(1)\n```\n"
 
     assert finished(f'Here:\n{{"how": "{code}", "n": 2}}').json == {"how": code, "n": 2}
+
+
+def test_data_on_the_line_of_a_closing_fence_is_found():
+    assert render('Run:\n```sh\nls\n``` It gives {"files": 2, "ok": true}').json["files"] == 2

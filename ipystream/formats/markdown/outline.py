@@ -5,6 +5,7 @@ Nothing is drawn. The parser is the one that draws, so what shows as a fence is 
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from ipystream.formats.markdown.block.reader import Reader
 from ipystream.model.options import Options
 
 _FURTHEST_BACK = 2_000  # the parser may place a line only once it has seen the next
+_CLOSER_BEFORE_PROSE = re.compile(r"[ \t>]*(?:```+|~~~+)(?![`~])(?=[^\n]*\S)")
 
 
 class Piece(NamedTuple):
@@ -62,7 +64,11 @@ class Outline:
 
     def _end_line(self, text: str, was_in_fence: bool) -> None:
         has_code = self._take_new_items(text)
-        if has_code or was_in_fence or self._in_fence:
+        line = text[self._placed : self._fed]
+        if was_in_fence and not self._in_fence and (closer := _CLOSER_BEFORE_PROSE.match(line)):
+            self._placed += closer.end()
+            self._add_prose(text)
+        elif has_code or was_in_fence or self._in_fence:
             self._placed = self._fed
         else:
             self._add_prose(text)
