@@ -152,7 +152,8 @@ class StreamDisplay(io.TextIOBase):
             out.write(chunk)
             print("more", file=out)
 
-    It takes the options of `display_stream`, except `background`.
+    view     where it shows, as for `display_stream`
+    options  those of `display_stream`, except `background` and `cache`
     """
 
     encoding = "utf-8"
@@ -205,7 +206,11 @@ class StreamDisplay(io.TextIOBase):
 
 @own_frames_hidden
 def render(text: object, **options: Unpack[OptionArguments]) -> Result:
-    """Return the `Result` of a whole text, or of a finished response. It displays itself."""
+    """Return the `Result` of a whole text, or of a finished response. It displays itself.
+
+    text     a `str`, or what a client returned without streaming
+    options  those of `Renderer`
+    """
     renderer = Renderer(**options)
     LiveStream.newest = renderer.result
     renderer.feed(text)

@@ -36,8 +36,7 @@ def for_table() -> str:
 
 
 def _copying(finding_text: str) -> str:
-    script = finding_text + assets.read("scripts/copy.js").strip()
-    return script.replace("&", "&amp;").replace("<", "&lt;").replace('"', "&quot;")
+    return escape(finding_text + assets.read("scripts/copy.js").strip())
 
 
 def _button(name: str, handler: str, text: str = "") -> str:

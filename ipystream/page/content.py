@@ -7,7 +7,7 @@ from ipystream.page.joining import Joiner, PrefixCache
 from ipystream.page.layout import lay_out
 
 
-class Content:
+class ContentJoiner:
     def __init__(self) -> None:
         self._blocks = PrefixCache(lay_out)
         self._joiner = Joiner()

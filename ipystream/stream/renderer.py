@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 class Renderer:
     """Turns a stream into HTML frames, for a display of your own.
 
-    It takes the options of `display_stream`, except `view` and `background`.
+    It takes the options of `display_stream`, except `view`, `background` and `cache`.
     """
 
     def __init__(self, **options: Unpack[OptionArguments]) -> None:
@@ -28,7 +28,7 @@ class Renderer:
         return self._stream.result
 
     def feed(self, chunk: object) -> None:
-        """Take a `str`, `bytes`, an event or a client's chunk. The work waits for a frame."""
+        """Take a `chunk`: `str`, `bytes`, an event or a client's. The work waits for a frame."""
         __tracebackhide__ = True
         if not self._stream.write(chunk):
             raise ValueError("this stream has ended, and takes no more chunks")

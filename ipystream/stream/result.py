@@ -13,7 +13,7 @@ from ipystream.model.events import Citation, Image, ToolCall
 from ipystream.model.frame import Frame, Status
 from ipystream.model.metrics import Metrics
 from ipystream.model.repair import Repair
-from ipystream.page.content import Content
+from ipystream.page.content import ContentJoiner
 from ipystream.transcript.messages import messages
 from ipystream.transcript.parsed import ValueName
 from ipystream.transcript.transcript import Transcript
@@ -31,7 +31,7 @@ class Result:
     def __init__(self, transcript: Transcript, read: Callable[[Callable[[], Any]], Any]) -> None:
         self._transcript = transcript
         self._read_live: Callable[[Callable[[], Any]], Any] | None = read
-        self._content: Content | None = Content()
+        self._content: ContentJoiner | None = ContentJoiner()
         self._shown_in: list[object] = []
         self._marimo_cell: Outputs | None = None
 
@@ -58,7 +58,7 @@ class Result:
     @property
     def html(self) -> str:
         """The sanitised rendering: content only, with no style sheet, buttons or status."""
-        return self._read(lambda: (self._content or Content()).html(self._transcript.frame()))
+        return self._read(lambda: (self._content or ContentJoiner()).html(self._transcript.frame()))
 
     @property
     def json(self) -> Any:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ipystream.hosts.jupyter import current_shell, in_notebook, is_unattended
+from ipystream.hosts.jupyter import current_shell, in_notebook, is_from_jupyterlab
 
 if TYPE_CHECKING:
     from ipystream.views.channel import Channel
@@ -44,11 +44,9 @@ class Probe:
 def _client() -> str | None:
     """Return the front end's session, if a cell of JupyterLab or Notebook 7 is running.
 
-    Only they send `deletedCells`. Other hosts may ask the user before they load a widget's script.
+    Other hosts may ask the user before they load a widget's script.
     """
-    request = getattr(current_shell(), "parent_header", None) or {}
-    is_lab = "deletedCells" in (request.get("metadata") or ()) and not is_unattended()
-    return str(request["header"]["session"]) if is_lab else None
+    return str(current_shell().parent_header["header"]["session"]) if is_from_jupyterlab() else None
 
 
 PROBE = Probe()

@@ -15,7 +15,7 @@ _STEPS = ("START", "STARTED", "CONTENT", "ARGS", "CHUNK", "END", "RESULT", "FINI
 _PLAIN = ("STEP_", "STATE_", "MESSAGES_", "ACTIVITY_", "REASONING_", "RAW", "CUSTOM")
 
 
-class _Run:
+class _AgUiRun:
     def __init__(self) -> None:
         self.writers: dict[str, ResponseState | None] = {}  # by message; `None` for a user's
         self.open: dict[ResponseState, str] = {}
@@ -64,13 +64,13 @@ def _text(node: object, name: str) -> str:
 
 def _message_id(chunk: object, stream: StreamState) -> str:
     """A chunk with no id continues the last message."""
-    run = stream.memo(_Run)
+    run = stream.memo(_AgUiRun)
     run.last_message = _text(chunk, "message_id") or run.last_message
     return run.last_message
 
 
 def _read_text(kind: str, chunk: object, state: ResponseState) -> None:
-    stream, run = state.stream, state.stream.memo(_Run)
+    stream, run = state.stream, state.stream.memo(_AgUiRun)
     message = _message_id(chunk, stream)
     if kind == "TEXT_MESSAGE_START" or message not in run.writers:
         if state in run.open:  # two messages at once need a speaker each
@@ -91,7 +91,7 @@ def _read_text(kind: str, chunk: object, state: ResponseState) -> None:
 
 def _read_snapshot(chunk: object, state: ResponseState) -> None:
     """Show the answers to the last question that did not stream."""
-    messages, writers = list(items(chunk, "messages")), state.stream.memo(_Run).writers
+    messages, writers = list(items(chunk, "messages")), state.stream.memo(_AgUiRun).writers
     asked = max((n for n, each in enumerate(messages) if get(each, "role") == "user"), default=-1)
     for message in messages[asked + 1 :]:
         key, text = string(message, "id"), string(message, "content")
@@ -109,7 +109,7 @@ def _read_snapshot(chunk: object, state: ResponseState) -> None:
 
 def _read_subagent(kind: str, chunk: object, parent: ResponseState) -> None:
     stream, key = parent.stream, _text(chunk, "subagent_run_id")
-    running = stream.memo(_Run).subagents
+    running = stream.memo(_AgUiRun).subagents
     state = stream.claim(key, string(chunk, "name") or key)
     if kind == "SUBAGENT_STARTED":
         # What the parent says next belongs under the subagent's part.
@@ -134,7 +134,7 @@ def _read_run(kind: str, chunk: object, state: ResponseState) -> None:
         state.emit(Usage(string(usage, "model") or None, *counts))
     if kind == "RUN_STARTED":
         state.begin(__name__)
-        state.stream.memo(_Run).open.clear()
+        state.stream.memo(_AgUiRun).open.clear()
     elif kind == "RUN_ERROR":
         raise provider_error(chunk)
     else:

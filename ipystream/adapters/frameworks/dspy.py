@@ -12,7 +12,7 @@ _CLASSES = frozenset(("StreamResponse", "StatusMessage", "Prediction"))
 _THOUGHTS = ("reasoning", "next_thought")
 
 
-class _Streamed(set[str]):
+class _StreamedFields(set[str]):
     """The fields that the prediction will repeat."""
 
 
@@ -28,7 +28,7 @@ def read(chunk: Any, state: ResponseState) -> None:
         field = string(chunk, "signature_field_name")
         state = stream.speaker(string(chunk, "predict_name"))
         state.enter(__name__, promised=False)
-        stream.memo(_Streamed).add(field)
+        stream.memo(_StreamedFields).add(field)
         _write(field, string(chunk, "chunk"), state)
     else:
         _read_prediction(chunk, stream.latest)
@@ -36,7 +36,7 @@ def read(chunk: Any, state: ResponseState) -> None:
 
 def _read_prediction(prediction: Any, state: ResponseState) -> None:
     """Show the fields that did not stream: those with no listener, or all of a cached answer."""
-    streamed, said = state.stream.memo(_Streamed), state.positions.whole_text()
+    streamed, said = state.stream.memo(_StreamedFields), state.positions.whole_text()
     for field, value in prediction.items():
         text = str(value) if class_names(value, "dspy") else as_text(value)
         if field in streamed or (said and not streamed and text in said):

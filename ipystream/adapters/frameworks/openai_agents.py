@@ -17,7 +17,7 @@ _EVENTS = ("raw_response_event", "run_item_stream_event", "agent_updated_stream_
 _FAILURE = "An error occurred while running the tool"
 
 
-class _Run:
+class _AgentsRun:
     def __init__(self) -> None:
         self.agent = ""
         self.approvals: set[str] = set()
@@ -32,7 +32,7 @@ def matches(chunk: object) -> bool:
 
 
 def read(chunk: object, state: ResponseState) -> None:
-    run, item = state.stream.memo(_Run), get(chunk, "item")
+    run, item = state.stream.memo(_AgentsRun), get(chunk, "item")
     run.agent = string(chunk, "new_agent", "name") or run.agent
     state = state.stream.speaker(string(item, "agent", "name") or run.agent)
     if string(chunk, "type") == "raw_response_event":

@@ -17,7 +17,7 @@ _UNFINISHED = ("", "in_progress", "queued")
 _PAUSES = ("requires_continuation",)
 
 
-class _Steps(dict[int | None, dict[str, Any]]):
+class _OpenSteps(dict[int | None, dict[str, Any]]):
     """The tools' steps that are open. Their deltas replace fields, so they are read at the end."""
 
 
@@ -73,7 +73,7 @@ def _start_step(step: object, index: int | None, state: ResponseState) -> None:
         name = string(step, "name") or kind.removesuffix("_call")
         state.call(index, string(step, "id"), name, "", hosted=kind != "function_call")
     if kind.endswith(("_call", "_result")):
-        state.memo(_Steps)[index] = plain(step)
+        state.memo(_OpenSteps)[index] = plain(step)
     elif kind == "thought":
         for content in items(step, "summary"):
             state.reasoning(string(content, "text"), section=index)
@@ -85,7 +85,7 @@ def _start_step(step: object, index: int | None, state: ResponseState) -> None:
 
 
 def _read_content(content: object, index: int | None, state: ResponseState) -> None:
-    kind, step = string(content, "type"), state.memo(_Steps).get(index)
+    kind, step = string(content, "type"), state.memo(_OpenSteps).get(index)
     if kind == "arguments_delta":
         state.call(index, "", "", string(content, "arguments"))
         (step or {})["is_streamed"] = True
@@ -104,7 +104,7 @@ def _read_content(content: object, index: int | None, state: ResponseState) -> N
 
 
 def _stop_step(index: int | None, state: ResponseState) -> None:
-    step = state.memo(_Steps).pop(index, {})
+    step = state.memo(_OpenSteps).pop(index, {})
     if "call_id" in step:
         output = readable(step.get("result")) or "completed"
         read_result(string(step, "call_id"), output, state, is_error=bool(step.get("is_error")))

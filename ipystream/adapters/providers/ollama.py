@@ -11,7 +11,7 @@ from ipystream.adapters.media import read_file
 from ipystream.adapters.response import ResponseState
 
 
-class _Message(dict[str, Any]):
+class _OllamaMessage(dict[str, Any]):
     """The message so far."""
 
 
@@ -49,9 +49,9 @@ def read(chunk: object, state: ResponseState) -> None:
     if reports_error(chunk):
         raise provider_error(chunk)
     added = {"thinking": thought, "tool_calls": plain(calls), "images": plain(images)}
-    merge(state.memo(_Message), {"content": text, **{k: v for k, v in added.items() if v}})
+    merge(state.memo(_OllamaMessage), {"content": text, **{k: v for k, v in added.items() if v}})
     if get(chunk, "done"):
         state.usage(integer(chunk, "prompt_eval_count"), integer(chunk, "eval_count"))
-        state.history({"role": "assistant", **joined(state.memo(_Message))})
+        state.history({"role": "assistant", **joined(state.memo(_OllamaMessage))})
         state.finish(string(chunk, "done_reason") or "stop")
         state.end()

@@ -23,7 +23,7 @@ _FREE_TEXT = {
 }
 
 
-class _Output:
+class _ItemsRead:
     """What has been read of the items, by their indexes."""
 
     def __init__(self) -> None:
@@ -64,7 +64,7 @@ def _read_delta(kind: str, chunk: object, index: int | None, state: ResponseStat
     if not delta:
         return
     state.resume()
-    output = state.memo(_Output)
+    output = state.memo(_ItemsRead)
     match kind:
         case "output_text" | "audio.transcript" | "output_audio_transcript":
             state.text(delta, section=index, part=(index, place))
@@ -86,7 +86,7 @@ def _read_delta(kind: str, chunk: object, index: int | None, state: ResponseStat
 
 
 def _close_item(item: object, index: int | None, state: ResponseState) -> None:
-    output, kind = state.memo(_Output), string(item, "type")
+    output, kind = state.memo(_ItemsRead), string(item, "type")
     if index is not None and get(output.done.get(index), "type") == kind:
         return
     output.done[len(output.done) if index is None else index] = item
@@ -121,7 +121,7 @@ def _close_message(
 def _read_ending(response: object, status: str, state: ResponseState) -> None:
     if state.finished:
         return
-    output = state.memo(_Output)
+    output = state.memo(_ItemsRead)
     # Some servers renumber the items here, so they are read only if nothing was before.
     if not (output.streamed or output.done):
         for index, item in enumerate(items(response, "output")):
