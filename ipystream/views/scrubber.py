@@ -27,8 +27,7 @@ class ScrubberLink(anywidget.AnyWidget):
 
     def html(self) -> str:
         controls = (
-            # JupyterLab would take the arrow keys for its own shortcuts.
-            '<div class="ips-controls" style="display:none" data-lm-suppress-shortcuts="true">'
+            '<div class="ips-controls" style="display:none">'
             '<button type="button">Play</button>'
             f'<input type="range" aria-label="Chunk" max="{self.last}" value="{self.position}">'
             f"<output>{self.position}</output></div>"

@@ -21,6 +21,8 @@ function initialize({ model }) {
   const step = () => (isAtEnd() ? play(false) : moveTo(model.get("position") + 1));
 
   const onInput = ({ target }) => target.matches(`${selector} input[type=range]`) && moveTo(target.valueAsNumber);
+  // JupyterLab would take the arrow keys for its own shortcuts.
+  const onKey = (event) => event.key.startsWith("Arrow") && event.target.matches(`${selector} input`) && event.stopPropagation();
   const onClick = ({ target }) => {
     if (!target.matches(`${selector} .ips-controls > button`)) return;
     if (!timer && isAtEnd()) moveTo(0);
@@ -41,11 +43,13 @@ function initialize({ model }) {
   document.head.append(style);
   document.addEventListener("input", onInput);
   document.addEventListener("click", onClick);
+  window.addEventListener("keydown", onKey, true);
   return () => {
     play(false);
     style.remove();
     document.removeEventListener("input", onInput);
     document.removeEventListener("click", onClick);
+    window.removeEventListener("keydown", onKey, true);
   };
 }
 
