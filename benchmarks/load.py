@@ -22,7 +22,7 @@ from unittest.mock import patch
 from IPython.core.interactiveshell import InteractiveShell
 
 from benchmarks.inputs import SHAPES
-from benchmarks.timing import ratio
+from benchmarks.timing import ratio, seconds
 from ipystream import (
     Reasoning,
     Renderer,
@@ -96,17 +96,16 @@ def frame_after_tools() -> float:
             now[0] += 100  # so that each chunk is due a frame
             out.write("word ")
 
-    with notebook(), patch("ipystream.display.clock.Clock.now", lambda *_: now[0]):
-        outs = [StreamDisplay(view="output") for _ in range(2)]
-        for out, tools in zip(outs, (2_000, 200), strict=True):
+    def cost(tools: int) -> float:
+        with StreamDisplay(view="output") as out:
             for number in map(str, range(tools)):
                 out.write(ToolCall(number, "f", {}))
                 out.write(ToolResult(number, "ok"))
             frames(out)
-        figure = ratio(*(partial(frames, out) for out in outs))
-        for out in outs:
-            out.close()
-    return figure
+            return statistics.median(seconds(partial(frames, out)) for _ in range(5))
+
+    with notebook(), patch("ipystream.display.clock.Clock.now", lambda *_: now[0]):
+        return statistics.median(cost(2_000) / cost(200) for _ in range(3))
 
 
 def growth(make: Callable[[int], list[object]], rounds: int = 3) -> float:

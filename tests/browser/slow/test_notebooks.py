@@ -1,7 +1,10 @@
 import shutil
 
 import nbformat
+import pytest
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_teaching_notebooks_run_and_the_scrubber_moves(lab, pytestconfig):
