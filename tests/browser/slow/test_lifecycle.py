@@ -129,5 +129,7 @@ def test_a_slow_browser_skips_to_the_newest_state(lab):
     draws = notebook.page.evaluate("draws")
     devtools.send("Emulation.setCPUThrottlingRate", {"rate": 1})
     notebook.release("next")
-    frames = output.locator("[data-mime-type$=stdout]").inner_text().split()[0]
+    printed = output.locator("[data-mime-type$=stdout]")
+    expect(printed).to_contain_text("frames")
+    frames = printed.inner_text().split()[0]
     assert draws < int(frames) / 2
