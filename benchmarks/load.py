@@ -97,6 +97,7 @@ def frame_after_tools() -> float:
             out.write("word ")
 
     def cost(tools: int) -> float:
+        InteractiveShell.instance().execution_count += 1  # a cell of its own
         with StreamDisplay(view="output") as out:
             for number in map(str, range(tools)):
                 out.write(ToolCall(number, "f", {}))
