@@ -1,9 +1,12 @@
 """The chat app of notebook 7, which people will copy."""
 
 import nbformat
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.shared import ROOT
+
+pytestmark = pytest.mark.slow
 
 MODEL = """
 from helpers import gated
