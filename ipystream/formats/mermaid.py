@@ -23,7 +23,7 @@ def draw_mermaid(source: str) -> str:
     try:
         import merman  # type: ignore[import-not-found, import-untyped, unused-ignore]
     except ImportError:
-        raise ImportError("diagrams need pip install 'ipystream-display[mermaid]'") from None
+        raise ImportError('diagrams need pip install ".[mermaid]" in a clone') from None
     try:
         svg = merman.Merman().render_svg(source, json.dumps(_OPTIONS))
     except merman.MermanError as error:
