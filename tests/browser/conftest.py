@@ -6,14 +6,18 @@ from playwright.sync_api import Error
 from tests.support.browser import chromium, jupyter
 
 # Sources in these notebooks stop at a gate until the test has looked, so nothing depends on speed.
+# A gate's file exists only while a source waits there, so no release can be left for a later test.
 HELPERS = """
 import asyncio, pathlib, time
 
 def gate(name):
     path = pathlib.Path(f"{name}.gate")
-    while not path.exists():
-        time.sleep(0.02)
-    path.unlink()
+    path.touch()
+    try:
+        while path.exists():
+            time.sleep(0.02)
+    finally:
+        path.unlink(missing_ok=True)
 
 def typed(text, pause=0.01, size=12):
     for start in range(0, len(text), size):

@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import select, selected
+from tests.support.browser import select, selected, wait_for_gate
 
 IMPORTS = "import ipywidgets\nfrom ipystream import *\nfrom helpers import *\n"
 AT_END = "box => box.scrollHeight - box.scrollTop - box.clientHeight < 2"
@@ -151,6 +151,7 @@ def test_stop_stays_in_reach_and_answers_a_click_while_the_kernel_is_busy(notebo
     for paragraph in (0, 100):
         output.locator("p").nth(paragraph).scroll_into_view_if_needed()
         expect(stop).to_be_in_viewport(ratio=1)
+    wait_for_gate(notebook.path.parent, "next")
     stop.evaluate("button => { button.click(); window.answer = button.textContent }")
     assert notebook.page.evaluate("answer") == "Stopping…"
     finish(notebook)

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import select, selected, serving, write_notebook
+from tests.support.browser import select, selected, serving, wait_for_gate, write_notebook
 from tests.support.shapes import SHAPES
 
 IMPORTS = "import ipywidgets\nfrom ipystream import *\nfrom helpers import *\n"
@@ -20,7 +20,7 @@ def use_app(page, folder):
         page.get_by_role("button", name="Ask").click()
         expect(answer.locator("[aria-busy=true] p")).to_have_text("Half bo")
         expect(answer.get_by_role("button", name="Stop")).to_be_hidden()
-        (folder / "next.gate").touch()
+        wait_for_gate(folder, "next").unlink()
         expect(answer.locator("[aria-busy=false] p")).to_have_text("Half bold done.")
         expect(answer.get_by_role("status")).to_have_text("Answer complete")
 
@@ -132,10 +132,15 @@ def test_compare_streams_side_by_side(lab):
     notebook = lab.new(f"{IMPORTS}compare({{'a': typed('Left'), 'b': gated('Right', ' side')}})")
     notebook.start(0)
     left, right = (notebook.output(0).locator("p", has_text=word) for word in ("Left", "Right"))
-    for _ in ("while it streams", "when it has ended"):
+
+    def check_places():
         expect(left).to_be_visible()
         expect(right).to_be_visible()
         assert left.bounding_box()["y"] == right.bounding_box()["y"]
         assert left.bounding_box()["x"] < right.bounding_box()["x"]
-        notebook.release("next")
-        expect(notebook.output(0).locator(".ips-columns")).to_contain_text("Right side")
+
+    check_places()
+    notebook.release("next")
+    notebook.wait_for_cell(0)
+    expect(notebook.output(0).locator(".ips-columns")).to_contain_text("Right side")
+    check_places()

@@ -89,7 +89,11 @@ def serving(folder, command):
         yield f"http://127.0.0.1:{port}"
     finally:
         server.terminate()
-        server.wait(30)
+        try:
+            server.wait(10)
+        except subprocess.TimeoutExpired:  # Jupyter's server now and then hangs as it shuts down
+            server.kill()
+            server.wait()
 
 
 def is_listening(port):
@@ -252,8 +256,8 @@ class Notebook:
         return self.panel.locator(".jp-Cell").nth(index).locator(".jp-OutputArea")
 
     def release(self, name):
-        """Let a source that waits in `gate(name)` go on."""
-        (self.path.parent / f"{name}.gate").touch()
+        """Let a source go on, once it waits in `gate(name)`."""
+        wait_for_gate(self.path.parent, name).unlink()
 
     def save(self):
         self.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
@@ -265,6 +269,14 @@ class Notebook:
             f"body[data-jp-theme-name='JupyterLab {name}']", state="attached"
         )
         self.page.wait_for_selector("#jupyterlab-splash", state="detached")
+
+
+def wait_for_gate(folder, name):
+    path, deadline = folder / f"{name}.gate", time.monotonic() + TIMEOUT_MS / 1000
+    while not path.exists():
+        assert time.monotonic() < deadline, f"no source waits at the gate {name!r}"
+        time.sleep(0.02)
+    return path
 
 
 def select(locator, text):

@@ -1,9 +1,9 @@
 """Reloads, restarts, a slow browser, and a front end that cannot draw widgets."""
 
-import time
-
 import pytest
 from playwright.sync_api import expect
+
+from tests.support.browser import wait_for_gate
 
 pytestmark = pytest.mark.slow
 
@@ -108,8 +108,7 @@ def test_a_slow_browser_skips_to_the_newest_state(lab):
                 yield f"| {n} | some words in a cell |\\n" * 10
                 time.sleep(0.05)
             yield "| last | row |\\n"
-            pathlib.Path("sent.gate").touch()
-            gate("next")
+            gate("sent")
         result = display_stream(rows())
         print(result.metrics.frames, "frames")
     """)
@@ -122,13 +121,12 @@ def test_a_slow_browser_skips_to_the_newest_state(lab):
     devtools = lab.context.new_cdp_session(notebook.page)
     devtools.send("Emulation.setCPUThrottlingRate", {"rate": 10})
     notebook.release("next")
-    while not (lab.folder / "sent.gate").exists():
-        time.sleep(0.1)
+    wait_for_gate(lab.folder, "sent")
     is_shown = "document.querySelector('.ips tbody').lastChild.textContent.includes('last')"
     notebook.page.wait_for_function(is_shown)
     draws = notebook.page.evaluate("draws")
     devtools.send("Emulation.setCPUThrottlingRate", {"rate": 1})
-    notebook.release("next")
+    notebook.release("sent")
     printed = output.locator("[data-mime-type$=stdout]")
     expect(printed).to_contain_text("frames")
     frames = printed.inner_text().split()[0]
