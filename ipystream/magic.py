@@ -44,9 +44,10 @@ class StreamMagics(Magics):
     def stream(self, line: str, cell: str) -> Any:
         """Run the cell, and render what it prints while it arrives.
 
-        If the last expression is a string, an iterator or a client's stream, that streams next.
-        Any other value is returned, and a final `;` suppresses either. Top-level `await` and
-        `async for` work. stderr and `display()` are not captured.
+        If the cell's last expression is a string, an iterator or a client's stream, it is streamed
+        after the prints. Any other value is returned as usual. End the cell with `;` to ignore the
+        last expression. Top-level `await` and `async for` work. stderr and `display()` are not
+        captured.
 
         Example::
 

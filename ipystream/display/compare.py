@@ -34,7 +34,10 @@ _MEASURES = (
 
 
 class Comparison(dict[Any, Result]):
-    """The results by key. Awaiting it waits until every stream has ended."""
+    """What `compare` returns: a dict with a `Result` for each key, and `to_pandas()`.
+
+    Awaiting it waits until every stream has ended.
+    """
 
     _batch: Batch | None = None
 
@@ -97,16 +100,19 @@ def compare(
 ) -> Comparison:
     """Stream several sources at once, and return a dict of their results, with `.to_pandas()`.
 
-    It blocks, unless a source is async: then `await compare(...)`. A stream that fails does not
-    stop the others, and does not raise; its result has the `status` "failed" and an `error`.
-    After an interrupt, the results so far are in the exception's `results`.
+        results = compare({"small": ask_small, "large": ask_large})
 
-    sources      by name, shown in columns; or by `(prompt, model)`, shown as a grid. Each is what
-                 `display_stream` takes. A function is called only when its turn comes
-    view         "auto", "output", "widget", "terminal", "final" or "none"
-    concurrency  how many run at a time; `None` starts them all
-    cache        a folder that keeps each finished run, so that a second call does only the rest
-    options      those of `display_stream`, for every stream
+    The call blocks. If a source is async, write `await compare(...)`. A stream that fails does not
+    raise or stop the others: its result has the `status` "failed" and an `error`. After an
+    interrupt, the results so far are in the exception's `results` attribute.
+
+    sources      a dict of anything that `display_stream` takes. Keys that are names give columns,
+                 and keys that are `(prompt, model)` pairs give a grid. A source that is a
+                 function is called only when its turn comes
+    view         where it shows: "auto", "output", "widget", "terminal", "final" or "none"
+    concurrency  how many streams run at a time; `None` starts them all at once
+    cache        a folder in which each finished run is saved. A second call runs only the rest
+    options      the other options of `display_stream`, except `background`, for every stream
     """
     __tracebackhide__ = True
     if not isinstance(sources, Mapping):

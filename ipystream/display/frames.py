@@ -46,7 +46,7 @@ class _NewestPage(View):
 
 
 class Frames(LoopedStream[str]):
-    """The pages of one stream."""
+    """What `frames` returns. Loop over it for the pages of HTML, and then read `result`."""
 
     def __init__(self, source: object, options: Options, cache: CachePath) -> None:
         self._view = _NewestPage(options)

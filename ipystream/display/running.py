@@ -106,9 +106,11 @@ def wait_for(runs: Sequence[Running], timeout: float | None = None) -> bool:
 
 
 class Running:
-    """A stream that goes on by itself. `await` it for its `Result`.
+    """A stream that is being read in the background. `await` it to get its `Result`.
 
-    `display_stream` makes these. Interrupting or cancelling a wait ends the stream too.
+    `display_stream` returns one for an async source, and for `background=True`. You don't make
+    one yourself. `partial` is the result so far, `result()` blocks until the end, and `stop()`
+    ends the stream. Interrupting or cancelling a wait also ends the stream.
     """
 
     def __init__(self, stream: LiveStream) -> None:
@@ -124,9 +126,13 @@ class Running:
         return self._stream.result
 
     def result(self, timeout: float | None = None) -> Result:
-        """Wait for the end, and return the result or raise the stream's error.
+        """Block until the stream ends, and return its `Result` or raise its error.
 
-        Raises `TimeoutError` after `timeout` seconds, and leaves the stream running.
+        For an async source in a notebook, use `await` instead: blocking would stop the event loop
+        that reads the stream, so it raises `RuntimeError`.
+
+        timeout  the most seconds to wait, or `None` for no limit. When they are up, `TimeoutError`
+                 is raised and the stream goes on
         """
         __tracebackhide__ = True
         if not wait_for([self], timeout):

@@ -99,11 +99,14 @@ class Scrubber(ipywidgets.VBox):  # type: ignore[misc]
 
 @own_frames_hidden
 def scrub(source: object, *, start: int = 0, **options: Unpack[OptionArguments]) -> Scrubber:
-    """Read all of `source`, and return a slider that steps through its frames.
+    """Read a whole stream, and return a slider that steps through it chunk by chunk.
 
-    source   a sync stream, a shipped recording's name, or a text to cut into token-like chunks
-    start    the chunk that shows first
-    options  those of `Renderer`
+    Three panes show the text so far, what rendering that text as finished Markdown would give,
+    and what ipystream shows.
+
+    source   a sync stream, the name of a shipped recording, or a text to cut into small chunks
+    start    how many chunks have arrived at the slider's first position
+    options  those of `display_stream`, except `view`, `background` and `cache`
     """
     checked = Options.parse(options)
     source = without_pauses(source)

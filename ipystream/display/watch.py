@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class Watch(LoopedStream[Any]):
-    """The source's own chunks."""
+    """What `watch` returns. Loop over it for the source's chunks, and then read `result`."""
 
     def _read(self, source: object) -> Generator[Any, None, None]:
         __tracebackhide__ = True

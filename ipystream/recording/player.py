@@ -38,11 +38,17 @@ def replay(
     rate: float = 50.0,
     asynchronous: bool = False,
 ) -> Replay:
-    """Return a source that plays a recording's file, a shipped recording's name, or a text.
+    """Return a source that plays a recording or a text, with no model, key or network.
 
-    A text is cut into token-like chunks, `rate` of them a second. One that could be taken for a
-    name or a path, such as a single word, is given as `text=`. `speed=math.inf` never waits.
-    With `asynchronous`, `display_stream` reads the replay on the event loop, and is awaited.
+        display_stream(replay("tour"))
+
+    path          a recording's file, a .txt or .md file, or the name of a shipped recording:
+                  "agent", "catalog", "planets", "recipe", "smollm2", "team", "thinker" or "tour".
+                  A `str` that looks like neither a name nor a path is played as text
+    speed         2 plays twice as fast, and `math.inf` never waits
+    text          a text to play, in place of `path`. Use it for one that looks like a name
+    rate          how many chunks a second a text is played at. Each is about one token long
+    asynchronous  True makes it an async source, so write `await display_stream(replay(...))`
     """
     _check_positive("speed", speed)
     _check_positive("rate", rate)
@@ -62,7 +68,7 @@ def replay(
 
 
 class Replay:
-    """Can be read any number of times, with `for` or `async for`."""
+    """What `replay` returns. It can be read any number of times, with `for` or `async for`."""
 
     def __init__(self, entries: Sequence[Entry], speed: float, *, asynchronous: bool) -> None:
         self.asynchronous = bool(asynchronous)

@@ -27,16 +27,18 @@ def record(
     adapter: Callable[[Any], object] | None = None,
     snapshots: bool = False,
 ) -> Any:
-    """Return a source with the same chunks, which writes them to a file as it is read.
+    """Return a source that passes on the same chunks, and saves them to a file for `replay`.
 
-    source     any stream that `display_stream` takes. An async source gives an async one
-    path       the file. A missing folder is made
-    filters    apply to what is written, and not to what passes through
-    overwrite  whether to replace a file that exists
-    origin     "real" or "scripted", for the file's header
-    model      the model's name, for the header. It also says how the model marks its reasoning
-    adapter    reads chunks of your own type, as for `display_stream`
-    snapshots  says that each chunk is the whole text or value so far, as for `display_stream`
+        display_stream(record(stream, "answer.jsonl"))
+
+    source     a stream that `display_stream` takes. If it is async, so is the source returned
+    path       the file to write. A missing folder is made
+    filters    change what is written to the file, but not the chunks that are passed on
+    overwrite  True replaces a file that exists, which otherwise raises `FileExistsError`
+    origin     "real", "scripted" or "unknown", noted in the file's header
+    model      the model's name, noted in the header. It also says how reasoning is marked
+    adapter    a function that turns a chunk of your own type into text or events
+    snapshots  True if each chunk is the whole text or value so far
     """
     transport.check_source(source)
     options = Options.parse(

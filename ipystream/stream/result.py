@@ -22,7 +22,11 @@ T = TypeVar("T")
 
 
 class Result:
-    """A stream's answer, reasoning, tool calls and ending.
+    """What a stream produced. `display_stream` and `render` return one; you don't make one.
+
+    The answer   text, reasoning, speakers, tool_calls, citations, images, messages, raw, html
+    Data in it   json, xml, parsed, rows, to_pandas(), code(), repairs
+    Its ending   status, finish_reason, error, metrics
 
     While the stream runs, each attribute gives the state so far. Once it has ended, the result is
     plain data, and can be pickled and copied.
@@ -37,17 +41,20 @@ class Result:
 
     @property
     def text(self) -> str:
-        """The answer, filtered, without reasoning or tool calls."""
+        """The answer's text, after your filters. The model's thoughts are in `reasoning`."""
         return self._read(self._transcript.text)
 
     @property
     def speakers(self) -> dict[str | None, str]:
-        """Each named speaker's text, in the order in which they began. `None` has any other."""
+        """Each agent's text by its name, in the order in which they began.
+
+        It is empty if no agent has a name. Otherwise, text with no name is under the key `None`.
+        """
         return self._read(self._transcript.speakers)
 
     @property
     def reasoning(self) -> str:
-        """The model's thoughts, filtered."""
+        """The model's thoughts, after your filters."""
         return self._read(self._transcript.reasoning)
 
     @property
@@ -74,7 +81,8 @@ class Result:
     def parsed(self) -> Any:
         """`json` validated against `schema=`. Raises `ValueError` if it does not fit.
 
-        With `snapshots=True` and Pydantic models, it is the last model. That is not filtered.
+        If the chunks were Pydantic models, read with `snapshots=True`, it is the last of them.
+        Filters don't change that model.
         """
         model = self._read(lambda: self._transcript.model)
         return self._value("parsed") if model is None else model
@@ -92,15 +100,15 @@ class Result:
         return data_frame(self.rows)
 
     def code(self, language: str | None = None) -> list[str]:
-        """Return the sources of the answer's fences.
+        """Return a list with the code of each fenced block in the answer.
 
-        language  such as "python"; `None` for all of them
+        language  only blocks in this language, such as "python"; `None` for all of them
         """
         return self._read(lambda: self._transcript.code(language))
 
     @property
     def repairs(self) -> list[Repair]:
-        """What was changed to make the JSON or XML parse. Empty if the input was sound."""
+        """Each change made to read the JSON, XML or rows, with a `message` and a `position`."""
         return self._read(self._transcript.repairs)
 
     @property
@@ -112,8 +120,8 @@ class Result:
     def messages(self) -> list[dict[str, Any]]:
         """The answer as plain dicts in its provider's own form: `history += result.messages`.
 
-        Like `raw`, it is unfiltered and never displayed. Raises `ValueError` where it cannot be
-        right, and says why.
+        Filters don't apply to it, and it is never displayed. It raises `ValueError`, with the
+        reason, where no correct messages can be made, as after an error or for a framework's run.
         """
         return self._read(lambda: messages(self._transcript))
 

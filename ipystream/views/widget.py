@@ -31,9 +31,15 @@ _kept_open: deque[Sequence[Widget]] = deque()
 
 
 class StreamWidget(anywidget.AnyWidget):
-    """A place in a layout for a stream: `display_stream(source, view=widget)`.
+    """A widget that shows streams inside an ipywidgets layout.
 
-    Each new stream replaces the one before. Keyword arguments, such as `layout`, go to ipywidgets.
+        answer = StreamWidget()
+        display(ipywidgets.VBox([button, answer]))
+        display_stream(source, view=answer)
+
+    Each new stream replaces the one before it.
+
+    kwargs  the usual arguments of a widget. With `layout={"height": "300px"}`, it scrolls
     """
 
     _esm = module("widget")

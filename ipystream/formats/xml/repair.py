@@ -24,11 +24,11 @@ class Pieces(list[str]):
 class StreamingXMLRepair:
     """Repairs XML as it arrives. The pieces that it returns join to one well-formed document.
 
-    `root` names an element to wrap the document in, so that there may be several roots. Without
-    it, a second root goes to `aside`. Leaving a `with` or `async with` block finalizes.
+    Call `feed` with each chunk, and `finalize` at the end. Leaving a `with` or `async with` block
+    calls `finalize` for you, and the text that it produced is then in the attribute `closing`.
 
-    Attributes:
-        closing: The text that finalizing produced, also where a block's end did that.
+    root  the name of an element to wrap the output in. Without it only the first top-level
+          element is passed on, and any later one goes to `aside`
     """
 
     def __init__(self, root: str | None = None) -> None:
@@ -51,7 +51,10 @@ class StreamingXMLRepair:
         return "".join(self._writer.asides).strip()
 
     def feed(self, chunk: str | bytes) -> Pieces:
-        """Take text or UTF-8, and return the pieces that are now safe to pass on."""
+        """Return the pieces of XML that are now safe to pass on.
+
+        chunk  the next part of the input, as `str` or as UTF-8 `bytes`
+        """
         if self._finalized:
             raise ValueError("this StreamingXMLRepair is finalized, and takes no more chunks")
         if not isinstance(chunk, str):

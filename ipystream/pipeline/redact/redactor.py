@@ -29,10 +29,15 @@ def redact(
     keys: bool = True,
     mask: str = MASK,
 ) -> Redactor:
-    """Return a filter that masks matches, also where they span chunks.
+    """Return a filter that masks secrets, also where one is split over several chunks.
 
-    `patterns` are regular expressions, and `literals` are exact strings, such as a password.
-    Common shapes of API key are masked as well, unless `keys` is false.
+        display_stream(stream, filters=[redact(literals=[password])])
+
+    patterns  regular expressions, as text or compiled
+    literals  plain strings. Use these for a password, whose `+` or `$` a pattern would misread
+    keys      True also masks the common shapes of API keys, tokens and private keys
+    mask      the text that replaces a match. It cannot hold a double quote, a backslash or a
+              control character
     """
     if not isinstance(mask, str) or re.search(r'["\\\x00-\x1f]', mask):
         raise ValueError(f"mask must be text that fits in a JSON string as it is, not {mask!r}")
