@@ -2,6 +2,8 @@ import re
 
 import pytest
 
+from tests.support import wire
+from tests.support.provider_server import ProviderServer
 from tests.support.shared import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -11,6 +13,10 @@ CODE = re.compile(r"^```.*?^```$|`[^`\n]+`", re.MULTILINE | re.DOTALL)
 
 def text_of(page):
     return page.read_text(encoding="utf-8")
+
+
+def anchor_of(heading):
+    return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
 
 
 @pytest.mark.parametrize(
@@ -24,6 +30,24 @@ def test_examples_run(page, tmp_path, monkeypatch):
         exec(compile(example, page.name, "exec"), namespace)
 
 
+def test_the_tool_loop_runs_the_tools_and_ends():
+    from ipystream import display_stream
+
+    openai = pytest.importorskip("openai")
+    loop = re.search(r"^```py\n(.*?)^```", text_of(ROOT / "docs/conversations.md"), re.M | re.S)[1]
+    history = [{"role": "user", "content": "Where is it warmer?"}]
+    with (
+        ProviderServer() as server,
+        openai.OpenAI(base_url=server.url + "/v1", api_key="unused") as client,
+    ):
+        names = {"client": client, "model": server.script(wire.CALLS), "history": history}
+        tools = {"tools": [], "functions": {"forecast": lambda city: len(city)}}
+        exec(loop, {"display_stream": display_stream, **names, **tools})
+
+    assert [each["role"] for each in history] == ["user", "assistant", "tool", "tool", "assistant"]
+    assert history[3] == {"role": "tool", "tool_call_id": "call_b", "content": "4"}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(
@@ -33,7 +57,7 @@ def test_links_lead_somewhere(page):
         assert target.exists(), path
         if anchor:
             headings = re.findall(r"^#+ (.*)", text_of(target), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in map(anchor_of, headings)
 
 
 def test_every_public_name_and_option_is_documented():
@@ -43,3 +67,24 @@ def test_every_public_name_and_option_is_documented():
     manual = text_of(ROOT / "docs/api.md") + text_of(ROOT / "docs/safety.md")
     names = [*ipystream.__all__, *OptionArguments.__annotations__]
     assert [name for name in names if not re.search(rf"[`#] ?{name}\b", manual)] == []
+
+
+def test_the_first_page_leads_to_every_other():
+    first = text_of(ROOT / "docs/README.md")
+    others = [page.name for page in PAGES if page.name != "README.md"]
+    assert [name for name in others if f"]({name}" not in first] == []
+
+
+def test_the_source_files_that_the_manual_names_exist():
+    paths = {
+        path
+        for page in PAGES
+        for path in re.findall(r"`([\w.-]+/[\w./-]*(?:\.py|\.txt|/))`", text_of(page))
+    }
+    written_by_the_reader = {"ipystream/adapters/providers/acme.py", "ipystream/hosts/preview.py"}
+    missing = {
+        path
+        for path in paths
+        if not ((ROOT / path).exists() or (ROOT / "ipystream" / path).exists())
+    }
+    assert missing == written_by_the_reader
