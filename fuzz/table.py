@@ -3,9 +3,10 @@
 import csv
 import io
 import json
+from functools import partial
 
 from fuzz.support import pieces_of, text_of
-from tests.support.documents import finished, seeds, table_outcome
+from tests.support.documents import finished, table_outcome
 from tests.support.policy import breaches
 
 SEEDS = [
@@ -17,19 +18,22 @@ SEEDS = [
     # Its first reading depends on the chunks, and must not decide whether json-repair is asked.
     '{"te":"T","":[{a": b": "c"[2{,"d";:""<>e": ["":]',
     '{"":,b:1"":;b\n;',
-    *seeds("json"),
 ]
 
 
 def check(data: bytes) -> None:
-    text = text_of(data)
-    for name in ("table", "auto"):
-        options = {"format": name, "reasoning": "off", "max_depth": 12}
-        whole = table_outcome([text], **options)
-        assert table_outcome(pieces_of(text), **options) == whole
-        assert not breaches(whole.html)
+    """Each input gets one of the checks, since all of them would make for few inputs a second."""
+    CHECKS[len(data) % len(CHECKS)](text_of(data))
 
-    # Whatever the text is, it survives as a cell.
+
+def chunks_do_not_matter(name: str, text: str) -> None:
+    options = {"format": name, "reasoning": "off", "max_depth": 12}
+    whole = table_outcome([text], **options)
+    assert table_outcome(pieces_of(text), **options) == whole
+    assert not breaches(whole.html)
+
+
+def survives_as_a_cell(text: str) -> None:
     cell = "".join(char for char in text if char.isprintable() or char == "\n")
     rows = [{"id": "007", "cell": cell}, {"id": "8", "cell": "x"}]
     file = io.StringIO()
@@ -39,3 +43,10 @@ def check(data: bytes) -> None:
     for written in (file.getvalue(), json.dumps(rows)):
         assert table_outcome(pieces_of(written), format="table", reasoning="off").rows == rows
     assert finished(json.dumps(rows), format="table", reasoning="off").json == rows
+
+
+CHECKS = (
+    partial(chunks_do_not_matter, "table"),
+    partial(chunks_do_not_matter, "auto"),
+    survives_as_a_cell,
+)

@@ -22,7 +22,6 @@ HANDED_OUT = [
     *(ipystream.LimitError, ipystream.ProviderError, ipystream.Result, ipystream.Running),
 ]
 PUBLIC = [getattr(ipystream, name) for name in ipystream.__all__]
-INCOMPLETE = {"Metrics", "Renderer", "Repair", "StreamDisplay.closed", "StreamDisplay.write"}
 
 
 def own_members(owner):
@@ -39,9 +38,7 @@ def cases():
     things = {}
     for thing in [*PUBLIC, *HANDED_OUT, Metrics, Repair]:
         things |= {thing.__name__: thing, **dict(own_members(thing))}
-    for name, thing in things.items():
-        marks = pytest.mark.xfail(name in INCOMPLETE, reason="not written yet", strict=True)
-        yield pytest.param(thing, id=name, marks=marks)
+    return [pytest.param(thing, id=name) for name, thing in things.items()]
 
 
 def arguments_of(thing):
@@ -59,7 +56,7 @@ def unexplained(names, docstring):
     return [name for name in names if not re.search(rf"(?m)^ *{name}  +\S|`{name}`", docstring)]
 
 
-@pytest.mark.parametrize("thing", list(cases()))
+@pytest.mark.parametrize("thing", cases())
 def test_a_docstring_explains_each_argument(thing):
     docstring = inspect.getdoc(thing)
 

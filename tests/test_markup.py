@@ -1,3 +1,4 @@
+import nh3
 import pytest
 
 from ipystream.model.markup import escape, sanitize
@@ -34,3 +35,9 @@ def test_an_input_is_only_ever_a_disabled_checkbox():
 def test_images_pass_only_when_asked_for():
     image = '<img src="https://a.org/b.png" alt="c">'
     assert sanitize(image, images=True) == image
+
+
+def test_plain_text_that_skips_the_sanitiser_comes_out_as_it_would_have():
+    characters = [*map(chr, range(0x180)), "\u2028", "\ufeff", "\ufffe", "🙂"]
+    for text in (f"{each}a{each}" for each in characters):
+        assert sanitize(text) == nh3.clean(text)

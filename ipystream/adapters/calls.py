@@ -8,20 +8,19 @@ quote it, unless it is missing or was used since the last `Finish`.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
 from ipystream.model.events import ToolCall
 
 
-@dataclass(slots=True)
 class _Call:
-    id: str
-    given_id: str
-    index: int | None
-    name: str = ""
-    looks_whole: bool = False
+    def __init__(self, call_id: str, given_id: str, index: int | None) -> None:
+        self.id = call_id
+        self.given_id = given_id
+        self.index = index
+        self.name = ""
+        self.looks_whole = False
 
 
 class Calls:

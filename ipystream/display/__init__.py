@@ -172,6 +172,7 @@ class StreamDisplay(io.TextIOBase):
 
     @property
     def closed(self) -> bool:
+        """Whether the stream has ended."""
         return self._stream.has_ended
 
     def writable(self) -> bool:
@@ -179,7 +180,10 @@ class StreamDisplay(io.TextIOBase):
 
     @own_frames_hidden
     def write(self, chunk: object, /) -> int:
-        """Show a `str`, `bytes`, an event or a client's chunk. Return the length of text."""
+        """Show one more chunk. Return its length if it is `str` or `bytes`, and otherwise 0.
+
+        chunk  a `str`, `bytes`, an event, or a chunk from a client's stream
+        """
         if not self._stream.write(chunk):
             raise ValueError("write to a closed StreamDisplay")
         return len(chunk) if isinstance(chunk, str | bytes) else 0
@@ -206,10 +210,10 @@ class StreamDisplay(io.TextIOBase):
 
 @own_frames_hidden
 def render(text: object, **options: Unpack[OptionArguments]) -> Result:
-    """Return the `Result` of a whole text, or of a finished response. It displays itself.
+    """Return the `Result` of a whole text or a finished response. A notebook displays it.
 
     text     a `str`, or what a client returned without streaming
-    options  those of `Renderer`
+    options  those of `display_stream`, except `view`, `background` and `cache`
     """
     renderer = Renderer(**options)
     LiveStream.newest = renderer.result

@@ -6,7 +6,6 @@ starts a line or follows a colon. Only the start of such data is held back, unti
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -17,14 +16,16 @@ from ipystream.formats.structured import data_format
 from ipystream.model.blocks import Block
 from ipystream.model.frame import Note
 from ipystream.model.options import Options
+from ipystream.model.patterns import pattern
 
 if TYPE_CHECKING:
     from ipystream.formats.extents import Extent
 
 _HEAD_CHARS = 4_000  # more than any detector reads
 _MOST_DETAILS = 40
-_PLACE_FOR_DATA = re.compile(r"\n| (?=[{\[<])")
-_LEAD_IN = re.compile(r"[^\W\d][^`|$\[{<\n]{0,200}: ")  # plain words, in no list or code span
+_PLACE_FOR_DATA = pattern(r"\n| (?=[{\[<])")
+_PLACE_IN_PROSE = pattern(r"[\n ](?=[{\[<])")
+_LEAD_IN = pattern(r"[^\W\d][^`|$\[{<\n]{0,200}: ")  # plain words, in no list or code span
 
 
 class Segment(NamedTuple):
@@ -87,7 +88,9 @@ class AutoFormat:
         while self.segments and start < len(text):
             if self._may_start_data(text[start]) and not self._choose(text, start, ended):
                 break
-            place = _PLACE_FOR_DATA.search(text, start) if self._extent else None
+            is_prose = self.segments[-1].kind == "markdown" and not self._as_table
+            places = _PLACE_IN_PROSE if is_prose else _PLACE_FOR_DATA
+            place = places.search(text, start) if self._extent else None
             end = place.end() if place else len(text)
             self._give(text[start:end])
             start = end
@@ -120,10 +123,6 @@ class AutoFormat:
         if first == "\n" or self._extent is None:
             return True
         head = text[start : start + _HEAD_CHARS]
-        # The extent parses the Markdown a second time, so it is asked only if data may start.
-        is_plain_line = current == "markdown" and self._at_line_start and not self._as_table
-        if is_plain_line and detect_amid_prose(head, ended=ended) == "markdown":
-            return True
         if not self._extent.may_end(first):
             return True
         if self._at_line_start:
@@ -151,18 +150,22 @@ class AutoFormat:
         self.segments[-1].format.feed(text)
         if self._extent:
             self._extent.add(text)
-            self._line = (text if self._at_line_start else self._line + text)[:_HEAD_CHARS]
+            start = text.rfind("\n", 0, -1) + 1
+            earlier = "" if start or self._at_line_start else self._line
+            self._line = (earlier + text[start:])[:_HEAD_CHARS]
         self._position += len(text)
         self._at_line_start = text.endswith("\n")
 
     def _begin(self, kind: Kind, *, may_end: bool) -> None:
-        self.segments.append(Segment(kind, self._create(kind), self._position))
+        format_ = self._create(kind)
+        self.segments.append(Segment(kind, format_, self._position))
         self._extent = None
         if may_end and kind != "csv":  # which hands on the prose after it by itself
             from ipystream.formats import extents
+            from ipystream.formats.markdown import MarkdownFormat
 
-            if kind == "markdown":
-                self._extent = extents.MarkdownExtent(self._options)
+            if isinstance(format_, MarkdownFormat):
+                self._extent = extents.MarkdownExtent(format_)
             elif kind == "html":
                 self._extent = extents.HtmlPageExtent()
             else:

@@ -9,24 +9,25 @@ import re
 from typing import Literal
 
 from ipystream.formats.opening import LOOK_AHEAD, Confidence, classify_json, classify_xml
+from ipystream.model.patterns import pattern
 
 Kind = Literal["markdown", "json", "xml", "html", "csv"]
 
 _PAGE_STARTS = ("<!doctype html", "<html>", "<html ", "<html\n")
 # Amid prose, only the usual shapes of data count: a quoted key, or an array laid out in lines.
-_JSON_AMID_PROSE = re.compile(r"""[\[\s]*\{\s*(?:"[^"\n]*"|'[^'\n]*')\s*:|\[[ \t]*\n\s*["\[\d]""")
-_MAY_BE_JSON = re.compile(r"""[\[\s]*(?:\{\s*(?:"[^"\n]*"?\s*|'[^'\n]*'?\s*)?)?\Z""")
+_JSON_AMID_PROSE = pattern(r"""[\[\s]*\{\s*(?:"[^"\n]*"|'[^'\n]*')\s*:|\[[ \t]*\n\s*["\[\d]""")
+_MAY_BE_JSON = pattern(r"""[\[\s]*(?:\{\s*(?:"[^"\n]*"?\s*|'[^'\n]*'?\s*)?)?\Z""")
 # And for XML a declaration, or an open element that has a quoted attribute, a child or a sibling.
-_XML_AMID_PROSE = re.compile(
+_XML_AMID_PROSE = pattern(
     r"""<\?xml\s|<(?!(?:input|meta|link|form|button|label|select|video|audio|source)\b)
         [^\W\d][\w:.-]*(?:\s+[\w:.-]+=["']|>(?:[^<\n]*</[\w:.-]+>)?\s*<[^\W\d])""",
-    re.VERBOSE,
+    flags=re.VERBOSE,
 )
-_MAY_BE_XML = re.compile(
+_MAY_BE_XML = pattern(
     r"""<(?:\?x?m?l?|[\w:.-]*(?:\s+[\w:.-]*=?|>\s*<?|>[^<\n]*(?:</?[\w:.-]*(?:>\s*<?)?)?)?)\Z"""
 )
-_LAID_OUT = re.compile(r"(?:[\[{ ]+|<[^<>\n]*> *)\n")
-_RECORDS = re.compile(r"\[\s*\{")
+_LAID_OUT = pattern(r"(?:[\[{ ]+|<[^<>\n]*> *)\n")
+_RECORDS = pattern(r"\[\s*\{")
 _LONGEST_IN_SENTENCE = 200
 
 

@@ -6,7 +6,6 @@ value or document does. Fences in other languages are never searched.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -22,10 +21,11 @@ from ipystream.formats.table.csv import CsvFormat
 from ipystream.formats.table.pipes import PipeTable
 from ipystream.formats.xml import XmlFormat
 from ipystream.model.options import Options
+from ipystream.model.patterns import pattern
 
 F = TypeVar("F", bound=JsonFormat | XmlFormat)
 
-_FIRST_ELEMENT = re.compile(r"\s*<([\w:.-]+)>")
+_FIRST_ELEMENT = pattern(r"\s*<([\w:.-]+)>")
 
 
 class Search:

@@ -11,15 +11,16 @@ from ipystream.formats.document import DocumentFormat
 from ipystream.formats.markdown.block.nodes import Fence, Table
 from ipystream.formats.markdown.outline import Piece
 from ipystream.formats.opening import is_html
+from ipystream.model.patterns import pattern
 from ipystream.model.repair import Repair
 
 _LONGEST_SIMPLE_ELEMENT = 2_000
-_DOCUMENT = re.compile(
+_DOCUMENT = pattern(
     rf"""(?<![\w`])(?:<\?xml\s|<(?P<name>[^\W\d][\w:.-]{{0,100}})(?P<rest>\s[^<>=]{{1,100}}=[^<>]*)?>
         (?:(?=\s{{0,100}}<[\w!]|[^<]{{0,{_LONGEST_SIMPLE_ELEMENT}}}</(?P=name)>)|(?P<bare>)))""",
-    re.VERBOSE,
+    flags=re.VERBOSE,
 )
-_BEFORE_OPENER = re.compile(r"[^\n]*?[^\s`~](?=[ \t]*(?:```|~~~))")
+_BEFORE_OPENER = pattern(r"[^\n]*?[^\s`~](?=[ \t]*(?:```|~~~))")
 
 
 class TextSink(Protocol):

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Protocol
 
-from ipystream.formats.markdown.block.nodes import Paragraph
-from ipystream.formats.markdown.block.reader import Reader
+from ipystream.formats.markdown import MarkdownFormat
 from ipystream.model.options import Options
 
 _PADDING = " " * 200  # further than a parser looks ahead
@@ -20,23 +19,16 @@ class Extent(Protocol):
 
 
 class MarkdownExtent:
-    """Data cannot start inside code, a formula or raw HTML. It parses only when it is asked."""
+    """Data cannot start inside code, a formula or raw HTML."""
 
-    def __init__(self, options: Options) -> None:
-        self._reader = Reader(options)
-        self._unread: list[str] = []
+    def __init__(self, markdown: MarkdownFormat) -> None:
+        self._markdown = markdown
 
     def add(self, text: str) -> None:
-        self._unread.append(text)
+        """The format has been given the text, and is asked about it."""
 
     def may_end(self, first: str) -> bool:
-        self._reader.feed("".join(self._unread))
-        self._unread.clear()
-        parser = self._reader.parser
-        parser.document.items.clear()
-        leaf = parser.leaf
-        is_in_prose = leaf is None or (isinstance(leaf, Paragraph) and not leaf.formula_closer)
-        return is_in_prose and not (parser.open_tags or parser.wrapper)
+        return self._markdown.is_in_prose()
 
 
 class DocumentExtent:

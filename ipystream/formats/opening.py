@@ -9,6 +9,8 @@ from __future__ import annotations
 import re
 from enum import Enum, auto
 
+from ipystream.model.patterns import pattern
+
 LOOK_AHEAD = 64
 _XML_LOOK_AHEAD = 120
 _MOST_CITATIONS = 4  # in a row, as in "[1][2] Smith"
@@ -23,22 +25,22 @@ class Confidence(Enum):
 _OPEN_STRING = r"""(?:"(?:[^"\\]|\\.)*|'[^'\n]*|[“‘][^”’\n]*)"""
 _STRING = r"""(?:"(?:[^"\\]|\\.)*"|'[^'\n]*'|[“‘][^”’\n]*[”’])"""
 _LITERALS = ("true", "false", "null", "True", "False", "None", "NaN", "Infinity", "-Infinity")
-_FIRST_MEMBER = re.compile(
+_FIRST_MEMBER = pattern(
     rf"""\{{(?:\s*(?:{_STRING}\s*:|//|/\*)
         |[^\S\n]*\n\s*(?:\#|[\w$-]+\s*:)
         |\s*[\w$-]+\s*:\s*(?:["'“‘\[{{]|(?:[-\d.]+|{"|".join(_LITERALS)})\s*[,}}\n]))""",
-    re.VERBOSE,
+    flags=re.VERBOSE,
 )
-_PART_OF_MEMBER = re.compile(
+_PART_OF_MEMBER = pattern(
     rf"\{{\s*(?:(?P<quoted>{_OPEN_STRING}\\?|{_STRING}\s*|)|/|[\w$-]+\s*(?::\s*[-\w.]*\s*)?)\Z"
 )
-_TOKEN = re.compile(
+_TOKEN = pattern(
     rf"""(?P<gap>[^\S\n]+|,)|(?P<line>\n)|(?P<string>{_STRING})|(?P<cut>{_OPEN_STRING}\\?\Z)
         |(?P<empty>\{{\s*\}})|(?P<object>\{{)|(?P<open>\[)|(?P<close>\])
         |(?P<comment>//|\#\s|/\*)|(?P<word>[-+.\w]+|.)""",
-    re.VERBOSE,
+    flags=re.VERBOSE,
 )
-_NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
+_NUMBER = pattern(r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
 
 
 def classify_json(text: str, start: int, *, ended: bool) -> Confidence | None:
@@ -100,17 +102,17 @@ _HTML = """
 """
 _HTML_TAGS = frozenset(_HTML.split())
 _NAME = r"[^\W\d][\w.-]*(?::[^\W\d][\w.-]*)?"
-_MARKUP = re.compile(
+_MARKUP = pattern(
     rf"""(?P<prolog><\?xml|<!doctype|<!\[cdata\[)|(?P<comment><!--.*?-->|<\?.*?\?>)
         |<(?P<slash>/?)(?P<name>{_NAME})(?P<rest>\s[^<>=]*=|(?:\s[^<>=]*)?/?>)
         |(?P<cut><(?:[!?].*|/?(?:[^\W\d][\w.:-]*(?:\s[^<>]*|/)?)?)\Z)
         |(?P<text>\S)""",
-    re.VERBOSE | re.DOTALL | re.IGNORECASE,
+    flags=re.VERBOSE | re.DOTALL | re.IGNORECASE,
 )
-_MARKDOWN_MARKS = re.compile(
+_MARKDOWN_MARKS = pattern(
     r"\*\*\S|`[^`]+`|(?<![\w*])\*\w[^*]*\*|\$[^\s$][^$]*(?<=\S)\$(?!\d)|"
     r"\\[(\[]|\\boxed|\]\(http|^(?:[-*]|#+|1\.) ",
-    re.MULTILINE,
+    flags=re.MULTILINE,
 )
 
 

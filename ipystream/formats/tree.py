@@ -11,7 +11,7 @@ from __future__ import annotations
 from functools import cache
 
 from ipystream.formats.indenter import indentation
-from ipystream.formats.repairs import CUT, counted, mark, shortened
+from ipystream.formats.repairs import CUT, counted, mark
 from ipystream.model.blocks import Block, element, leaf
 from ipystream.model.markup import escape
 
@@ -217,11 +217,14 @@ class Tree:
 
 
 def gist(first: str, count: int, noun: str) -> str:
-    """Return what a folded node says of its content, such as "id: 7, … 5 keys"."""
-    first = " ".join(shortened(first, _LONGEST_GIST).split())
+    """Return what a folded node says of its content, such as "id: 7, ... 5 keys".
+
+    Its dots are ASCII, since one wider character doubles the memory that a string takes.
+    """
+    first = " ".join(first[:_LONGEST_GIST].split()) + "..." * (len(first) > _LONGEST_GIST)
     if first and count <= 1:
         return first
-    return f"{first}{', ' * bool(first)}… {counted(count, noun)}"
+    return f"{first}{', ' * bool(first)}... {counted(count, noun)}"
 
 
 @cache

@@ -5,7 +5,6 @@ A console that is not recognised here is left to `JupyterHost`, and gets the ans
 
 from __future__ import annotations
 
-import re
 from functools import lru_cache
 from pathlib import PurePath
 
@@ -17,10 +16,11 @@ from ipystream.hosts.jupyter import (
     is_unattended,
     request_id,
 )
+from ipystream.model.patterns import pattern
 
 # No message names its front end, but jupyter_client puts its process's id in each message's id.
-_MESSAGE_ID = re.compile(r".+_(\d{1,9})_\d+")
-_PROGRAM = re.compile(r"(jupyter[-_])?qtconsole|jupyter[-_]console")
+_MESSAGE_ID = pattern(r".+_(\d{1,9})_\d+")
+_PROGRAM = pattern(r"(jupyter[-_])?qtconsole|jupyter[-_]console")
 
 
 class ConsoleHost(Host):

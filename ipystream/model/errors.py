@@ -2,7 +2,11 @@
 
 
 class LimitError(ValueError):
-    """Input went past a limit. The message names the option that raises the limit."""
+    """The input went past a size limit. Pass a higher one as an option to allow more.
+
+    option  the name of the option, such as "max_chars"
+    limit   the value that it had
+    """
 
     def __init__(self, what: str, option: str, limit: int) -> None:
         super().__init__(what, option, limit)

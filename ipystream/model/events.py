@@ -7,12 +7,27 @@ fields that only annotate an event, so that a call still equals `ToolCall(id, na
 from __future__ import annotations
 
 from base64 import b64decode
-from dataclasses import dataclass, field, fields
-from typing import Any, Literal
+from dataclasses import Field, dataclass, field, fields
+from typing import Any, ClassVar, Literal
 
 
-@dataclass(frozen=True, slots=True, repr=False)
 class _Event:
+    """Written once here, as generating these methods for each event delays a first frame."""
+
+    __slots__ = ()
+    __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, _Event) or type(other) is not type(self):
+            return NotImplemented
+        return self._compared() == other._compared()
+
+    def __hash__(self) -> int:
+        return hash(self._compared())
+
+    def _compared(self) -> tuple[object, ...]:
+        return tuple(getattr(self, each.name) for each in fields(self) if each.compare)
+
     def __repr__(self) -> str:
         """Leave out the annotations that are not set."""
         values = ((each, getattr(self, each.name)) for each in fields(self))
@@ -22,7 +37,7 @@ class _Event:
         return f"{type(self).__name__}({', '.join(shown)})"
 
 
-@dataclass(frozen=True, slots=True, repr=False)
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Text(_Event):
     """A piece of the answer. Yielding a plain `str` means the same.
 
@@ -34,7 +49,7 @@ class Text(_Event):
     speaker: str | None = field(default=None, compare=False)
 
 
-@dataclass(frozen=True, slots=True, repr=False)
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Reasoning(_Event):
     """A piece of the model's thoughts.
 
@@ -46,7 +61,7 @@ class Reasoning(_Event):
     speaker: str | None = field(default=None, compare=False)
 
 
-@dataclass(frozen=True, slots=True, repr=False)
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class ToolCall(_Event):
     """A tool call, or a further piece of the call with the same `id`.
 
@@ -66,7 +81,7 @@ class ToolCall(_Event):
     is_error: bool = field(default=False, compare=False, kw_only=True)
 
 
-@dataclass(frozen=True, slots=True, repr=False)
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class ToolResult(_Event):
     """What a tool returned.
 
@@ -82,7 +97,7 @@ class ToolResult(_Event):
     speaker: str | None = field(default=None, compare=False)
 
 
-@dataclass(frozen=True, slots=True, repr=False)
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Citation(_Event):
     """A source of the answer. It is listed once under the answer, and marked in the text.
 
@@ -100,7 +115,7 @@ class Citation(_Event):
     offset: int | None = field(default=0, compare=False, kw_only=True)
 
 
-@dataclass(frozen=True, slots=True, repr=False)
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Image(_Event):
     """An image that the model made.
 
@@ -127,7 +142,7 @@ class Image(_Event):
         return f"<Image: {self.media_type}, {len(self.data):,} bytes>"
 
 
-@dataclass(frozen=True, slots=True, repr=False)
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Finish(_Event):
     """The end of one response. In an agent loop, more may follow.
 
@@ -140,7 +155,7 @@ class Finish(_Event):
     speaker: str | None = field(default=None, compare=False)
 
 
-@dataclass(frozen=True, slots=True, repr=False)
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Usage(_Event):
     """What a provider says about a response. It goes to `Result.metrics`.
 
@@ -161,7 +176,7 @@ class Usage(_Event):
 # The events below are private. Adapters and the pipeline make them, and recordings hold them.
 
 
-@dataclass(frozen=True, slots=True, repr=False)
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Notice(_Event):
     """A remark on the run that no model wrote, such as a hand-off or a pause for a human."""
 
@@ -170,7 +185,7 @@ class Notice(_Event):
     speaker: str | None = field(default=None, compare=False)
 
 
-@dataclass(frozen=True, slots=True, repr=False)
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Unshown(_Event):
     """Answer text that is not drawn, as the `ToolCall` events after it show what it says."""
 
@@ -178,7 +193,7 @@ class Unshown(_Event):
     speaker: str | None = field(default=None, compare=False)
 
 
-@dataclass(frozen=True, slots=True, repr=False)
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Unlisted(_Event):
     """The call with this `id` is shown, but left out of `Result.tool_calls`.
 
@@ -189,7 +204,7 @@ class Unlisted(_Event):
     speaker: str | None = field(default=None, compare=False)
 
 
-@dataclass(frozen=True, slots=True, repr=False)
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Relabel(_Event):
     """The speaker's current run of the other kind was really this kind."""
 
@@ -197,14 +212,14 @@ class Relabel(_Event):
     speaker: str | None = field(default=None, compare=False)
 
 
-@dataclass(frozen=True, slots=True, repr=False)
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Retract(_Event):
     """The speaker's latest text and thoughts are taken back, as a snapshot has corrected them."""
 
     speaker: str | None = field(default=None, compare=False)
 
 
-@dataclass(frozen=True, slots=True, repr=False)
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class HistoryItem(_Event):
     """One dict of `Result.messages`, unfiltered; or the `problem` that rules the list out."""
 

@@ -10,6 +10,8 @@ import re
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
+from ipystream.model.patterns import pattern
+
 if TYPE_CHECKING:
     import nh3
 
@@ -45,6 +47,9 @@ _ATTRIBUTES = {
 
 _DATA_IMAGE = r"data:image/(?:png|jpeg|gif|webp|svg\+xml);base64,[A-Za-z0-9+/]+=*"
 
+# Without these, a text comes out of the sanitiser as it went in.
+_MORE_THAN_TEXT = pattern("[<>&\0\r\xa0\ufeff\ud800-\udfff]")
+
 # An HTML parser drops table parts that it meets outside a table.
 _TABLE_CONTEXTS = (
     (("<thead", "<tbody", "<tfoot"), "<table>", "</table>"),
@@ -64,6 +69,8 @@ def sanitize(html: str, *, images: bool = False) -> str:
 
     An image that holds its own bytes is always allowed. `images` allows those that load.
     """
+    if not _MORE_THAN_TEXT.search(html):
+        return html
     clean = _cleaner(images, "data:image/" in html).clean
     for starts, before, after in _TABLE_CONTEXTS:
         if html.lstrip().startswith(starts):

@@ -10,7 +10,19 @@ from typing import Literal
 class Metrics:
     """Measurements of one stream. `None` means not measured or not reported, never an estimate.
 
-    Times are seconds from the start. Token counts are the provider's own.
+    time_to_first_chunk  seconds from the start to the first chunk
+    time_to_reasoning    seconds to the first thought
+    time_to_content      seconds to the first text of the answer
+    duration             seconds to the end
+    chunks               how many chunks arrived
+    characters           how many characters arrived
+    frames               how many frames were drawn
+    peak_held            the most characters that were held back at one time
+    strategy             how the thoughts were told from the answer
+    model                the model's name, as the provider reported it
+    input_tokens         the provider's count of tokens read
+    output_tokens        its count of tokens written, thoughts included
+    reasoning_tokens     its count of tokens of thought
     """
 
     time_to_first_chunk: float | None = None

@@ -56,7 +56,7 @@ class OptionArguments(TypedDict, total=False):
     max_image_bytes: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, repr=False)
 class Options:
     """Checked options. Each is described in docs/api.md."""
 

@@ -7,7 +7,11 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class Repair:
-    """One change that made JSON or XML parse. `position` is an index into `Result.text`."""
+    """One change that made JSON, XML or a table's rows readable.
+
+    position  where it was made, as an index into `Result.text`
+    message   what was changed
+    """
 
     position: int
     message: str

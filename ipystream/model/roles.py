@@ -10,6 +10,8 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Literal, cast
 
+from ipystream.model.patterns import pattern
+
 Role = Literal[
     "heading",  # it says what the rest of its parent is
     "tree_line",  # a heading that is also a line of a tree
@@ -39,17 +41,17 @@ _STARTS: dict[Role, str] = {
     "call": r'details class="ips-call\b',
 }
 _REST_OF_TAG = r'[^">]*(?:"[^"]*"[^">]*)*>'
-_TAG = re.compile(f"<{_REST_OF_TAG}")
+_TAG = pattern(f"<{_REST_OF_TAG}")
 # An attribute's value may hold what looks like a tag, so such a tag is passed over as a whole.
 _WITH_BRACKET_IN_ATTRIBUTE = r'\w+ [^">]*"(?:[^"<]*" [^">]*")*[^"<]*<'
-_FIRST_NUMBER = re.compile(r' start="(\d+)"')
+_FIRST_NUMBER = pattern(r' start="(\d+)"')
 
 
 def _any_of(roles: Iterable[Role]) -> str:
     return "|".join(f"(?P<{role}>{_STARTS[role]})" for role in roles)
 
 
-_ROLE = re.compile(f"<(?:{_any_of(_STARTS)})")
+_ROLE = pattern(f"<(?:{_any_of(_STARTS)})")
 
 
 def role_of(html: str) -> Role | None:

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from ipystream.model.blocks import Block
 from ipystream.model.frame import PartFrame
+from ipystream.model.patterns import pattern
 from ipystream.page import chrome
 
 _BRIEF_CHARS = 100
@@ -18,7 +19,7 @@ _ERROR = Block('<div class="ips-label">Error</div>')
 _NO_RESULT = PartFrame("tool_result")
 _MARKS = {"running": "…", "called": "→", "done": "✓", "failed": "✗"}
 # The last string may have been cut, also in the middle of an escape.
-_STRING = re.compile(r'"((?:[^"\\]|\\u\w{4}|\\[^u])*)(?:(")(\s*:\s*)?|\\?\w*$)')
+_STRING = pattern(r'"((?:[^"\\]|\\u\w{4}|\\[^u])*)(?:(")(\s*:\s*)?|\\?\w*$)')
 
 
 def at_end(part: PartFrame) -> PartFrame:

@@ -104,8 +104,10 @@ def stats(metrics: Metrics) -> str:
         ("{}", metrics.model),
         ("{:.2f} s to the first chunk", metrics.time_to_first_chunk),
         ("{:.1f} s in all", metrics.duration),
-        ("{:,} characters", metrics.characters),
-        ("{:,} tokens in", metrics.input_tokens),
-        ("{:,} tokens out", metrics.output_tokens),
+        ("{:,} character{s}", metrics.characters),
+        ("{:,} token{s} in", metrics.input_tokens),
+        ("{:,} token{s} out", metrics.output_tokens),
     )
-    return " · ".join(form.format(value) for form, value in figures if value is not None)
+    return " · ".join(
+        form.format(value, s="s" * (value != 1)) for form, value in figures if value is not None
+    )

@@ -12,13 +12,16 @@ from typing import Any
 from ipystream.model.blocks import Block, to_html
 from ipystream.model.frame import Frame, PartFrame
 from ipystream.model.options import Options
+from ipystream.model.patterns import pattern
 from ipystream.page import chrome, static
 from ipystream.page.layout import Layout
 
 _PREVIEW_CHARS = 90
 _LONGEST_HEADING = 120
 # Only our own, sanitised HTML is read with this. A formula's TeX stands beside its MathML.
-_MARKUP = re.compile(r"<math\b.*?</math>|</(?P<block>p|li|h\d|t[dh]|div)>|<br>|<[^>]*>", re.DOTALL)
+_MARKUP = pattern(
+    r"<math\b.*?</math>|</(?P<block>p|li|h\d|t[dh]|div)>|<br>|<[^>]*>", flags=re.DOTALL
+)
 _STATES = {
     "waiting": "Waiting",
     "streaming": "Running",

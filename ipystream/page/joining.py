@@ -11,6 +11,8 @@ from ipystream.model.blocks import Block, common_prefix, to_html
 Item = TypeVar("Item")
 Piece = TypeVar("Piece")
 
+_GROUP = 32
+
 
 class PrefixCache(Generic[Item, Piece]):
     """Turns items into pieces, but no item that it saw the time before.
@@ -38,18 +40,38 @@ class PrefixCache(Generic[Item, Piece]):
         return pieces
 
 
+class _Siblings:
+    """Keeps each block's HTML, and keeps that joined in groups, which are quicker to join again."""
+
+    def __init__(self) -> None:
+        self._blocks: Sequence[Block] = ()
+        self._texts: list[str] = []
+        self._groups: list[str] = []
+
+    def pieces(self, blocks: Sequence[Block]) -> list[str]:
+        old, texts, groups = self._blocks, self._texts, self._groups
+        same = common_prefix(old, blocks)
+        known = dict(zip(old[same:], texts[same:], strict=True))
+        texts[same:] = [known.get(block) or to_html([block]) for block in blocks[same:]]
+        self._blocks = blocks
+        del groups[same // _GROUP :]
+        while (start := len(groups) * _GROUP) + _GROUP <= len(texts):
+            groups.append("".join(texts[start : start + _GROUP]))
+        return groups + texts[start:]
+
+
 class Joiner:
     """Gives what `to_html` does. It keeps a cache for each level of the block that is growing."""
 
     def __init__(self) -> None:
-        self._levels: list[PrefixCache[Block, str]] = []
+        self._levels: list[_Siblings] = []
 
     def html(self, blocks: Sequence[Block]) -> str:
         pieces: list[str] = []
         endings: list[str] = []
         while blocks:
             if len(endings) == len(self._levels):
-                self._levels.append(PrefixCache(lambda block: [to_html([block])]))
+                self._levels.append(_Siblings())
             # A stream grows in its last block, or in the one before a small marker.
             growing = max(blocks[-2:], key=attrgetter("size"))
             index = len(blocks) - (1 if growing is blocks[-1] else 2)

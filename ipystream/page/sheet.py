@@ -11,12 +11,13 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from ipystream.model.patterns import pattern
 from ipystream.model.roles import names_in
 
 # A selector may match without what it names in a negation, a list of choices or an attribute.
-_OPTIONAL = re.compile(r":not\([^()]*\)|\([^()]*,[^()]*\)|:nth[\w-]+\([^()]*\)|\[[^\]]*\]")
-_NAME = re.compile(r"ips-[\w-]+|(?<![\w.:@-])[a-z]\w*")
-_VARIABLE = re.compile(r"(--ips-[\w-]+):[^;}]*;?")
+_OPTIONAL = pattern(r":not\([^()]*\)|\([^()]*,[^()]*\)|:nth[\w-]+\([^()]*\)|\[[^\]]*\]")
+_NAME = pattern(r"ips-[\w-]+|(?<![\w.:@-])[a-z]\w*")
+_VARIABLE = pattern(r"(--ips-[\w-]+):[^;}]*;?")
 
 
 class _Rule(NamedTuple):

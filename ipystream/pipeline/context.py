@@ -8,16 +8,18 @@ from __future__ import annotations
 
 import re
 
+from ipystream.model.patterns import pattern
+
 NEAR = 400
 """How far after a marker the end of its code or quotation is looked for."""
 
 FENCE_START = r"[ \t>]*(?:(?:[-*+]|\d{1,9}[.)]) +)?(?P<fence>```+|~~~+)"
-_CODE_TOKEN = re.compile(rf"\n(?:{FENCE_START}(?P<bare>[ \t]*$)?|(?P<indent>    |\t))?|`+", re.M)
+_CODE_TOKEN = pattern(rf"\n(?:{FENCE_START}(?P<bare>[ \t]*$)?|(?P<indent>    |\t))?|`+", flags=re.M)
 _QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’", "<code>": "</code>"}
-_OPEN_QUOTE = re.compile(r"""(?:[\s(\[{=,:]["'“‘]|<code>)\Z""")
-_DOCUMENT_START = re.compile(r'[{\[]\s*(?=")|\n[ \t]*<(?P<root>[A-Za-z_][\w:.-]*)(?=[\s>])')
-_JSON_TOKEN = re.compile(r'\\.|["{}\[\]\n]')
-_TAG = re.compile(r"<(?P<end>/?)(?P<name>[A-Za-z_][\w:.-]*)(?=[\s/>])[^<>]*>")
+_OPEN_QUOTE = pattern(r"""(?:[\s(\[{=,:]["'“‘]|<code>)\Z""")
+_DOCUMENT_START = pattern(r'[{\[]\s*(?=")|\n[ \t]*<(?P<root>[A-Za-z_][\w:.-]*)(?=[\s>])')
+_JSON_TOKEN = pattern(r'\\.|["{}\[\]\n]')
+_TAG = pattern(r"<(?P<end>/?)(?P<name>[A-Za-z_][\w:.-]*)(?=[\s/>])[^<>]*>")
 _VOID_TAGS = ("br", "hr", "img", "input", "link", "meta", "p", "li")
 
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from copy import copy
 
+from ipystream.model.patterns import pattern
+
 # Every repeat is bounded, so a sequence that never ends cannot swallow the answer.
 _CSI = r"\[[0-?]{0,64}[ -/]{0,4}"
 _STRING = r"[\]PX^_][^\x07\x1b\n]{0,2048}"
@@ -12,11 +14,11 @@ _SEQUENCE = rf"\x1b(?:{_CSI}[@-~]|{_STRING}(?:\x07|\x1b\\)|[ -/]{{1,4}}[0-~]|(?!
 _CONTROL = r"[\x00-\x08\x0b\x0c\x0e-\x1f]"
 _UNFINISHED = rf"\x1b(?:{_CSI}|{_STRING}\x1b?|[ -/]{{0,4}})\Z"
 
-_WHILE_OPEN = re.compile(rf"{_SEQUENCE}|({_UNFINISHED})|{_CONTROL}")
-_AT_END = re.compile(rf"{_SEQUENCE}|\x1b{_CSI}\Z|{_CONTROL}")
-_NEEDS_CARE = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff]")
-_HIGH_CONTROLS = re.compile(r"[\x7f-\x9f]")
-_RETURNS = re.compile(r"\r+")
+_WHILE_OPEN = pattern(rf"{_SEQUENCE}|({_UNFINISHED})|{_CONTROL}")
+_AT_END = pattern(rf"{_SEQUENCE}|\x1b{_CSI}\Z|{_CONTROL}")
+_NEEDS_CARE = pattern(r"[\x00-\x08\x0b-\x1f\ud800-\udfff]")
+_HIGH_CONTROLS = pattern(r"[\x7f-\x9f]")
+_RETURNS = pattern(r"\r+")
 
 
 class Controls:

@@ -111,7 +111,7 @@ class Decoder:
             yield from self._state.take()
         elif isinstance(event, HistoryItem):  # from a recording, in which it tells what came before
             self._has_history, self._own_kinds = True, set()
-        elif event != Text(""):
+        elif not isinstance(event, Text) or event.text:
             self._own_kinds.add(type(event))
         if isinstance(event, ToolCall) and not event.id:
             calls = self._state.speaker(event.speaker).calls

@@ -6,8 +6,8 @@ Markers that cannot be mistaken for prose count for every model. A family adds t
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from ipystream.pipeline import citation_marks
 from ipystream.pipeline.markers import Marker, MarkerSet
@@ -69,8 +69,7 @@ LAST_TOKENS = (
 Pair = tuple[str, str]
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Family:
+class Family(NamedTuple):
     """One row of the table."""
 
     pattern: str
@@ -140,7 +139,9 @@ FAMILIES = (
 
 
 def family_for(model: str | None) -> Family:
-    name = (model or "").strip().lower()[:200]
+    if not model:
+        return FAMILIES[-1]
+    name = model.strip().lower()[:200]
     return next(family for family in FAMILIES if re.search(family.pattern, name))
 
 

@@ -6,12 +6,13 @@ import re
 from typing import NamedTuple
 
 from ipystream.model.events import ToolCall
+from ipystream.model.patterns import pattern
 from ipystream.pipeline.tool_calls.arguments import in_json_string
 
 _LONGEST_HEADER = 200
-_BODY = re.compile(r"<\|message\|>")
-_BARE_BODY = re.compile(r"(?=\{)")  # where a tokenizer has removed the special tokens
-_RECIPIENT = re.compile(r"to=(?:functions\.)?(?P<name>[\w.-]+)")
+_BODY = pattern(r"<\|message\|>")
+_BARE_BODY = pattern(r"(?=\{)")  # where a tokenizer has removed the special tokens
+_RECIPIENT = pattern(r"to=(?:functions\.)?(?P<name>[\w.-]+)")
 
 
 class MessageHeader(NamedTuple):

@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
+
+from ipystream.model.patterns import pattern
 
 _LONGEST_TAIL = 100
-_TAG = re.compile(r"<(?P<slash>/?)(?P<name>[\w:]+)>")
+_TAG = pattern(r"<(?P<slash>/?)(?P<name>[\w:]+)>")
 _MOST_SPACE = 4  # before the `>` of a tag
 
 Role = Literal[
@@ -26,8 +27,7 @@ Role = Literal[
 ]
 
 
-@dataclass(frozen=True, slots=True)
-class Marker:
+class Marker(NamedTuple):
     """Letter case is ignored in a marker that starts with `<`, and a tag may have stray spaces."""
 
     text: str
@@ -42,9 +42,21 @@ class MarkerSet:
         self._markers = {_key(marker.text): marker for marker in markers}
         texts = [marker.text for marker in self._markers.values()]
         self._longest = max(map(len, texts), default=0) + _MOST_SPACE + 2
-        self._beginnings = {_squeezed(text[:end]) for text in texts for end in range(1, len(text))}
-        self._first = re.compile(_any_of({text[0] for text in self._markers}))
-        self.pattern = re.compile(_any_of(texts))
+        self._first = re.compile(_any_of({text[0] for text in texts}))
+        self._whole = pattern(_any_of(texts))
+
+    def search(self, text: str, start: int) -> re.Match[str] | None:
+        """Until a marker's first character comes, the long pattern need not be compiled."""
+        first = self._first.search(text, start)
+        return first and self._whole.search(text, first.start())
+
+    def match(self, text: str, at: int) -> re.Match[str] | None:
+        return self._first.match(text, at) and self._whole.match(text, at)
+
+    @cached_property
+    def _beginnings(self) -> set[str]:
+        texts = (marker.text for marker in self._markers.values())
+        return {_squeezed(text[:end]) for text in texts for end in range(1, len(text))}
 
     @cached_property
     def _tokens(self) -> re.Pattern[str]:

@@ -65,6 +65,7 @@ class Pipeline:
         self._queue: list[str] = []
         self._queue_speaker: str | None = None
         self._may_queue = self.intake.passes_text and not options.filters
+        self._is_amid_text = False  # a `str` would only go on with the text in the queue
         self._empty_chunks = 0
 
     def record_to(self, write: Callable[[Event], None]) -> None:
@@ -73,30 +74,29 @@ class Pipeline:
         With filters they are the clean ones, so a file holds nothing that a display would mask.
         Without, they are as they were decoded, so that they can be read again with other options.
         """
-        self._record, self._may_queue = write, False
+        self._record, self._may_queue, self._is_amid_text = write, False, False
         if self._options.filters:
             write(FILTERED)
 
     def queue(self, chunk: object) -> bool:
         """Take a chunk that only needs queueing, and say so. No interrupt can half do this."""
-        if type(chunk) is not str or not (chunk and self._may_queue and None in self._writing):
+        if type(chunk) is not str or not (chunk and self._is_amid_text):
             return False
-        size = self.metrics.characters + len(chunk)
-        if (
-            size > self._options.max_chars
-            or self._queue_speaker is not None
-            or self.intake.decoder.holds_text
-        ):
+        metrics = self.metrics
+        size = metrics.characters + len(chunk)
+        if size > self._options.max_chars:
             return False
         self._queue.append(chunk)
-        self.metrics.characters, self._empty_chunks = size, 0
-        self.metrics.chunks += 1
+        metrics.characters, self._empty_chunks = size, 0
+        metrics.chunks += 1
         return True
 
     def feed(self, chunk: object) -> None:
-        before = self.metrics.characters
+        before, self._is_amid_text = self.metrics.characters, False
         for event in self._decode(chunk):
             self._take(event)
+        is_unnamed = None in self._writing and self._queue_speaker is None
+        self._is_amid_text = self._may_queue and is_unnamed and not self.intake.decoder.holds_text
         self.metrics.chunks += 1
         # A source of only keep-alives would never reach `max_chars`.
         self._empty_chunks = 0 if self.metrics.characters > before else self._empty_chunks + 1

@@ -11,13 +11,14 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
+from ipystream.model.patterns import pattern
 from ipystream.pipeline.context import FENCE_START, NEAR, OpenConstructs
 from ipystream.pipeline.markers import Marker
 
 Mode = Literal["unmarked", "presumed", "thought", "answer"]
 
 _FAR = 20_000
-_FENCE_LINE = re.compile(rf"\n{FENCE_START}(?P<info>[^\n]*)")
+_FENCE_LINE = pattern(rf"\n{FENCE_START}(?P<info>[^\n]*)")
 
 
 class QuotedMarkerDetector:

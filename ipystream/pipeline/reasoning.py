@@ -26,6 +26,7 @@ from __future__ import annotations
 import re
 
 from ipystream.model.events import Reasoning, Relabel, Text
+from ipystream.model.patterns import pattern
 from ipystream.pipeline import citation_marks, families, harmony
 from ipystream.pipeline.markers import Marker, MarkerSet
 from ipystream.pipeline.quoting import Mode, QuotedMarkerDetector
@@ -33,7 +34,7 @@ from ipystream.pipeline.runs import Piece, RunWriter
 
 __all__ = ["ReasoningSplitter", "Relabel"]
 
-_NOT_SPACE = re.compile(r"\S")
+_NOT_SPACE = pattern(r"\S")
 
 
 class ReasoningSplitter:
@@ -124,7 +125,7 @@ class ReasoningSplitter:
         leading = self._leading_markers()
         if not final and leading.may_grow(text, start):
             return start, True
-        match = leading.pattern.match(text, start)
+        match = leading.match(text, start)
         if match and match[0].isalpha():  # "analysisThey" is a marker, "analysis of" is not
             following = text[match.end() : match.end() + 1]
             if not (following or final):
@@ -147,7 +148,7 @@ class ReasoningSplitter:
 
     def _step(self, text: str, at: int, final: bool) -> tuple[int, bool]:
         """Take text up to the next marker, and act on that. Return how far, and whether to wait."""
-        match = self._markers.pattern.search(text, max(at, self._quotes.quoted_until))
+        match = self._markers.search(text, max(at, self._quotes.quoted_until))
         unfinished = len(text) if final else self._markers.unfinished(text, at)
         if match is None or match.start() >= unfinished:
             self._write(text[at:unfinished])

@@ -14,9 +14,11 @@ if TYPE_CHECKING:
 
 
 class Renderer:
-    """Turns a stream into HTML frames, for a display of your own.
+    """Turns a stream into HTML, for a display of your own. It shows nothing by itself.
 
-    It takes the options of `display_stream`, except `view`, `background` and `cache`.
+    Call `feed` with each chunk, `html` whenever you want a frame, and `close` at the end.
+
+    options  those of `display_stream`, except `view`, `background` and `cache`
     """
 
     def __init__(self, **options: Unpack[OptionArguments]) -> None:

@@ -12,16 +12,17 @@ from collections.abc import Iterable
 
 from ipystream.model.markup import escape
 from ipystream.model.options import FormatName
+from ipystream.model.patterns import pattern
 
-_BLOCK_EDGE = re.compile(r"^[ \t>]*(?:[-*+] +|\d+[.)] +)?(```+|~~~+|\$\$ *$|\\[][] *$)(.*)\n", re.M)
+_BLOCK_EDGE = pattern(
+    r"^[ \t>]*(?:[-*+] +|\d+[.)] +)?(```+|~~~+|\$\$ *$|\\[][] *$)(.*)\n", flags=re.M
+)
 _CLOSERS = {"\\[": "\\]"}
 # What is complete on a line. A dollar sign before a digit, or with space around it, is a price.
-_CLOSED = re.compile(
-    r"(`+).*?\1|\\\(.*?\\\)|\\\[.*?\\\]|\$\$?[^\s$][^$]*\$\$?|\$+(?=[\d\s.,)])|\\."
-)
-_BRACKETS = re.compile(r"\[[^][]*\](?:\([^()]*\)|(?!\())|<[^<>]*>")
-_OPEN = re.compile(r"[`$\\[{]|<[\w/]|https?://\S*$|\|\s*$")
-_NOT_PROSE = re.compile(r'(?: {4}|\t)(?!\s*(?:[-*+]|\d+[.)]) )|\s*"[^"]*":|\W*$|[\s>]*~~~')
+_CLOSED = pattern(r"(`+).*?\1|\\\(.*?\\\)|\\\[.*?\\\]|\$\$?[^\s$][^$]*\$\$?|\$+(?=[\d\s.,)])|\\.")
+_BRACKETS = pattern(r"\[[^][]*\](?:\([^()]*\)|(?!\())|<[^<>]*>")
+_OPEN = pattern(r"[`$\\[{]|<[\w/]|https?://\S*$|\|\s*$")
+_NOT_PROSE = pattern(r'(?: {4}|\t)(?!\s*(?:[-*+]|\d+[.)]) )|\s*"[^"]*":|\W*$|[\s>]*~~~')
 
 
 def mark_for(number: int, url: str | None) -> str:

@@ -38,9 +38,7 @@ class Parts:
         self._sizes: dict[Part, int] = {}
         self._size = 0
         self._changed: dict[Part, None] = {}
-        self._spoken: list[
-            PartGroup
-        ] = []  # in order, the groups that have written or called a tool
+        self._spoken: list[PartGroup] = []  # in order, those that have written or called a tool
         self._speakers: set[str | None] = set()
 
     def __iter__(self) -> Iterator[Part]:

@@ -12,6 +12,7 @@ from typing import Literal
 
 from ipystream.adapters import adapter_of
 from ipystream.adapters.failures import is_failure
+from ipystream.model.patterns import pattern
 from ipystream.transport.sse import Framer, Message
 
 Media = Literal["unknown", "json", "events"]
@@ -19,7 +20,7 @@ Media = Literal["unknown", "json", "events"]
 
 _SSE_OPENINGS: tuple[str, ...] = ("data: {", "data:{", "event:", "id:", "retry:", ": ")
 # A comment needs no space after its colon, but ":smile:" and ":)" begin text.
-_BARE_COMMENT = re.compile(r":[\w .,=/-]*?(?:(?P<end>[\r\n]|data:|event:)|\Z)")
+_BARE_COMMENT = pattern(r":[\w .,=/-]*?(?:(?P<end>[\r\n]|data:|event:)|\Z)")
 # With no spaces, and with the value of a leading "id" or "model" left out.
 _JSON_OPENINGS = (
     *(f'{{"id":"","{key}"' for key in ("object", "created", "model", "provider", "choices")),

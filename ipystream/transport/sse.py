@@ -12,11 +12,11 @@ One grammar reads both, because it does not rely on line ends:
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 from ipystream.model.errors import ProviderError
+from ipystream.model.patterns import pattern
 
 LONGEST_MESSAGE = 64_000_000
 
@@ -26,11 +26,11 @@ _STARTS = _OBJECT_STARTS + _DONE
 _LOOKAHEAD = max(map(len, _STARTS))
 _SILENT_FIELDS = ("", "id", "retry")
 
-_SPACE = re.compile(r"\s*")
-_LINE_END = re.compile(r"\n|(?=data: ?(?:\{|\[DONE\]))")
-_NEWLINE = re.compile(r"\n")
-_STRING_BODY = re.compile(r'[^"\\\n]*(?:\\.[^"\\\n]*)*')
-_STRUCTURE = re.compile(r'["{}]|\n(?=[\n{]|\Z)')
+_SPACE = pattern(r"\s*")
+_LINE_END = pattern(r"\n|(?=data: ?(?:\{|\[DONE\]))")
+_NEWLINE = pattern(r"\n")
+_STRING_BODY = pattern(r'[^"\\\n]*(?:\\.[^"\\\n]*)*')
+_STRUCTURE = pattern(r'["{}]|\n(?=[\n{]|\Z)')
 
 
 class Message(NamedTuple):

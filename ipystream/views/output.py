@@ -15,7 +15,6 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from itertools import takewhile
 from threading import RLock
 
@@ -48,22 +47,20 @@ _BLANK = (
 )
 
 
-@dataclass
 class _Output:
-    display_id: str
-    html: str
-    blocks: Sequence[Block] = ()
+    def __init__(self, display_id: str, html: str) -> None:
+        self.display_id = display_id
+        self.html = html
+        self.blocks: Sequence[Block] = ()
 
 
-@dataclass
 class _SharedCell:
     """What the streams of one cell know of each other."""
 
-    outputs: int = 0
-    streams: int = 0
-    running: int = 0
-    sheet_id: str | None = None  # the output that holds the style sheet while any stream runs
-    lock: RLock = field(default_factory=RLock)
+    def __init__(self) -> None:
+        self.outputs = self.streams = self.running = 0
+        self.sheet_id: str | None = None  # the output with the style sheet, while any stream runs
+        self.lock = RLock()
 
 
 _cells: OrderedDict[object, _SharedCell] = OrderedDict()

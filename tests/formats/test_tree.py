@@ -17,10 +17,10 @@ class Item(pydantic.BaseModel):
     [
         (
             '[{"id": 7, "b": [1, 2], "c": {"d": "<x>"}}]',
-            [" … 1 item ]", " id: 7, … 3 keys }", " 1, … 2 items ]", ' d: "<x>" }'],
+            [" ... 1 item ]", " id: 7, ... 3 keys }", " 1, ... 2 items ]", ' d: "<x>" }'],
         ),
-        ('["' + "long " * 2_000 + '", 2]', [' "' + "long " * 7 + "long…, … 2 items ]"]),
-        ("<r><t>A</t><u/><v>one\ntwo</v></r>", [" t: A, … 3 elements </r>", " one two </v>"]),
+        ('["' + "long " * 2_000 + '", 2]', [' "' + "long " * 7 + "long..., ... 2 items ]"]),
+        ("<r><t>A</t><u/><v>one\ntwo</v></r>", [" t: A, ... 3 elements </r>", " one two </v>"]),
     ],
     ids=["json", "long", "xml"],
 )

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import pydantic
 import pytest
 
+from fuzz.snapshots import SEEDS, check
 from ipystream import (
     Finish,
     Reasoning,
@@ -170,3 +171,8 @@ def test_a_clients_chunks_are_no_records():
     assert show([wire.chat_chunk("stop", content="a,b\n1,2")], format="table").rows == [
         {"a": "1", "b": "2"}
     ]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_corrected_snapshots_end_as_the_last_one_alone(seed):
+    check(seed.encode())

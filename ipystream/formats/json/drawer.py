@@ -51,7 +51,7 @@ class JsonDrawer(JsonListener):
     def open(self, bracket: str, position: int) -> None:
         self._head = self._start_value() + bracket
         self._is_opening = True
-        self._sample("{…}" if bracket == "{" else "[…]")
+        self._sample("{...}" if bracket == "{" else "[...]")
         self._open.append(_OpenContainer(CLOSERS[bracket]))
 
     def close(self) -> None:

@@ -6,9 +6,9 @@ import re
 from functools import lru_cache
 from urllib.parse import urlsplit
 
-from ipystream.formats.markdown.patterns import pattern
 from ipystream.model.markup import escape
 from ipystream.model.options import Options
+from ipystream.model.patterns import pattern
 
 _WEB = pattern(r"https?://[^/\s]|mailto:\S", flags=re.IGNORECASE | re.ASCII)
 _NOT_RELATIVE = pattern(r"\s*(?:[a-z][a-z0-9+.\-\s]*:|/\s*/)", flags=re.IGNORECASE)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from ipystream.formats.markdown.block.nodes import Fence, IndentedCode, Paragraph, Table
 from ipystream.formats.markdown.block.parser import BlockParser
 from ipystream.formats.markdown.block.starts import STARTS
-from ipystream.formats.markdown.patterns import pattern
 from ipystream.model.options import Options
+from ipystream.model.patterns import pattern
 
 MAX_HELD = 10_000
 
@@ -39,7 +39,7 @@ class FlushBuffer:
     """The same rule for a stream. It remembers what it has let through."""
 
     def __init__(self, options: Options, max_held: int = MAX_HELD) -> None:
-        self._parser = BlockParser(options, STARTS)
+        self.parser = BlockParser(options, STARTS)
         self._max_held = max_held
         self._held = ""
         self._released = 0  # this and every other offset counts from the start of the stream
@@ -67,20 +67,20 @@ class FlushBuffer:
         return held
 
     def _read(self, line: str) -> None:
-        before = self._parser.leaf
-        self._parser.read(_clean(line))
-        self._parser.document.items.clear()
-        if self._parser.leaf is not before:
+        before = self.parser.leaf
+        self.parser.read(_clean(line))
+        self.parser.document.items.clear()
+        if self.parser.leaf is not before:
             self._fence_start = self._line_start
-        if not isinstance(self._parser.leaf, Fence | IndentedCode):
+        if not isinstance(self.parser.leaf, Fence | IndentedCode):
             self._track_elements(line, self._elements)
         self._previous_start = self._line_start
         self._line_start += len(line) + 1
 
     def _safe_end(self) -> int:
-        line, leaf, elements = _clean(self._line), self._parser.leaf, self._elements.copy()
+        line, leaf, elements = _clean(self._line), self.parser.leaf, self._elements.copy()
         end = self._line_start + len(self._line)
-        trial = self._parser.fork()
+        trial = self.parser.fork()
         if len(line) > self._max_held:
             return end
         if line.strip():

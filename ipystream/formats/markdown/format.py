@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ipystream.formats.markdown.block.nodes import Ending
+from ipystream.formats.markdown.block.nodes import Ending, Paragraph
+from ipystream.formats.markdown.block.parser import BlockParser
 from ipystream.formats.markdown.block.reader import Reader
 from ipystream.formats.markdown.drawing.document import DocumentRenderer
 from ipystream.formats.markdown.flush import FlushBuffer
@@ -34,14 +35,26 @@ class MarkdownFormat:
 
     def blocks(self) -> Sequence[Block]:
         if self._stream:
-            text, self._unread = "".join(self._unread), []
-            self._blocks = self._stream.draw(text, self._ending)
+            self._blocks = self._read().draw(self._ending)
             if self._ending is not Ending.OPEN:
                 self._stream = None  # the tree and the caches are let go
         return self._blocks
 
     def notes(self) -> Sequence[Note]:
         return ()
+
+    def is_in_prose(self) -> bool:
+        """Say whether the text so far ends outside all code, formulas and raw HTML."""
+        parser = self._read().newest_parser
+        leaf = parser.leaf
+        is_text = leaf is None or (isinstance(leaf, Paragraph) and not leaf.formula_closer)
+        return is_text and not (parser.open_tags or parser.wrapper)
+
+    def _read(self) -> _Stream:
+        assert self._stream
+        text, self._unread = "".join(self._unread), []
+        self._stream.read(text)
+        return self._stream
 
 
 class _Stream:
@@ -55,18 +68,27 @@ class _Stream:
         self._is_current = True
         self._budget = 0
 
-    def draw(self, text: str, ending: Ending) -> Sequence[Block]:
-        if self._buffer:
-            text = self._buffer.feed(text) + ("" if ending is Ending.OPEN else self._buffer.flush())
+    @property
+    def newest_parser(self) -> BlockParser:
+        """The parser that has seen every whole line, also those that `hold_blocks` holds."""
+        return (self._buffer or self._reader).parser
+
+    def read(self, text: str) -> None:
+        text = self._buffer.feed(text) if self._buffer else text
         self._reader.feed(text)
+        self._is_current &= not text
+        self._budget += _BUDGET_PER_CHARACTER * len(text)
+
+    def draw(self, ending: Ending) -> Sequence[Block]:
+        if self._buffer and ending is not Ending.OPEN:
+            self._reader.feed(self._buffer.flush())
         if ending is Ending.EXACT:
             self._reader.finish()
             return self._document.draw(self._reader.parser.document, last=True)
         if ending is Ending.CUT:
             return self._document.draw(self._reader.preview(ending), last=True)
-        self._is_current &= not text
         if not self._is_current:
-            self._budget += _BUDGET_PER_FRAME + _BUDGET_PER_CHARACTER * len(text)
+            self._budget += _BUDGET_PER_FRAME
             if self._budget >= self._document.work:
                 self._blocks = self._document.draw(self._reader.preview(ending), last=False)
                 self._budget -= len(self._reader.unread)

@@ -10,7 +10,7 @@ import re
 from enum import Enum, auto
 from typing import NamedTuple
 
-from ipystream.formats.markdown.patterns import pattern
+from ipystream.model.patterns import pattern
 
 ENVIRONMENT = pattern(
     r"\\begin\{((?:equation|align|aligned|alignat|alignedat|flalign|gather|gathered|multline|split"

@@ -5,16 +5,16 @@ Nothing is drawn. The parser is the one that draws, so what shows as a fence is 
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ipystream.formats.markdown.block.nodes import Container, Ending, Fence, Node, Table
 from ipystream.formats.markdown.block.reader import Reader
 from ipystream.model.options import Options
+from ipystream.model.patterns import pattern
 
 _FURTHEST_BACK = 2_000  # the parser may place a line only once it has seen the next
-_CLOSER_BEFORE_PROSE = re.compile(r"[ \t>]*(?:```+|~~~+)(?![`~])(?=[^\n]*\S)")
+_CLOSER_BEFORE_PROSE = pattern(r"[ \t>]*(?:```+|~~~+)(?![`~])(?=[^\n]*\S)")
 
 
 class Piece(NamedTuple):

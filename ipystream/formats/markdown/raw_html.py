@@ -6,7 +6,7 @@ import html
 import re
 from typing import NamedTuple
 
-from ipystream.formats.markdown.patterns import pattern
+from ipystream.model.patterns import pattern
 
 BLOCK_TAGS = frozenset(
     {"details", "summary", "div", "p", "blockquote", "hr", "h1", "h2", "h3", "h4", "h5", "h6"}

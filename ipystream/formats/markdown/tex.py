@@ -11,7 +11,7 @@ import unicodedata
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ipystream.formats.markdown.patterns import pattern
+from ipystream.model.patterns import pattern
 
 _SYMBOL_COMMANDS = """
     alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa varkappa lambda mu

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from ipystream.formats.markdown import tex as tex_rules
 from ipystream.formats.markdown.limits import remark
-from ipystream.formats.markdown.patterns import pattern
 from ipystream.model.markup import escape
 from ipystream.model.options import Options
+from ipystream.model.patterns import pattern
 
 if TYPE_CHECKING:
     from math_core import LatexToMathML

@@ -140,7 +140,7 @@ def _summary(value: dict[str, Any] | list[Any]) -> str:
     if isinstance(value, list):
         return f"[ {gist('', len(value), 'item')} ]" if value else "[]"
     for key, first in value.items():
-        shown = "{…}" if isinstance(first, dict) else "[…]" if isinstance(first, list) else None
+        shown = "{...}" if isinstance(first, dict) else "[...]" if isinstance(first, list) else None
         member = f"{key}: {shown or _json(first[:100] if isinstance(first, str) else first)}"
         return f"{{ {gist(member, len(value), 'key')} }}"
     return "{}"

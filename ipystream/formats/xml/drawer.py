@@ -69,7 +69,7 @@ class XmlDrawer(XmlListener):
         closer = f'<span class="ips-t">&lt;/{name}&gt;</span>'
         element = self._open.pop()
         if self._open[-1].children == 1:
-            self._open[-1].first = f"{name}: {element.text.strip() or '…'}"
+            self._open[-1].first = f"{name}: {element.text.strip() or '...'}"
         if self._head:
             self._tree.mark(self._text_repairs)
             self._tree.mark(self._repairs)

@@ -82,7 +82,7 @@ def _stream_string(scanner: CallScanner, end: str) -> Parsing[bool]:
     return bool(closer)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, repr=False)
 class TaggedArguments:
     """One element for each argument, whose value stands in it unescaped."""
 

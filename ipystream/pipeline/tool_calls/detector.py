@@ -6,10 +6,10 @@ until it is known whether a call follows, and whatever does not fit stays in the
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from functools import cache
 
+from ipystream.model.patterns import pattern
 from ipystream.pipeline.context import OpenConstructs
 from ipystream.pipeline.markers import Marker, MarkerSet
 from ipystream.pipeline.tool_calls.scanner import CallScanner, Output, Parsing
@@ -20,7 +20,7 @@ _OPENERS = spaced(f"(?:(?P<last>{OPENER})~){{1,4}}")
 # Before a closer, the end of a fence or a surplus bracket belongs to the call too.
 _CLOSERS = spaced(rf"(?:[\s`}}\]]{{0,200}}{CLOSER}){{1,4}}")
 _SEPARATOR = spaced("[,;]~")
-_PLAIN_TAG = re.compile(r"<\w")
+_PLAIN_TAG = pattern(r"<\w")
 
 
 @cache
@@ -72,7 +72,7 @@ class ToolCallDetector:
         scanner, starts = self._scanner, _starts()
         while True:
             text, at = scanner.text, scanner.at
-            match = starts.pattern.search(text, at)
+            match = starts.search(text, at)
             stop = len(text) if scanner.is_final else starts.unfinished(text, at)
             found = match if match and match.start() < stop else None
             scanner.take_to(found.start() if found else stop)

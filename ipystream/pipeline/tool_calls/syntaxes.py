@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ipystream.pipeline.tool_calls.arguments import TaggedArguments, gemma_arguments, json_arguments
 from ipystream.pipeline.tool_calls.scanner import CallScanner, Parsing
@@ -17,8 +17,7 @@ from ipystream.pipeline.tool_calls.whole_calls import (
 from ipystream.pipeline.tool_calls.wrappers import SPACE, WRAPPERS
 
 
-@dataclass(frozen=True, slots=True)
-class CallSyntax:
+class CallSyntax(NamedTuple):
     """One row of the table. In its patterns, `~` stands for optional white space."""
 
     head: str

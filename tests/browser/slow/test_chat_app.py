@@ -35,7 +35,7 @@ def test_it_survives_double_clicks_and_errors_and_takes_enter(lab):
 
     def enter(question, answer):
         expect(prompt).to_have_value("")
-        prompt.fill(question)
+        prompt.press_sequentially(question)
         prompt.press("Enter")
         expect(answers.last).to_contain_text(answer)
 

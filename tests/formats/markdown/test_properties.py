@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from fuzz import unfenced
 from ipystream.formats.markdown.raw_html import BLOCK_TAGS, INLINE_TAGS
 from tests.support.chunks import at_random, in_pieces
 from tests.support.markdown import finished, frames
@@ -116,3 +117,9 @@ def test_a_table_may_be_padded_to_any_width():
 def test_an_accessor_has_no_colour_but_an_operator_has(language, accessor):
     html = finished(f"```{language}\na{accessor}b + c\n```")
     assert html.count('class="ips-o"') == html.count('<span class="ips-o">+</span>') == 1
+
+
+def test_no_mix_of_code_and_prose_loses_a_word():
+    rng = random.Random(0)
+    for data in [*unfenced.SEEDS, *(rng.randbytes(rng.randint(2, 12)) for _ in range(60))]:
+        unfenced.check(data)

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fuzz.table import SEEDS, check
+from fuzz.table import CHECKS, SEEDS
 from tests.support.documents import finished, shown, started, table_outcome
 
 ROWS = [{"name": "Ada", "price": 3.5}, {"name": "Bo", "price": 325.0}]
@@ -117,7 +117,7 @@ def test_a_row_fills_in_and_a_new_key_adds_a_column():
     renderer.feed('ws", "c": {"id": 7, "x": 1.10}}]')
     html = renderer.close().html
     assert [len(row) for row in cells(html)] == [3, 3, 3]
-    assert "<summary>{ id: 7, … 2 keys }</summary>" in html
+    assert "<summary>{ id: 7, ... 2 keys }</summary>" in html
 
 
 @pytest.mark.parametrize(
@@ -242,9 +242,10 @@ def test_limits():
     assert "max_depth" in table('[{"a": [[1]]}]', max_depth=3).rows
 
 
-@pytest.mark.parametrize("seed", SEEDS[:7])
+@pytest.mark.parametrize("seed", SEEDS)
 def test_the_fuzz_targets_seeds(seed):
-    check(seed.encode())
+    for check in CHECKS:
+        check(seed)
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=50)
@@ -257,7 +258,8 @@ def test_the_fuzz_targets_seeds(seed):
     )
 )
 def test_any_text_is_safe_at_any_chunking(parts):
-    check("".join(parts).encode())
+    for check in CHECKS:
+        check("".join(parts))
 
 
 @pytest.mark.parametrize(

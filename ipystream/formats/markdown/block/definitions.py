@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ipystream.formats.markdown.addresses import is_web_address
 from ipystream.formats.markdown.block.nodes import Ending, Heading, Leaf, Paragraph, Table
-from ipystream.formats.markdown.patterns import pattern
+from ipystream.model.patterns import pattern
 
 Target = dict[str, str]  # "href" and "title", as markdown-it wants them
 

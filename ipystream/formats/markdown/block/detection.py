@@ -19,7 +19,7 @@ from ipystream.formats.markdown.block.looks import (
 )
 from ipystream.formats.markdown.block.nodes import Paragraph, Rule, Table
 from ipystream.formats.markdown.block.unfenced import LONG_RULE, can_judge, open_block
-from ipystream.formats.markdown.patterns import pattern
+from ipystream.model.patterns import pattern
 
 if TYPE_CHECKING:
     from ipystream.formats.markdown.block.parser import BlockParser

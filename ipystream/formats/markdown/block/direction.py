@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import unicodedata
 
-from ipystream.formats.markdown.patterns import pattern
+from ipystream.model.patterns import pattern
 
 _CODE_OR_WORD = pattern(r"`[^`]*`?|([^\W\d_])\S*")
 _LETTER = pattern(r"[^\W\d_]")
@@ -17,6 +17,8 @@ def direction_of(text: str) -> str:
     letter = _LETTER.search(text)
     if not letter:
         return ""
+    if text.isascii():
+        return "ltr"
     if _is_right_to_left(letter[0]):
         return "rtl"
     if not _RIGHT_TO_LEFT_SCRIPTS.search(text, 0, _JUDGED_CHARS):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ipystream.formats.markdown.block import lists
 from ipystream.formats.markdown.block.line import Line
 from ipystream.formats.markdown.block.nodes import Fence, IndentedCode, Item, List
-from ipystream.formats.markdown.patterns import pattern
+from ipystream.model.patterns import pattern
 
 if TYPE_CHECKING:
     from ipystream.formats.markdown.block.parser import BlockParser

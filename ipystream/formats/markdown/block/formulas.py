@@ -8,7 +8,7 @@ from ipystream.formats.markdown.block import lists
 from ipystream.formats.markdown.block.line import Line
 from ipystream.formats.markdown.block.nodes import Paragraph
 from ipystream.formats.markdown.maths import ENVIRONMENT
-from ipystream.formats.markdown.patterns import pattern
+from ipystream.model.patterns import pattern
 
 if TYPE_CHECKING:
     from ipystream.formats.markdown.block.parser import BlockParser

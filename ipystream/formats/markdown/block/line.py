@@ -56,6 +56,8 @@ class Line:
     def _start_at(self, column: int, text: str) -> None:
         self._column = column
         self.body = text.lstrip(" \t")
-        self._space = text[: len(text) - len(self.body)]
-        offset = column % TAB_STOP
-        self.indent = len((" " * offset + self._space).expandtabs(TAB_STOP)) - offset
+        self.indent = len(text) - len(self.body)
+        self._space = text[: self.indent]
+        if "\t" in self._space:
+            offset = column % TAB_STOP
+            self.indent = len((" " * offset + self._space).expandtabs(TAB_STOP)) - offset

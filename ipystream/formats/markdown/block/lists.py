@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ipystream.formats.markdown.block.line import Line
 from ipystream.formats.markdown.block.nodes import Container, Item, List
-from ipystream.formats.markdown.patterns import pattern
+from ipystream.model.patterns import pattern
 
 if TYPE_CHECKING:
     from ipystream.formats.markdown.block.parser import BlockParser

@@ -8,7 +8,7 @@ from __future__ import annotations
 from enum import Enum, auto
 
 from ipystream.formats.markdown.block.lists import BULLETS
-from ipystream.formats.markdown.patterns import pattern
+from ipystream.model.patterns import pattern
 
 LOOK_CHARS = 200
 
@@ -45,6 +45,7 @@ _MARKDOWN = pattern(
 )
 _PLAIN_WORDS = pattern(r"[A-Z][a-z]*(?:,? [a-z]+){2}[ ,.]")
 _FIRST_WORDS = pattern(r"[A-Z][a-z]*,?(?: [a-z]*){0,2}")
+_ONLY_WORDS = pattern(r"(?!Option Explicit)[A-Z][a-z]+[,!]?(?: [A-Za-z*,.!?]+)*")
 _STRING_OR_COMMENT = pattern(
     r"""("(?:\\.|[^"\\])*"?|(?<![^\W_rfb])'(?:\\.|[^'\\])*'|(?<=[(=] )`.*|(?<=\()`.*)""",
     r"\s(?:#|//|/\*|--\s).*",
@@ -126,14 +127,16 @@ def look_of(text: str) -> Look:
         return Look.UNKNOWN
     # What is cut short must not seem to end as code does.
     text = text.rstrip() if len(text) <= LOOK_CHARS else text[:LOOK_CHARS] + "_"
+    if _ONLY_WORDS.fullmatch(text):  # a shortcut past the patterns that take long to compile
+        return Look.PROSE if _has_sentence(text) else Look.UNKNOWN
     if _DRAWING.match(text):
         return Look.DRAWING
     if _MARKDOWN.match(text):
         return Look.PROSE
-    if _ALWAYS_CODE.match(text):
-        return Look.CODE
     if COMMENT.match(text):
         return Look.LIKE_CODE
+    if _ALWAYS_CODE.match(text):
+        return Look.CODE
     bare = _STRING_OR_COMMENT.sub(lambda found: '""' if found[1] else "", text).rstrip()
     is_prose = _NEVER_IN_CODE.search(bare) or _has_sentence(bare)
     if not is_prose and _CODE.match(bare):

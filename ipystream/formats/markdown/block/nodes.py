@@ -7,11 +7,18 @@ its original, and keeps what the line adds in `extra`. Every other field is immu
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from ipystream.formats.markdown.block.line import Line
+
+if TYPE_CHECKING:
+    from typing_extensions import dataclass_transform
+else:
+
+    def dataclass_transform(**_):
+        return lambda cls: cls
+
 
 T = TypeVar("T")
 L = TypeVar("L", bound="Leaf")
@@ -45,13 +52,17 @@ class Ending(Enum):
     CUT = auto()  # nothing more comes: open marks are healed, and nothing waits
 
 
-@dataclass(eq=False, kw_only=True)
+@dataclass_transform(kw_only_default=True, eq_default=False)
 class Node(Generic[T]):
-    items: list[T] = field(default_factory=list)
-    extra: list[T] = field(default_factory=list)
-    key: object = field(default_factory=object)  # the same in a node and its copies
-    tentative: bool = False
-    direction: str = ""  # of its first letter
+    """Subclasses declare fields as dataclasses do. Real ones take a millisecond each to define."""
+
+    def __init__(self, **fields: object) -> None:
+        self.items: list[T] = []
+        self.extra: list[T] = []
+        self.key = object()  # the same in a node and its copies
+        self.tentative = False
+        self.direction = ""  # of its first letter
+        self.__dict__.update(fields)
 
     @property
     def count(self) -> int:
@@ -66,7 +77,6 @@ class Node(Generic[T]):
         return forked
 
 
-@dataclass(eq=False, kw_only=True)
 class Container(Node[Node[Any]]):
     """A node whose items are its closed children. Plain, it is the document."""
 
@@ -80,7 +90,6 @@ class Container(Node[Node[Any]]):
         return True
 
 
-@dataclass(eq=False, kw_only=True)
 class Quote(Container):
     alert: str = ""
 
@@ -92,7 +101,6 @@ class Quote(Container):
         return True
 
 
-@dataclass(eq=False, kw_only=True)
 class List(Container):
     marker: str
     start: int | None
@@ -102,7 +110,6 @@ class List(Container):
         return isinstance(child, Item) and child.marker == self.marker
 
 
-@dataclass(eq=False, kw_only=True)
 class Item(Container):
     marker: str
     marker_indent: int
@@ -116,7 +123,6 @@ class Item(Container):
         return inside
 
 
-@dataclass(eq=False, kw_only=True)
 class Footnote(Container):
     label: str
 
@@ -127,7 +133,6 @@ class Footnote(Container):
         return inside
 
 
-@dataclass(eq=False, kw_only=True)
 class Tag(Container):
     """A raw HTML element. What it holds is Markdown."""
 
@@ -143,7 +148,6 @@ class Tag(Container):
         return True
 
 
-@dataclass(eq=False, kw_only=True)
 class Leaf(Node[str]):
     """A node whose items are pieces of source text."""
 
@@ -151,12 +155,13 @@ class Leaf(Node[str]):
     size: int = 0
 
     def add(self, item: str) -> None:
-        super().add(item)
+        (self.extra if self.tentative else self.items).append(item)
         self.size += len(item)
 
     def with_text(self: L, text: str) -> L:
         """Return a new leaf like this one, but for its text."""
-        other = replace(self, items=[], extra=[], key=object(), size=0)
+        other = shallow_copy(self)
+        other.items, other.extra, other.key, other.size = [], [], object(), 0
         other.add(text)
         return other
 
@@ -165,7 +170,6 @@ class Leaf(Node[str]):
         return "".join(self.items[first:] + self.extra[max(0, first - len(self.items)) :])
 
 
-@dataclass(eq=False, kw_only=True)
 class Paragraph(Leaf):
     bare: bool = False  # it needs no <p>
     checked: bool | None = None
@@ -178,12 +182,10 @@ class Paragraph(Leaf):
     odd_dollars: bool = False
 
 
-@dataclass(eq=False, kw_only=True)
 class Heading(Leaf):
     level: int
 
 
-@dataclass(eq=False, kw_only=True)
 class Rule(Leaf):
     """A long one stays open for a line, since it may turn out to open code that has no fence."""
 
@@ -191,7 +193,6 @@ class Rule(Leaf):
     indent: int = 0
 
 
-@dataclass(eq=False, kw_only=True)
 class IndentedCode(Leaf):
     blank_lines: str = ""  # these belong to it only if more code follows
 
@@ -202,7 +203,6 @@ class IndentedCode(Leaf):
             self.blank_lines = ""
 
 
-@dataclass(eq=False, kw_only=True)
 class UnfencedCode(IndentedCode):
     """Code, a drawing or columns, known only by the look of their lines."""
 
@@ -212,7 +212,6 @@ class UnfencedCode(IndentedCode):
     closer: str = ""  # what ends the string or comment that is open
 
 
-@dataclass(eq=False, kw_only=True)
 class Fence(Leaf):
     marker: str
     indent: int
@@ -224,7 +223,6 @@ class Fence(Leaf):
     may_end_wrapper: bool = False
 
 
-@dataclass(eq=False, kw_only=True)
 class Table(Leaf):
     """Its items are the lines of the body."""
 

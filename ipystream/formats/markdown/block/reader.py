@@ -25,8 +25,8 @@ from ipystream.formats.markdown.block.starts import STARTS
 from ipystream.formats.markdown.block.tables import DASHES, guess_table
 from ipystream.formats.markdown.block.tags import starts_with_tag
 from ipystream.formats.markdown.block.unfenced import RULE_MARKS
-from ipystream.formats.markdown.patterns import pattern
 from ipystream.model.options import Options
+from ipystream.model.patterns import pattern
 
 _HEAD_CHARS = 1_000
 # A line of these alone may be a rule, an underline, a delimiter row or a closing fence.

@@ -18,7 +18,7 @@ from ipystream.formats.markdown.block.nodes import (
     Rule,
 )
 from ipystream.formats.markdown.block.parser import BlockParser, Outcome, Start
-from ipystream.formats.markdown.patterns import pattern
+from ipystream.model.patterns import pattern
 
 _HEADING = pattern(r"#{1,6}(?=[ \t]|$)")
 _ALERT = pattern(r"\[!(note|tip|important|warning|caution)\]", flags=re.IGNORECASE)

@@ -6,7 +6,7 @@ from ipystream.formats.markdown.block.line import Line
 from ipystream.formats.markdown.block.nodes import Paragraph, Table
 from ipystream.formats.markdown.block.parser import BlockParser, Outcome
 from ipystream.formats.markdown.maths import Formula, find_formula
-from ipystream.formats.markdown.patterns import pattern
+from ipystream.model.patterns import pattern
 
 DASHES = "-‐‑‒–—―−─="  # gfm takes only the first
 _DELIMITER_CELL = pattern(rf"[ \t]*(:?)[{DASHES}]+(:?)[ \t]*")

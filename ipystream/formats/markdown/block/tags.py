@@ -11,8 +11,8 @@ import re
 from ipystream.formats.markdown.block.line import Line
 from ipystream.formats.markdown.block.nodes import PHRASE_TAGS, TAG_PARENTS, Rule, Tag
 from ipystream.formats.markdown.block.parser import BlockParser, Outcome
-from ipystream.formats.markdown.patterns import pattern
 from ipystream.formats.markdown.raw_html import BLOCK_TAGS, RawTag, read_tag
+from ipystream.model.patterns import pattern
 
 _CODE_OR_TAG = pattern(r"``.*?``|`[^`]*`|\\.|<")
 _TABLE_SECTIONS = TAG_PARENTS["tr"]

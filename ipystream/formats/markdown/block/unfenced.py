@@ -18,7 +18,7 @@ from ipystream.formats.markdown.block.looks import (
     starts_statement,
 )
 from ipystream.formats.markdown.block.nodes import Rule, UnfencedCode
-from ipystream.formats.markdown.patterns import pattern
+from ipystream.model.patterns import pattern
 
 if TYPE_CHECKING:
     from ipystream.formats.markdown.block.parser import BlockParser

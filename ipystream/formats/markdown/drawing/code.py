@@ -9,15 +9,15 @@ right, as it mostly is, its leaves are kept.
 from __future__ import annotations
 
 import copy
-import re
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from ipystream.formats.markdown.drawing.highlight import Painted, find_lexer, paint
 from ipystream.formats.markdown.drawing.runs import LEAF_CHARS
 from ipystream.model.blocks import Block, leaf
+from ipystream.model.patterns import pattern
 
-_ROW = re.compile(r"[^\n]{0,499}\n|[^\n]{500}")
+_ROW = pattern(r"[^\n]{0,499}\n|[^\n]{500}")
 _WINDOW_CHARS = 8_000
 _SKETCH_CHARS = 400
 

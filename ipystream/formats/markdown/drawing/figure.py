@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from base64 import b64decode
 from typing import Any, NamedTuple
 
@@ -11,11 +10,12 @@ from ipystream.model.blocks import Block, leaf
 from ipystream.model.images import image_html
 from ipystream.model.markup import escape
 from ipystream.model.options import FenceFunction, Options
+from ipystream.model.patterns import pattern
 
 # IPython's display methods, in the order in which they are tried.
 _METHODS = {"image/svg+xml": "_repr_svg_", "image/png": "_repr_png_", "text/html": "_repr_html_"}
-_SVG_FILE = re.compile(r"\s*(?:<[?!][^>]*>\s*)*<svg[\s>]")
-_SVG_TAG = re.compile(r"<svg(?:\s[^<>]*)?(?<!/)>|(?P<closer></svg>)")
+_SVG_FILE = pattern(r"\s*(?:<[?!][^>]*>\s*)*<svg[\s>]")
+_SVG_TAG = pattern(r"<svg(?:\s[^<>]*)?(?<!/)>|(?P<closer></svg>)")
 _SVG_NAMESPACE = "http://www.w3.org/2000/svg"
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import groupby
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ipystream.formats.fences import language_of
 from ipystream.model.markup import escape
+from ipystream.model.patterns import pattern
 
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
@@ -42,7 +42,7 @@ _ALIASES = {"jsonc": "json", "yml": "yaml", "svg": "xml", "h": "c", "svelte": "h
 _ACCESSORS = (".", "->")
 _KEYED_LANGUAGES = ("JSON", "YAML")
 # Some lexers take quadratic time or worse on a long run of white space, or on one long word.
-_LONG_RUN = re.compile(r"\s{100}|\w{200}")
+_LONG_RUN = pattern(r"\s{100}|\w{200}")
 
 
 class Painted(NamedTuple):
@@ -77,20 +77,26 @@ def _flag_plain(rows: Sequence[str]) -> Iterator[tuple[str, bool]]:
 
 
 def _lex(lexer: Lexer, code: str) -> list[Painted] | None:
+    runs: list[tuple[str, list[str]]] = []  # neighbouring tokens of one class
+    texts: list[str] = []
+    current = None
     try:
-        tokens = [
-            ("" if text in _ACCESSORS and kind[:1] == ("Operator",) else _class(kind), text)
-            for _, kind, text in lexer.get_tokens_unprocessed(code)
-        ]
+        for _, kind, text in lexer.get_tokens_unprocessed(code):
+            name = "" if text in _ACCESSORS and kind[:1] == ("Operator",) else _class(kind)
+            if name != current:
+                current, texts = name, []
+                runs.append((name, texts))
+            texts.append(text)
     except Exception:  # of some 600 lexers, a few fail on odd input
         return None
-    if "".join(text for _, text in tokens) != code:
+    joined = [(name, "".join(texts)) for name, texts in runs]
+    if "".join([text for _, text in joined]) != code:
         return None
     lines, line = [], ""
-    for name, group in groupby(tokens, key=lambda token: token[0]):
+    for name, run in joined:
         if name == "ips-t" and lexer.name in _KEYED_LANGUAGES:
             name = "ips-p"
-        *ended, rest = "".join(text for _, text in group).split("\n")
+        *ended, rest = run.split("\n")
         for number, text in enumerate(ended, 1):
             goes_on = name == "ips-s" or (name == "ips-c" and bool(rest or number < len(ended)))
             lines.append(Painted(line + _span(name, text) + "\n", not goes_on))

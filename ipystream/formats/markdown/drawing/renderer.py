@@ -7,7 +7,6 @@ from there. What comes from `extra` is drawn afresh. HTML is sanitised once, as 
 from __future__ import annotations
 
 from collections.abc import Callable, Generator
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 from ipystream.formats.markdown.block import nodes
@@ -33,11 +32,11 @@ class Surroundings(NamedTuple):
 Steps = Generator[tuple[nodes.Node[Any], Surroundings], list[Block], list[Block]]
 
 
-@dataclass
 class _Segments:
-    renderer: TextRenderer
-    count: int = 0
-    blocks: list[Block] = field(default_factory=list)
+    def __init__(self, renderer: TextRenderer, lead: str) -> None:
+        self.renderer = renderer
+        self.count = 0
+        self.blocks = [leaf(lead)] if lead else []
 
 
 class NodeRenderer:
@@ -111,9 +110,7 @@ class NodeRenderer:
 
     def _text(self, node: nodes.Leaf, lead: str) -> list[Block]:
         images, settled = bool(self._options.images), self._is_settled(node)
-        segments = self._state(
-            node, lambda: _Segments(TextRenderer(self._inline), blocks=[leaf(lead)] if lead else [])
-        )
+        segments = self._state(node, lambda: _Segments(TextRenderer(self._inline), lead))
         finished = segments.renderer.extend("".join(node.items[segments.count :]))
         segments.blocks += [leaf(html, images=images) for html in finished]
         segments.count = len(node.items)

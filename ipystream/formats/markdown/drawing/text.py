@@ -13,9 +13,9 @@ from typing import NamedTuple
 from ipystream.formats.markdown.block.nodes import Ending, shallow_copy
 from ipystream.formats.markdown.inline import data_images
 from ipystream.formats.markdown.inline.scan import SPECIAL, References, Scan, as_typed
-from ipystream.formats.markdown.patterns import pattern
 from ipystream.model.markup import escape
 from ipystream.model.options import Options
+from ipystream.model.patterns import pattern
 
 _SEGMENT_CHARS = 700
 _LONGEST_SPAN = 4_000

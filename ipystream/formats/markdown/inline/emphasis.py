@@ -10,7 +10,7 @@ from markdown_it.rules_inline.state_inline import Delimiter
 
 from ipystream.formats.markdown.block.nodes import Ending
 from ipystream.formats.markdown.inline.scan import at_edge, scan_of, take_text, wait
-from ipystream.formats.markdown.patterns import pattern
+from ipystream.model.patterns import pattern
 
 CJK = r"\u2e80-\ua4cf\uac00-\ud7af\uf900-\ufaff\ufe30-\ufe4f\uff00-\uffef\U00020000-\U0003ffff"
 _IS_CJK = pattern(f"[{CJK}]")

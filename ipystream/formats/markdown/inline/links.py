@@ -12,8 +12,8 @@ from ipystream.formats.markdown.addresses import is_web_address, link_tag
 from ipystream.formats.markdown.block.nodes import Ending
 from ipystream.formats.markdown.inline.emphasis import CJK
 from ipystream.formats.markdown.inline.scan import at_edge, push_html, scan_of, take_text, wait
-from ipystream.formats.markdown.patterns import pattern
 from ipystream.model.markup import escape
+from ipystream.model.patterns import pattern
 
 _LONGEST_WAIT = 110  # past this, an open bracket is shown
 _HALF_TARGET = pattern(

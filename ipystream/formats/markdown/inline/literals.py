@@ -5,7 +5,7 @@ from __future__ import annotations
 from markdown_it.rules_inline import StateInline
 
 from ipystream.formats.markdown.inline.scan import at_edge, take_text, wait
-from ipystream.formats.markdown.patterns import pattern
+from ipystream.model.patterns import pattern
 
 _LOOK_BACK = 120
 _PATH_SO_FAR = pattern(

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from ipystream.formats.markdown.block.definitions import Target
 from ipystream.formats.markdown.block.nodes import Ending
-from ipystream.formats.markdown.patterns import pattern
 from ipystream.model.markup import escape
 from ipystream.model.options import Options
+from ipystream.model.patterns import pattern
 
 if TYPE_CHECKING:
     from markdown_it.rules_inline import StateInline
@@ -41,7 +41,7 @@ class References:
         return not self.complete
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False)
 class Scan:
     text: str
     ending: Ending
