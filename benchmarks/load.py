@@ -30,7 +30,6 @@ from ipystream import (
     ToolCall,
     ToolResult,
     display_stream,
-    render,
 )
 from tests.support.chunks import in_pieces
 
@@ -85,7 +84,18 @@ def gathered(streams: int, size: int) -> dict[str, float]:
 
 
 def saved_kb(answers: list[str]) -> float:
-    return sum(size_of(render(answer)._repr_mimebundle_()) for answer in answers) / 1000
+    """Return the size of the outputs that the answers leave, each in a cell of its own."""
+    outputs = {}
+    shell = InteractiveShell.instance()
+
+    def keep(data, *_, transient, **__):
+        outputs[transient["display_id"]] = size_of(data)
+
+    with patch.object(shell.display_pub, "publish", keep):
+        for answer in answers:
+            shell.execution_count += 1
+            display_stream([answer], view="output")
+    return sum(outputs.values()) / 1000
 
 
 def frame_after_tools() -> float:

@@ -1,6 +1,7 @@
 """Snapshots: however the earlier ones were corrected, the result is that of the last alone."""
 
 import json
+import re
 
 from fuzz.support import text_of
 from ipystream import Renderer, render
@@ -16,6 +17,7 @@ SEEDS = [
     'v{"a": "b\0c", "d": [1\0\1 2, {"e": null\0\1\1\1\1"<think>"}], "f": ""}',
     'v[{"a": 1.5}, {"a": tr\0ue}, \0\1\1\1\1\1\1\1\1\1[], {}, "\\ud83d\\ude00\\n"]',
 ]
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def check(data: bytes) -> None:
@@ -41,7 +43,9 @@ def check_values(texts: list[str]) -> None:
     values = [value for value in map(value_so_far, texts) if isinstance(value, dict | list)]
     if values:
         result = streamed(values, max_depth=2_000)
-        assert json.dumps(result.json) == json.dumps(values[-1])
+        # Half of a surrogate pair cannot be saved, and becomes the replacement character.
+        last = _SURROGATE.sub("\ufffd", json.dumps(values[-1], ensure_ascii=False))
+        assert json.dumps(result.json, ensure_ascii=False) == last
         assert not result.repairs
 
 

@@ -78,7 +78,7 @@ class Scrubber(ipywidgets.VBox):  # type: ignore[misc]
             "ipystream": self._frame(position),
         }
         columns = "".join(
-            f'<div><div class="ips-column-name">{name}</div>'
+            f'<div><div class="ips-column-name"><b>{name}</b></div>'
             f'<div class="ips-pane" tabindex="0"><div>{html}</div></div></div>'
             for name, html in panes.items()
         )

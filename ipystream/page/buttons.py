@@ -1,7 +1,7 @@
 """Copy buttons.
 
 An output has no script of its own, so a button's handler is inline. Every answer saves a copy, so
-the scripts are short, and their comments are here:
+the scripts are terse, and their comments are here:
 
 - `copy.js` puts `text` on the clipboard. Unlike `navigator.clipboard`, the copy command also works
   on plain http and in frames.
@@ -17,17 +17,25 @@ from __future__ import annotations
 from ipystream.model.markup import escape
 from ipystream.page import assets
 
+_OWN_TEXT = "const text=this.dataset.text??this.nextSibling.textContent;"
 _AS_THE_FIRST = "this.closest('.ips').querySelector('pre > button').onclick.call(this)"
 
 
 def for_answer(text: str) -> str:
-    return _button("answer", _copying("const text = this.dataset.text; "), escape(text))
+    return _button("answer", _copying(_OWN_TEXT), escape(text))
 
 
-def for_code(*, is_first: bool = True) -> str:
-    """In one output, only the first button needs the script."""
-    script = _copying("const text = this.nextSibling.textContent; ") if is_first else _AS_THE_FIRST
-    return _button("code", script)
+def for_code() -> str:
+    return _button("code", _copying(_OWN_TEXT))
+
+
+def with_one_script(html: str) -> str:
+    """Let the buttons after the first one for code call its script, and carry none of their own.
+
+    A model's text cannot be mistaken for a handler, which holds a bare `"` and a bare `>`.
+    """
+    before, first, rest = html.partition(for_code())
+    return before + first + rest.replace(f'"{_copying(_OWN_TEXT)}"', f'"{_AS_THE_FIRST}"')
 
 
 def for_table() -> str:
@@ -36,7 +44,8 @@ def for_table() -> str:
 
 
 def _copying(finding_text: str) -> str:
-    return escape(finding_text + assets.read("scripts/copy.js").strip())
+    lines = assets.read("scripts/copy.js").splitlines()
+    return escape(finding_text + "".join(lines)).replace("&gt;", ">")
 
 
 def _button(name: str, handler: str, text: str = "") -> str:

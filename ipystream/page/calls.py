@@ -1,4 +1,7 @@
-"""A tool call and its result as one row, which opens to the whole of both."""
+"""A tool call and its result as one row, which opens to the whole of both.
+
+The arrow and the bold name are markup, so that they remain where styles are stripped.
+"""
 
 from __future__ import annotations
 
@@ -35,15 +38,15 @@ def row(part: PartFrame) -> Block:
     if result is _NO_RESULT:
         state, result = "called", None
     arguments = call.read_text() if call else ""
+    name = chrome.label(part.name or ("Tool call" if call else "Result"))
     cells = {
-        "name": part.name or ("Tool call" if call else "Result"),
         "arguments": _brief(arguments),
         "outcome": _outcome(result) if result else "",
         "time": _time(result.seconds) if result else "",
     }
-    line = " ".join(
-        f'<span class="ips-call-{name}">{chrome.label(text)}</span>'
-        for name, text in cells.items()
+    line = f'<b class="ips-call-name">{name}</b>' + "".join(
+        f' <span class="ips-call-{kind}">{chrome.label(text)}</span>'
+        for kind, text in cells.items()
         if text
     )
     mark = f'<span class="ips-call-mark" role="img" aria-label="{state}">{_MARKS[state]}</span>'
@@ -63,7 +66,8 @@ def row(part: PartFrame) -> Block:
 
 def _outcome(result: PartFrame) -> str:
     text = result.caption or _brief(result.read_text())
-    return f"Failed: {text}".removesuffix(": ") if result.is_error else text
+    text = f"Failed: {text}".removesuffix(": ") if result.is_error else text
+    return text and f"→ {text}"
 
 
 def _time(seconds: float | None) -> str:

@@ -74,7 +74,7 @@ class ComparisonPage:
     def _columns(self, largest_answer: int | None) -> Block:
         columns = []
         for key, entry in self._entries.items():
-            name = self._heading('<div class="ips-column-name">{}</div>', key_name(key))
+            name = self._heading('<div class="ips-column-name"><b>{}</b></div>', key_name(key))
             is_whole = largest_answer is None or entry.body.size <= largest_answer
             columns.append(Block("<div>", [name, entry.body if is_whole else _LATER], "</div>"))
         return Block(f'<div class="{chrome.ROOT_CLASSES} ips-columns">', columns, "</div>")
@@ -136,7 +136,7 @@ class _Entry:
             self._preview = _preview(frame)
 
     def cell(self, with_answer: bool) -> Block:
-        state = f'<span class="ips-state ips-state-{self.state}">{_STATES[self.state]}</span>'
+        state = f'<small class="ips-state ips-state-{self.state}">{_STATES[self.state]}</small>'
         line = f'{state} <span class="ips-preview">{chrome.label(self._preview)}</span>'
         if not with_answer:
             return Block(f"<td>{line}</td>")

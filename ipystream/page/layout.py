@@ -57,7 +57,7 @@ def lay_out(part: PartFrame, options: Options | None = None) -> Sequence[Block]:
     body = chrome.with_notes(part) if options else part.blocks
     match part.kind:
         case "speaker":
-            return [Block(f'<div class="ips-speaker">{chrome.label(part.name)}</div>')]
+            return [Block(f'<div class="ips-speaker"><b>{chrome.label(part.name)}</b></div>')]
         case "tool_call" | "tool_result" if options:
             return [calls.row(part)]
         case "tool_call" | "tool_result":

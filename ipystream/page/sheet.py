@@ -69,15 +69,17 @@ def _needs(selector: str) -> frozenset[str]:
 
 
 def _written(body: Sequence[_Rule | str], names: frozenset[str] | None) -> str:
-    pieces = []
+    css, last_head = "", ""
     for item in body:
         if isinstance(item, str):
-            pieces.append(item)
+            css, last_head = css + item, ""
             continue
-        used = [text for text, needs in item.selectors if names is None or needs <= names]
-        if used and (inside := _written(item.body, names)):
-            pieces.append(f"{','.join(used)}{{{inside}}}")
-    return "".join(pieces)
+        head = ",".join(text for text, needs in item.selectors if names is None or needs <= names)
+        if head and (inside := _written(item.body, names)):
+            # Neighbours with the same selector become one rule.
+            css = f"{css[:-1]}{inside}}}" if head == last_head else f"{css}{head}{{{inside}}}"
+            last_head = head
+    return css
 
 
 def _without_unused_variables(css: str) -> str:

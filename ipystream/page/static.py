@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from itertools import count
 
 from ipystream.model.blocks import Block, to_html
 from ipystream.model.crop import end_sizes
@@ -36,7 +35,6 @@ def html_of(blocks: Iterable[Block], *, with_buttons: bool = True) -> str:
 
     An output that is replaced in every frame gets no buttons, as a click on it would be lost.
     """
-    code_blocks = count()
     edits: dict[Role, Callable[[str], str]] = {
         # Browsers hide <rp>, so a viewer with no styles shows only the TeX beside the MathML.
         "formula": lambda tag: f"<rp>{tag}",
@@ -46,9 +44,9 @@ def html_of(blocks: Iterable[Block], *, with_buttons: bool = True) -> str:
         "scroller": lambda tag: f'{tag[:-1]} style="max-height:30em;overflow:auto">',
     }
     if with_buttons:
-        edits["code"] = lambda tag: tag + buttons.for_code(is_first=not next(code_blocks))
+        edits["code"] = lambda tag: tag + buttons.for_code()
         edits["table"] = lambda tag: tag + buttons.for_table()
-    return chrome.on_one_line(to_html(blocks, tag_editor(edits)))
+    return chrome.on_one_line(buttons.with_one_script(to_html(blocks, tag_editor(edits))))
 
 
 def plain_text(frame: Frame, options: Options) -> str:

@@ -34,6 +34,8 @@ class Parts:
         self.groups: list[PartGroup] = []
         self._options = options
         self._frames: list[list[PartFrame | None]] = []  # those of each group
+        # All of them in one list. It is kept for as long as only its last one changes.
+        self._shown: list[PartFrame] = []
         self._places: dict[Part, tuple[PartGroup, int]] = {}
         self._sizes: dict[Part, int] = {}
         self._size = 0
@@ -66,6 +68,7 @@ class Parts:
         group, _ = self._places.pop(part)
         group.parts.pop()
         group.frames.pop()
+        self._shown.clear()
         self._size -= self._sizes.pop(part)
         self._changed.pop(part, None)
 
@@ -82,7 +85,8 @@ class Parts:
             return self._frames_within_limit()
         for part in list(self._changed):
             self._draw(part)
-        return list(filter(None, chain.from_iterable(self._frames)))
+        self._shown = self._shown or list(filter(None, chain.from_iterable(self._frames)))
+        return self._shown.copy()
 
     def _frames_within_limit(self) -> list[PartFrame]:
         head, gap, tail = both_ends(
@@ -101,13 +105,19 @@ class Parts:
     def _draw(self, part: Part) -> PartFrame | None:
         group, index = self._places[part]
         if part in self._changed:
-            group.frames[index] = part.frame() if part.is_shown else None
+            before, frame = group.frames[index], part.frame() if part.is_shown else None
+            group.frames[index] = frame
             self._changed.pop(part, None)
+            if frame and self._shown and before is self._shown[-1]:
+                self._shown[-1] = frame
+            else:
+                self._shown.clear()
         return group.frames[index]
 
     def _add_headings(self, group: PartGroup) -> None:
         """A group that now shows can change its own heading, the next one's and the first one's."""
         group.has_spoken = True
+        self._shown.clear()
         self._speakers.add(group.speaker)
         spoken = self._spoken
         place = bisect(spoken, group.index, key=lambda each: each.index)

@@ -27,7 +27,6 @@ _STYLES = {
     **dict.fromkeys(["ips-c", "ips-thoughts", "ips-footer", "ips-is-info", "ips-limit"], "dim"),
     **dict.fromkeys(["ips-call-time", "ips-label", "ips-quote"], "dim"),
     "ips-speaker": "bold cyan",
-    "ips-call-name": "bold",
     "ips-failed": "red",
     "ips-is-warning": "yellow",
     "math": "italic",
@@ -89,8 +88,6 @@ def _block(node: HtmlElement, depth: int) -> Iterator[RenderableType]:
 def _call(node: HtmlElement, depth: int) -> Iterator[RenderableType]:
     """A row cannot be opened here, so what its summary leaves out is printed under it."""
     summary = node[0]
-    for outcome in summary.find_class("ips-call-outcome"):
-        outcome.text = f"→ {outcome.text}"
     line = _trimmed(_inline(summary))
     line.style = _style(node)
     node.remove(summary)

@@ -90,7 +90,7 @@ def test_a_running_frame_is_a_whole_busy_page():
 def test_each_result_is_in_the_row_of_its_call():
     calls = [ToolCall(city, "weather", {"city": city}) for city in ("Oslo", "Zürich", "Lima")]
     results = [ToolResult("Zürich", "no\nsuch", is_error=True), ToolResult("Oslo", {"c": 4})]
-    rows = ['✓ weather city: "Oslo" c: 4', '✗ weather city: "Zürich" Failed: no such']
+    rows = ['✓ weather city: "Oslo" → c: 4', '✗ weather city: "Zürich" → Failed: no such']
     assert rows_of(page_of(*calls, *results, end=False)) == [*rows, '… weather city: "Lima"']
     assert rows_of(page_of(*calls, *results)) == [*rows, '→ weather city: "Lima"']
 
@@ -134,7 +134,7 @@ def test_code_in_an_argument_is_code_however_it_arrives(size, line_end):
 def test_a_dataframe_that_a_tool_returns_is_a_table_with_no_repairs():
     frame = pytest.importorskip("pandas").DataFrame({"city": ["Oslo", "Lima"], "c": [1.5, None]})
     page = page_of(ToolCall("a", "f", {}), ToolResult("a", frame))
-    assert rows_of(page) == ["✓ f a table of 2 rows"]
+    assert rows_of(page) == ["✓ f → a table of 2 rows"]
     assert [[cell.text for cell in row] for row in page.iter("tr")] == [
         ["city", "c"],
         ["Oslo", "1.5"],

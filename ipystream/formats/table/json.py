@@ -18,6 +18,7 @@ from ipystream.formats.table.drawer import OPEN_CELL_CHARS, TableDrawer, value_h
 from ipystream.formats.table.records import Record, Records
 from ipystream.formats.tree import Tree
 from ipystream.model.blocks import Block
+from ipystream.model.frame import Note
 from ipystream.model.markup import escape
 from ipystream.model.options import Options
 
@@ -38,6 +39,10 @@ class JsonTableFormat(JsonFormat):
         if self._building.parser().too_deep:
             self.value()  # raises the error that names the limit
         return builder.records
+
+    def notes(self) -> Sequence[Note]:
+        """The note "JSON incomplete" is left out, since the reader sees a table and no JSON."""
+        return [note for note in super().notes() if note.level != "info"]
 
     def _builder(self) -> RecordBuilder:
         return RecordBuilder(self._options)
