@@ -59,7 +59,7 @@ def tables() -> None:
 
 
 def many() -> None:
-    goals = (3, 300, 1, 2, 250, 1.2, 12, 12, 12, 12, 0.5)
+    goals = (3, 300, 1, 2, 250, 1.2, 12, 12, 12, 12, 0.5, 0.5)
     before, now = load.compared()
     rows = [
         (name, f"{before[name]:,.1f}", against(now[name], goal, "{:,.2f}"), goal)

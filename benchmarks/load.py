@@ -36,7 +36,7 @@ from tests.support.chunks import in_pieces
 BASELINE = "ce7264f"
 ROOT = Path(__file__).parents[1]
 FIRST_FRAME = """
-import time, IPython.core.interactiveshell as shells
+import sys, time, IPython.core.interactiveshell as shells
 shell = shells.InteractiveShell.instance()
 shell.display_pub.publish = lambda data, *_, **__: "Hello" in data["text/html"] and stop()
 def stop():
@@ -44,8 +44,10 @@ def stop():
     __import__("os")._exit(0)
 start = time.process_time()
 from ipystream import display_stream
-display_stream(["Hello **there**", "."], view="output")
+display_stream([sys.argv[1], "."], view="output")
 """
+# A model's first chunk is mostly a word. One with a mark in it also loads the inline parser.
+FIRST_CHUNKS = {"a word": "Hello", "bold text": "Hello **there**"}
 
 
 @contextmanager
@@ -116,10 +118,10 @@ def frame_after_tools() -> float:
             return statistics.median(seconds(partial(frames, out)) for _ in range(5))
 
     with notebook(), patch("ipystream.display.clock.Clock.now", lambda *_: now[0]):
-        return statistics.median(cost(2_000) / cost(200) for _ in range(3))
+        return statistics.median(cost(2_000) / cost(200) for _ in range(5))
 
 
-def growth(make: Callable[[int], list[object]], rounds: int = 3) -> float:
+def growth(make: Callable[[int], list[object]], rounds: int = 5) -> float:
     """Return the cost of `make(10)` over that of `make(1)`, with a frame every 50 chunks."""
 
     def run(chunks: list[object], times: int) -> None:
@@ -187,9 +189,15 @@ def compared() -> tuple[dict[str, float], dict[str, float]]:
     """Return the baseline's figures, and this tree's."""
     with baseline() as old:
         before, now = (run_in(tree, "-m", "benchmarks.load") for tree in (old, ROOT))
-        starts = [[run_in(tree, "-c", FIRST_FRAME) for tree in (old, ROOT)] for _ in range(9)]
-    name = "From the import to the first frame of Markdown, over the baseline's"
-    return {**before, name: 1}, {**now, name: statistics.median(new / old for old, new in starts)}
+        for kind, chunk in FIRST_CHUNKS.items():
+            name = f"From the import to a first frame of {kind}, over the baseline's"
+            before[name], now[name] = 1, first_frame_over(old, chunk)
+    return before, now
+
+
+def first_frame_over(old: Path, chunk: str) -> float:
+    pairs = [[run_in(tree, "-c", FIRST_FRAME, chunk) for tree in (ROOT, old)] for _ in range(15)]
+    return statistics.median(ours / theirs for ours, theirs in pairs)
 
 
 if __name__ == "__main__":

@@ -55,7 +55,7 @@ class _Node:
     def describe(self, gist: str) -> None:
         """Say what a fold holds. As an attribute, that is no part of the tree's text."""
         line, marks = self.head
-        summary = f'<summary>{line}<a title="{escape(gist)}"></a>{marks}\n</summary>'
+        summary = f'<summary>{line}<span title="{escape(gist)}"></span>{marks}\n</summary>'
         if self.summary:
             self.summary = summary
         else:

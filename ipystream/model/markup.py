@@ -41,6 +41,7 @@ _ATTRIBUTES = {
     "img": {"src", "alt", "title"},
     "input": {"aria-label", "checked", "disabled", "type"},
     "ol": {"start"},
+    "span": {"title"},
     "td": {"align", "colspan", "rowspan"},
     "th": {"align", "colspan", "rowspan"},
 }

@@ -25,7 +25,7 @@ class Item(pydantic.BaseModel):
     ids=["json", "long", "xml"],
 )
 def test_a_fold_says_what_it_holds(text, gists):
-    assert lxml.html.fromstring(finished(text).html).xpath("//summary/a/@title") == gists
+    assert lxml.html.fromstring(finished(text).html).xpath("//summary/span/@title") == gists
 
 
 @pytest.mark.parametrize(

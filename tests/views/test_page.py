@@ -1,4 +1,5 @@
 import json
+import re
 
 import lxml.html
 import pytest
@@ -8,7 +9,7 @@ from ipystream import Reasoning, Renderer, ToolCall, ToolResult, display_stream,
 from ipystream.model.blocks import Block, element, leaf
 from ipystream.model.options import Options
 from ipystream.model.roles import tag_editor
-from ipystream.page import layout, static
+from ipystream.page import assets, layout, static
 from ipystream.page.sheet import StyleSheet
 from tests.support.chunks import in_pieces
 from tests.support.visible import text_of
@@ -151,3 +152,8 @@ def test_a_part_is_laid_out_once_whatever_changes_before_it(monkeypatch):
         renderer.feed(event)
         page.running(renderer.result._frame())
     assert len(laid_out) == 51
+
+
+def test_no_rule_selects_inside_a_has_which_would_restyle_an_answer_in_each_frame():
+    after_has = re.findall(r":has\([^()]*\)+([^,{]*)", assets.style_sheet())
+    assert set(after_has) == {"", " + .ips-tex"}

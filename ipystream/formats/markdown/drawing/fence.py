@@ -63,7 +63,7 @@ class FenceRenderer:
             None if function else self._data_format(node, language, settled)
         )
         if self._data and (blocks := self._as_data(self._data, node, settled=settled)):
-            whole = element("<div>", blocks, settled=settled)
+            whole = element('<div class="ips-data">', blocks, settled=settled)
             return [whole, _source(node, language)] if settled else [whole]
         if self._data and not settled:
             return []
