@@ -16,6 +16,7 @@ SEEDS = [
     "t\x1b[3\0\1\1\1a\r\0\nb<|im_\0end|>",
     'v{"a": "b\0c", "d": [1\0\1 2, {"e": null\0\1\1\1\1"<think>"}], "f": ""}',
     'v[{"a": 1.5}, {"a": tr\0ue}, \0\1\1\1\1\1\1\1\1\1[], {}, "\\ud83d\\ude00\\n"]',
+    'v[{"a": 1}, "b<think>", \0[2, null], "c</think>d<|im_end|>e"]',
 ]
 _SURROGATE = re.compile("[\ud800-\udfff]")
 

@@ -17,7 +17,13 @@ FENCE_START = r"[ \t>]*(?:(?:[-*+]|\d{1,9}[.)]) +)?(?P<fence>```+|~~~+)"
 _CODE_TOKEN = pattern(rf"\n(?:{FENCE_START}(?P<bare>[ \t]*$)?|(?P<indent>    |\t))?|`+", flags=re.M)
 _QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’", "<code>": "</code>"}
 _OPEN_QUOTE = pattern(r"""(?:[\s(\[{=,:]["'“‘]|<code>)\Z""")
-_DOCUMENT_START = pattern(r'[{\[]\s*(?=")|\n[ \t]*<(?P<root>[A-Za-z_][\w:.-]*)(?=[\s>])')
+_NO_STRING = r"(?:[\s\d\[\]{},.eE+-]|true|false|null)"
+_DOCUMENT_START = pattern(
+    r'\{(?=\s*")',
+    # An array whose first string comes later. Only a leading one is followed for any length.
+    rf'\A\s*\[(?={_NO_STRING}*")|\[(?={_NO_STRING}{{0,100}}")',
+    r"\n[ \t]*<(?P<root>[A-Za-z_][\w:.-]*)(?=[\s>])",
+)
 _JSON_TOKEN = pattern(r'\\.|["{}\[\]\n]')
 _TAG = pattern(r"<(?P<end>/?)(?P<name>[A-Za-z_][\w:.-]*)(?=[\s/>])[^<>]*>")
 _VOID_TAGS = ("br", "hr", "img", "input", "link", "meta", "p", "li")

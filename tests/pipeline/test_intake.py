@@ -176,3 +176,11 @@ def test_a_clients_chunks_are_no_records():
 @pytest.mark.parametrize("seed", SEEDS)
 def test_corrected_snapshots_end_as_the_last_one_alone(seed):
     check(seed.encode())
+
+
+@pytest.mark.parametrize("first", [{"a": 1}, 1.5, None, [[], {}], list(range(200))])
+@pytest.mark.parametrize("text", ["a<think>b", "a</think>b", "a<|im_end|>b", "<tool_call>"])
+def test_a_marker_in_a_string_is_data_whatever_its_array_starts_with(first, text):
+    renderer = Renderer()
+    renderer.feed(json.dumps([first, text]))
+    assert renderer.close().json == [first, text]
