@@ -22,22 +22,32 @@ class PrefixCache(Generic[Item, Piece]):
 
     def __init__(self, convert: Callable[[Item], Iterable[Piece]]) -> None:
         self._convert = convert
-        self._items: Sequence[Item] = ()
+        self._items: list[Item] = []
         self._pieces: list[Piece] = []
         self._starts = [0]  # of each item's pieces, and then their end
 
     def pieces(self, items: Sequence[Item]) -> Sequence[Piece]:
         """Return all the pieces, which are good until the next call."""
         old, pieces, starts = self._items, self._pieces, self._starts
-        same = common_prefix(old, items)
+        same = self._count_same(items)
         known = {id(old[n]): pieces[starts[n] : starts[n + 1]] for n in range(same, len(old))}
-        self._items = ()  # should a conversion fail, nothing stale is trusted
+        self._items = []  # should a conversion fail, nothing stale is trusted
         del pieces[starts[same] :], starts[same + 1 :]
         for item in items[same:]:
             pieces += known[id(item)] if id(item) in known else self._convert(item)
             starts.append(len(pieces))
-        self._items = items
+        old[same:] = items[same:]
+        self._items = old
         return pieces
+
+    def _count_same(self, items: Sequence[Item]) -> int:
+        """Mostly only the last item has changed, which can be told without copying the others."""
+        old = self._items
+        if not old or len(old) != len(items):
+            return common_prefix(old, items)
+        last, old[-1] = old[-1], items[-1]
+        only_last_differs, old[-1] = old == items, last
+        return len(old) - 1 if only_last_differs else common_prefix(old, items)
 
 
 class _Siblings:

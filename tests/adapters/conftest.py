@@ -1,7 +1,6 @@
-import socket
-
 import pytest
 
+from tests.support.loopback import confine_to
 from tests.support.provider_server import ProviderServer
 
 
@@ -20,16 +19,5 @@ def server(monkeypatch):
         }
         for name, value in settings.items():
             monkeypatch.setenv(name, value)
-        resolve, connect = socket.getaddrinfo, socket.socket.connect
-
-        def resolve_loopback(host, *rest, **options):
-            assert host in ("127.0.0.1", b"127.0.0.1")
-            return resolve(host, *rest, **options)
-
-        def connect_to_mock(self, address):
-            assert address == running.server_address
-            return connect(self, address)
-
-        monkeypatch.setattr(socket, "getaddrinfo", resolve_loopback)
-        monkeypatch.setattr(socket.socket, "connect", connect_to_mock)
+        confine_to(running, monkeypatch)
         yield running

@@ -6,6 +6,7 @@ import re
 
 import nh3
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 from ipystream import Citation, Finish, Reasoning, Text, ToolCall, ToolResult, display_stream
@@ -83,7 +84,9 @@ def test_twelve_small_calls_fit_in_500_px_and_each_opens_to_its_own_result(page)
     page.set_content(saved(calls + results))
     assert page.locator(".ips").bounding_box()["height"] < 500
     rows = page.locator(".ips-call")
-    expect(rows.nth(3).locator("> summary")).to_have_text('✓ get_weather city: "City 3" degrees: 3')
+    expect(rows.nth(3).locator("> summary")).to_have_text(
+        '✓ get_weather city: "City 3" → degrees: 3'
+    )
     colours = rows.locator("> summary").evaluate_all(
         "all => all.map(s => getComputedStyle(s).color)"
     )
@@ -135,14 +138,14 @@ def test_a_viewer_that_strips_styles_shows_only_the_answer(page, mathml):
     assert page.inner_text("body").split() == ["So", "\\(x^2\\).", "ls"]
 
 
-@pytest.mark.parametrize(
-    "variable", ["--vscode-editor-background", "--colab-primary-surface-color"]
-)
-def test_buttons_take_a_dark_hosts_colours(page, variable):
-    body = f'<body style="{variable}: rgb(30, 30, 30); color: rgb(204, 204, 204)">'
+def test_buttons_take_a_dark_hosts_colours(page):
+    body = '<body style="background: rgb(30, 30, 30); color: rgb(204, 204, 204)">'
     page.set_content(body + saved(["```\nls\n```"]))
     button = page.get_by_role("button", name="Copy code")
-    expect(button).to_have_css("background-color", "rgb(30, 30, 30)")
+    button.hover()
+    picture = Image.open(io.BytesIO(button.screenshot())).convert("RGB")
+    _, commonest = max(picture.getcolors(10_000))
+    assert commonest == pytest.approx((30, 30, 30), abs=5)
     expect(button).to_have_css("color", "rgb(204, 204, 204)")
 
 

@@ -1,11 +1,11 @@
 """Runs the real frameworks against the loopback mock. They can reach nothing else."""
 
 import os
-import socket
 import tempfile
 
 import pytest
 
+from tests.support.loopback import confine_to
 from tests.support.provider_server import ProviderServer
 
 # Some of these are read when a framework is imported, which is before any fixture runs.
@@ -31,16 +31,5 @@ os.environ.update(
 def server(monkeypatch):
     """The tests import each framework themselves, so that its import is confined too."""
     with ProviderServer() as running:
-        resolve, connect = socket.getaddrinfo, socket.socket.connect
-
-        def resolve_loopback(host, *rest, **options):
-            assert host in ("127.0.0.1", b"127.0.0.1")
-            return resolve(host, *rest, **options)
-
-        def connect_to_mock(self, address):
-            assert address == running.server_address
-            return connect(self, address)
-
-        monkeypatch.setattr(socket, "getaddrinfo", resolve_loopback)
-        monkeypatch.setattr(socket.socket, "connect", connect_to_mock)
+        confine_to(running, monkeypatch)
         yield running
