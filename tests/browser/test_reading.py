@@ -41,7 +41,7 @@ def notebook(opened):
     opened.page.on("pageerror", lambda error: errors.append(error))
     yield opened
     if opened.output(1).locator("[aria-busy=true]").count():
-        opened.command("kernelmenu:interrupt")
+        opened.interrupt()
     opened.wait_for_cell(1)
     opened.page.evaluate("getSelection().removeAllRanges()")
     assert errors == []

@@ -84,7 +84,7 @@ def test_a_value_drawn_whole_is_lean_and_in_small_leaves():
     format_ = create_format("json", Options())
     format_.feed(text)
     stack = list(format_.blocks())
-    tree, folds = re.subn("<a title=[^>]{1,70}></a>", "", blocks.to_html(stack))
+    tree, folds = re.subn("<span title=[^>]{1,70}></span>", "", blocks.to_html(stack))
     assert (len(tree) < 7 * len(text), folds) == (True, 1_001)
     while stack:
         block = stack.pop()

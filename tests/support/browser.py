@@ -206,6 +206,12 @@ class Notebook:
         script = "([name, args]) => { jupyterapp.commands.execute(name, args) }"
         self.page.evaluate(script, [name, arguments])
 
+    def interrupt(self):
+        """Return once the kernel has the signal, so that it cannot hit a later cell."""
+        self.page.evaluate(
+            "jupyterapp.shell.currentWidget.sessionContext.session.kernel.interrupt()"
+        )
+
     def start(self, index):
         script = "index => { jupyterapp.shell.currentWidget.content.activeCellIndex = index }"
         self.page.evaluate(script, index)
