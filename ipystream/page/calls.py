@@ -1,6 +1,6 @@
 """A tool call and its result as one row, which opens to the whole of both.
 
-The arrow and the bold name are markup, so that they remain where styles are stripped.
+The arrow, the brackets and the bold name are markup, so that they remain where styles are stripped.
 """
 
 from __future__ import annotations
@@ -73,7 +73,7 @@ def _outcome(result: PartFrame) -> str:
 def _time(seconds: float | None) -> str:
     if seconds is None or seconds < _SHORTEST_TIME:
         return ""
-    return f"{seconds:.1f} s" if seconds < 10 else chrome.duration(seconds)
+    return f"({seconds:.1f} s)" if seconds < 10 else f"({chrome.duration(seconds)})"
 
 
 def _brief(text: str) -> str:

@@ -218,8 +218,8 @@ def screen_of(terminal, chunks, *, rich=True):
 def test_a_terminal_shows_every_kind_of_part_once(terminal):
     assert screen_of(terminal, AGENT_RUN) == [
         "Looking.",
-        '✓ search q: "plums" → ripe 3.0 s',
-        "✗ fetch page: 2 → Failed: timed out 1.0 s",
+        '✓ search q: "plums" → ripe (3.0 s)',
+        "✗ fetch page: 2 → Failed: timed out (1.0 s)",
         "Handed off to writer",
         "Above: scout",
         "writer",
