@@ -22,6 +22,7 @@ from ipystream.stream.renderer import Renderer
 from ipystream.stream.stream import Stream
 from ipystream.transport import check_source, chunks, is_async
 from ipystream.views.scrubber import ScrubberLink
+from ipystream.views.widget import widget_bundle
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -59,13 +60,13 @@ class Scrubber(ipywidgets.VBox):  # type: ignore[misc]
     def __repr__(self) -> str:
         return f"<Scrubber at chunk {self.slider.value} of {len(self._steps)}>"
 
-    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, Any]:
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
         """A saved widget reopens as "model not found", so it is the last resort."""
         if is_from_jupyterlab():
             html = ScrubberLink(self.slider, self._panes).html()
             return {"text/html": _style() + html, "text/plain": repr(self)}
         bundle = {"text/html": _style() + self._panes.value, "text/plain": repr(self)}
-        return bundle if is_unattended() else {**super()._repr_mimebundle_(**kwargs), **bundle}
+        return bundle if is_unattended() else {**widget_bundle(self), **bundle}
 
     def _draw(self) -> str:
         position = self.slider.value

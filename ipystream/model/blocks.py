@@ -91,7 +91,8 @@ def element(start_tag: str, children: Iterable[Block], *, settled: bool = True) 
 @lru_cache(maxsize=256)
 def _tags(start_tag: str) -> tuple[str, str]:
     start, bracket, end = sanitize(start_tag).rpartition("</")
-    if not start or "</" in start:
+    outside_values = "".join(start.split('"')[::2])  # older nh3 leaves a "<" in a value as it is
+    if not start or "</" in outside_values:
         raise ValueError(f"not one start tag that the policy allows: {start_tag!r}")
     return start, bracket + end
 
