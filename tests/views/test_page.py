@@ -67,9 +67,7 @@ def test_a_short_answer_is_saved_small():
     ],
 )
 def test_model_text_stays_text_in_a_notebook_exported_to_markdown(chunks):
-    import nbformat
-
-    exporters = pytest.importorskip("nbconvert")
+    exporters, nbformat = map(pytest.importorskip, ("nbconvert", "nbformat"))
     bundle = display_stream(chunks, view="none")._repr_mimebundle_()
     cell = nbformat.v4.new_code_cell(outputs=[nbformat.v4.new_output("display_data", bundle)])
     markdown, _ = exporters.MarkdownExporter().from_notebook_node(
