@@ -25,6 +25,7 @@ class PrefixCache(Generic[Item, Piece]):
         self._items: list[Item] = []
         self._pieces: list[Piece] = []
         self._starts = [0]  # of each item's pieces, and then their end
+        self.kept = 0  # how many leading pieces the last call left as they were
 
     def pieces(self, items: Sequence[Item]) -> Sequence[Piece]:
         """Return all the pieces, which are good until the next call."""
@@ -32,7 +33,8 @@ class PrefixCache(Generic[Item, Piece]):
         same = self._count_same(items)
         known = {id(old[n]): pieces[starts[n] : starts[n + 1]] for n in range(same, len(old))}
         self._items = []  # should a conversion fail, nothing stale is trusted
-        del pieces[starts[same] :], starts[same + 1 :]
+        self.kept = starts[same]
+        del pieces[self.kept :], starts[same + 1 :]
         for item in items[same:]:
             pieces += known[id(item)] if id(item) in known else self._convert(item)
             starts.append(len(pieces))

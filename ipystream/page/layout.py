@@ -32,10 +32,17 @@ class Layout:
             lambda part: lay_out(part, options)
         )
 
+    def content(self, frame: Frame) -> tuple[Sequence[Block], int]:
+        """Return a running stream's blocks, and how many leading ones are as in the last call.
+
+        The blocks are good until the next call.
+        """
+        return self._blocks.pieces(frame.parts), self._blocks.kept
+
     def running(self, frame: Frame) -> list[Block]:
         """Return the page while the stream runs. Its last block is never settled."""
         content = self._blocks.pieces(frame.parts)
-        return [*content, _WORKING if content else _WAITING]
+        return [*content, busy_footer(content)]
 
     def finished(self, frame: Frame, *, announce: bool = False) -> list[Block]:
         blocks = list(self._blocks.pieces([calls.at_end(part) for part in frame.parts]))
@@ -50,6 +57,10 @@ class Layout:
             footer += chrome.spoken(frame.status)
         ending = chrome.notes(frame.notes) + f'<div class="ips-footer">{footer}</div>'
         return [*blocks, Block(ending)]
+
+
+def busy_footer(content: Sequence[Block]) -> Block:
+    return _WORKING if content else _WAITING
 
 
 def lay_out(part: PartFrame, options: Options | None = None) -> Sequence[Block]:

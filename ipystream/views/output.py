@@ -23,7 +23,7 @@ from ipystream.model.blocks import Block
 from ipystream.model.frame import Frame
 from ipystream.model.options import Options
 from ipystream.page import chrome
-from ipystream.page.layout import Layout
+from ipystream.page.layout import Layout, busy_footer
 from ipystream.page.static import html_of, plain_text
 from ipystream.views.base import View
 from ipystream.views.publish import Cell
@@ -87,7 +87,8 @@ class OutputView(View):
     def draw(self, frame: Frame) -> int:
         self._sent = 0
         self._frames += 1
-        blocks = self._past_frozen(self._page.running(frame))
+        content, unchanged = self._page.content(frame)
+        blocks = [*self._past_frozen(content, unchanged), busy_footer(content)]
         settled = list(takewhile(_can_freeze, blocks))
         self._resent += sum(block.size for block in settled)
         with self._shared.lock:
@@ -104,8 +105,8 @@ class OutputView(View):
         return self._sent
 
     def finish(self, frame: Frame) -> None:
-        blocks = self._past_frozen(self._page.finished(frame, announce=True))
-        html = chrome.root(html_of(blocks))
+        *content, footer = self._page.finished(frame, announce=True)
+        html = chrome.root(html_of([*self._past_frozen(content), footer]))
         style = chrome.style("".join(each.html for each in self._outputs[: self._live]) + html)
         self._show(self._live, style + html, plain_text(frame, self._options))
         self._outputs.clear()
@@ -157,20 +158,19 @@ class OutputView(View):
         self._live += 1
         self._resent = 0
 
-    def _past_frozen(self, blocks: Sequence[Block]) -> Sequence[Block]:
+    def _past_frozen(self, blocks: Sequence[Block], unchanged: int = 0) -> Sequence[Block]:
         """Bring the frozen outputs up to date, and return the blocks that come after them."""
         start = 0
         for index, output in enumerate(self._outputs[: self._live]):
-            count = len(output.blocks)
-            now = blocks[start : start + count]
-            if now != output.blocks:  # blocks compare by identity
-                # The footer, which is last, must stay in the live output.
-                if start + count >= len(blocks) or not all(map(_can_freeze, now)):
+            end = start + len(output.blocks)
+            # Blocks compare by identity.
+            if end > unchanged and (now := blocks[start:end]) != output.blocks:
+                if end > len(blocks) or not all(map(_can_freeze, now)):
                     self._thaw(index)
                     break
                 output.blocks = now
                 self._show(index, chrome.root(html_of(now)))
-            start += count
+            start = end
         return blocks[start:]
 
     def _thaw(self, index: int) -> None:

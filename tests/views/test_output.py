@@ -67,6 +67,14 @@ def test_what_reaches_back_is_put_right_in_frozen_outputs(cell, ending):
     assert joined(cell) == one_shot(result)
 
 
+def test_a_late_link_reaches_a_frozen_output_while_the_stream_runs(cell):
+    cited = "See [the site][site].\n\n" + SHAPES["answer"](3000)
+    text = cited + "\n\n[site]: https://late.example\n" + "\n\nMore." * 50
+    run([ToolCall("a", "an_earlier_part", {}), *in_pieces(text, 20)], 10, end=False)
+    frozen = "".join(output["text/html"] for output in cell.outputs[:-1])
+    assert '<a href="https://late.example"' in frozen
+
+
 def test_a_huge_open_list_shows_its_end_with_the_right_numbers(cell):
     run([f"{n}. item number {n} of many\n" for n in range(1, 2001)] + [""] * 400, 12, end=False)
     shown = lxml.html.fromstring(cell.outputs[-1]["text/html"]).find(".//ol")
