@@ -160,10 +160,12 @@ class Usage(_Event):
     """What a provider says about a response. It goes to `Result.metrics`.
 
     model             the model's name
-    input_tokens      tokens read; this and the next two add to the counts reported before
+    input_tokens      tokens read, cached ones included. Counts and cost add to earlier ones
     output_tokens     tokens written, thoughts included
     reasoning_tokens  tokens of thought
     choices           how many alternative answers there are; only the first is shown
+    cached_tokens     tokens read from the provider's prompt cache
+    cost              what the provider charged, in its own unit
     """
 
     model: str | None = None
@@ -171,6 +173,8 @@ class Usage(_Event):
     output_tokens: int | None = None
     reasoning_tokens: int | None = None
     choices: int | None = None
+    cached_tokens: int | None = field(default=None, compare=False, kw_only=True)
+    cost: float | None = field(default=None, compare=False, kw_only=True)
 
 
 # The events below are private. Adapters and the pipeline make them, and recordings hold them.

@@ -23,6 +23,8 @@ class Metrics:
     input_tokens         the provider's count of tokens read
     output_tokens        its count of tokens written, thoughts included
     reasoning_tokens     its count of tokens of thought
+    cached_tokens        how many of the tokens read came from its prompt cache
+    cost                 what it says that it charged, in its own unit, which is usually dollars
     """
 
     time_to_first_chunk: float | None = None
@@ -38,3 +40,5 @@ class Metrics:
     input_tokens: int | None = None
     output_tokens: int | None = None
     reasoning_tokens: int | None = None
+    cached_tokens: int | None = None
+    cost: float | None = None

@@ -233,7 +233,7 @@ class Pipeline:
     def _count(self, usage: Usage) -> None:
         metrics = self.metrics
         metrics.model = usage.model or metrics.model
-        for name in ("input_tokens", "output_tokens", "reasoning_tokens"):
+        for name in ("input_tokens", "output_tokens", "reasoning_tokens", "cached_tokens", "cost"):
             if getattr(usage, name) is not None:
                 setattr(metrics, name, (getattr(metrics, name) or 0) + getattr(usage, name))
 

@@ -14,7 +14,7 @@ from ipystream.model.events import Event, Image
 from ipystream.model.values import DataFrameRows, as_image, as_rows, as_text
 
 FORMAT = "ipystream-recording"
-VERSION = 2
+VERSION = 3
 
 Origin = Literal["real", "scripted", "unknown"]
 Outcome = Literal["complete", "interrupted", "failed"]
@@ -60,12 +60,13 @@ _TYPES: dict[str, Any] = {
     "end": End,
 }
 _NAMES = {kind: name for name, kind in _TYPES.items()}
-_COUNTS = ("input_tokens", "output_tokens", "reasoning_tokens", "choices", "offset")
+_COUNTS = ("input_tokens", "output_tokens", "reasoning_tokens", "cached_tokens", "choices")
 _FIELD_TYPES: dict[str, Any] = {
     **dict.fromkeys(("text", "id", "name", "error", "title", "quote", "problem"), str),
     **dict.fromkeys(("data", "media_type"), str),
     **dict.fromkeys(("reason", "model", "speaker", "url"), str | None),
-    **dict.fromkeys(_COUNTS, int | None),
+    **dict.fromkeys((*_COUNTS, "offset"), int | None),
+    "cost": float | int | None,
     "is_error": bool,
     "metrics": dict | None,
 }

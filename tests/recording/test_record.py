@@ -175,11 +175,11 @@ def test_a_full_disk_raises_and_loses_no_chunk(path, monkeypatch, lines_that_fit
     assert (last_result().text, last_result().status) == (arrived, "failed")
 
 
-@pytest.mark.parametrize("version", [b"1", b"2"])
+@pytest.mark.parametrize("version", [b"1", b"2", b"3"])
 def test_a_recording_that_was_cut_while_a_tool_ran_is_truncated(path, version):
     list(record([ToolCall("1", "f", {}), Finish("tool_calls"), ToolResult("1", "ok")], path))
     header, *lines = path.read_bytes().splitlines(keepends=True)
-    path.write_bytes(b"".join([header.replace(b"2", version), *lines[:2]]))
+    path.write_bytes(b"".join([header.replace(b"3", version), *lines[:2]]))
 
     assert replayed(path).status == "truncated"
 

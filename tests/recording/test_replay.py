@@ -110,7 +110,7 @@ def test_a_cut_last_line_loses_only_that_line_and_shows_as_a_cut(play):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"version": 1', b'"version": 3', "line 1: this recording has version 3"),
+        (b'"version": 1', b'"version": 99', "line 1: this recording has version 99"),
         (b'"version": 1', b'"version": "1"', "line 1: the version must be"),
         (b'"format"', b'"form"', "line 1: a recording starts with a header"),
         (DATA, b"\n", "line 1: the file is empty"),

@@ -1,0 +1,23 @@
+"""What version 3 added, through a fixture that later versions must still read."""
+
+import math
+from pathlib import Path
+
+import pytest
+
+from ipystream import display_stream, record, replay
+
+FIXTURE = Path(__file__).parent / "fixtures" / "version-3.jsonl"
+
+
+@pytest.fixture(params=["as stored", "recorded again"])
+def result(request, tmp_path):
+    source = replay(FIXTURE, speed=math.inf)
+    if request.param == "recorded again":
+        list(record(source, tmp_path / "again.jsonl"))
+        source = replay(tmp_path / "again.jsonl", speed=math.inf)
+    return display_stream(source, view="none")
+
+
+def test_cached_tokens_and_cost_are_kept(result):
+    assert (result.metrics.cached_tokens, result.metrics.cost) == (100, 0.25)
