@@ -7,6 +7,7 @@ fields that only annotate an event, so that a call still equals `ToolCall(id, na
 from __future__ import annotations
 
 from base64 import b64decode
+from collections.abc import Mapping
 from dataclasses import Field, dataclass, field, fields
 from typing import Any, ClassVar, Literal
 
@@ -47,6 +48,29 @@ class Text(_Event):
 
     text: str
     speaker: str | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
+class Token(_Event):
+    """A piece of the answer, with how likely the model was to write it.
+
+    text          the piece
+    logprob       the natural logarithm of its probability, so zero or less
+    alternatives  what else the model might have written there, as `{text: logprob}`
+    speaker       the name of the agent that wrote it, where several take part
+    start         in `Result.tokens`, where it stands in `Result.text`
+    time          in `Result.tokens`, the seconds from the stream's start until it came
+    """
+
+    text: str
+    logprob: float
+    alternatives: Mapping[str, float] = field(default_factory=dict)
+    speaker: str | None = field(default=None, compare=False)
+    start: int | None = field(default=None, compare=False, kw_only=True)
+    time: float | None = field(default=None, compare=False, kw_only=True)
+
+    def __hash__(self) -> int:
+        return hash((self.text, self.logprob))
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
@@ -181,6 +205,19 @@ class Usage(_Event):
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
+class Sampled(_Event):
+    """A token as its provider reports it, just before its chunk's text. It adds no text itself.
+
+    Where `text` holds part of a character, its bytes are decoded with "surrogateescape".
+    """
+
+    text: str
+    logprob: float | None
+    alternatives: Mapping[str, float] = field(default_factory=dict)
+    speaker: str | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Notice(_Event):
     """A remark on the run that no model wrote, such as a hand-off or a pause for a human."""
 
@@ -231,5 +268,5 @@ class HistoryItem(_Event):
     problem: str = ""
 
 
-_Public = Text | Reasoning | ToolCall | ToolResult | Citation | Image | Finish | Usage
-Event = _Public | Notice | Unshown | Unlisted | Relabel | Retract | HistoryItem
+_Public = Text | Token | Reasoning | ToolCall | ToolResult | Citation | Image | Finish | Usage
+Event = _Public | Sampled | Notice | Unshown | Unlisted | Relabel | Retract | HistoryItem
