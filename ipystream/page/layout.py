@@ -8,7 +8,7 @@ from ipystream.model.blocks import Block
 from ipystream.model.frame import Frame, PartFrame
 from ipystream.model.options import Options
 from ipystream.page import buttons, calls, chrome
-from ipystream.page.joining import PrefixCache
+from ipystream.page.joining import Joiner, PrefixCache
 
 # The text is for a terminal. In a browser the style sheet draws the dots, so that it can stop them.
 _DOTS = '<span class="ips-dots" aria-hidden="true"><span style="display:none">•••</span></span>'
@@ -100,3 +100,14 @@ def _thoughts(part: PartFrame, body: Sequence[Block], options: Options) -> Seque
     state = "" if finished and options.reasoning != "open" else " open"
     start = f'<details class="ips-thoughts"{state}>'
     return [Block(start, [summary, chrome.scrolling(body)], "</details>", settled=finished)]
+
+
+class ContentJoiner:
+    """Gives `Result.html`: a frame's content as one string, with no labels or buttons."""
+
+    def __init__(self) -> None:
+        self._blocks = PrefixCache(lay_out)
+        self._joiner = Joiner()
+
+    def html(self, frame: Frame) -> str:
+        return self._joiner.html(self._blocks.pieces(frame.parts))

@@ -13,8 +13,7 @@ from ipystream.model.events import Citation, Image, ToolCall
 from ipystream.model.frame import Frame, Status
 from ipystream.model.metrics import Metrics
 from ipystream.model.repair import Repair
-from ipystream.page.content import ContentJoiner
-from ipystream.transcript.messages import messages
+from ipystream.page.layout import ContentJoiner
 from ipystream.transcript.parsed import ValueName
 from ipystream.transcript.transcript import Transcript
 
@@ -123,7 +122,7 @@ class Result:
         Filters don't apply to it, and it is never displayed. It raises `ValueError`, with the
         reason, where no correct messages can be made, as after an error or for a framework's run.
         """
-        return self._read(lambda: messages(self._transcript))
+        return self._read(self._transcript.messages)
 
     @property
     def citations(self) -> list[Citation]:

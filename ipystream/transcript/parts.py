@@ -7,13 +7,13 @@ mix. Responses stand in the order in which they began. A frame draws only the pa
 from __future__ import annotations
 
 from bisect import bisect
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 
+from ipystream.model.crop import count_fitting, end_sizes, omission
 from ipystream.model.errors import LimitError
 from ipystream.model.frame import PartFrame
 from ipystream.model.options import Options
-from ipystream.transcript.limit import both_ends
 from ipystream.transcript.part import Part
 
 
@@ -89,7 +89,7 @@ class Parts:
         return self._shown.copy()
 
     def _frames_within_limit(self) -> list[PartFrame]:
-        head, gap, tail = both_ends(
+        head, gap, tail = _both_ends(
             [p for p in self if p.is_shown], self._options.max_display_chars
         )
         frames: list[PartFrame | None] = []
@@ -115,7 +115,10 @@ class Parts:
         return group.frames[index]
 
     def _add_headings(self, group: PartGroup) -> None:
-        """A group that now shows can change its own heading, the next one's and the first one's."""
+        """Head each change of speaker, once there are two speakers.
+
+        A group's first content can add or remove three headings: its own, the next and the first.
+        """
         group.has_spoken = True
         self._shown.clear()
         self._speakers.add(group.speaker)
@@ -126,3 +129,20 @@ class Parts:
             is_new_speaker = index == 0 or spoken[index - 1].speaker != spoken[index].speaker
             is_shown = is_new_speaker and len(self._speakers) > 1
             spoken[index].frames[0] = spoken[index].heading if is_shown else None
+
+
+def _both_ends(
+    parts: Sequence[Part], limit: int
+) -> tuple[Sequence[Part], PartFrame | None, Sequence[Part]]:
+    """Return the first parts, a remark on those that are left out, and the last parts."""
+    room, _ = end_sizes(limit)  # the last parts are drawn already, so they get as much as the first
+    start = max(1, count_fitting(parts, room))
+    end = len(parts) - max(1, count_fitting(reversed(parts), room))
+    if start >= end:
+        return parts, None, ()
+    remark = omission(
+        f"{end - start:,} parts are left out here (max_display_chars={limit:,})."
+        " The result has their text and tool calls.",
+        settled=parts[-1].cut is not None,
+    )
+    return parts[:start], PartFrame("text", [remark]), parts[end:]

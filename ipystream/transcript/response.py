@@ -17,14 +17,18 @@ RunKind = Literal["text", "reasoning"]
 
 
 class Response:
-    """`answers` are the runs of text as programs read them.
+    """One turn: its `parts` as the page shows them, and its `answers` as programs read them.
 
-    They differ from the parts where a tool call is written as text: the call is drawn between two
-    parts, and stays inside one answer.
+    The two differ where a tool call is written as text: the call is drawn between two parts, and
+    stays inside one answer.
     """
 
-    def __init__(self, parts: Parts, group: PartGroup, options: Options) -> None:
+    def __init__(
+        self, parts: Parts, group: PartGroup, options: Options, role: str = "assistant"
+    ) -> None:
+        self.role = role
         self.speaker = group.speaker
+        self.parts = group.parts
         self.answers: list[ParsedText] = []
         self._parts = parts
         self._group = group
@@ -38,6 +42,11 @@ class Response:
         self._mark_places = MarkPlaces(options.format)
         self._unplaced_marks: list[tuple[int, str]] = []
         self._calls: dict[str, CallRecord] = {}
+
+    @property
+    def is_answer(self) -> bool:
+        """Every turn is shown, but only the assistant's are the answer."""
+        return self.role == "assistant"
 
     def write(self, kind: RunKind, text: str, now: float | None) -> Part:
         if self._run is None or self._run.kind != kind:
@@ -76,7 +85,7 @@ class Response:
 
     def retract(self) -> None:
         """Take back the text and the thoughts since the last part of any other kind."""
-        parts = self._group.parts
+        parts = self.parts
         if self._written_calls:
             self._remove_answer()
             self._run = parts[-1] if parts else None

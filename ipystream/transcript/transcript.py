@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -25,6 +26,11 @@ from ipystream.transcript.response import Response
 from ipystream.transcript.sources import Sources, link_target
 
 _UNNAMED_SPEAKER = "Assistant"
+_UNFINISHED = {
+    "streaming": "the stream has not ended",
+    "failed": "the stream failed",
+    "interrupted": "the stream was interrupted",
+}
 
 
 class Transcript:
@@ -118,18 +124,43 @@ class Transcript:
         """The error's type and message, filtered."""
         return self._cause.label if self._cause and self.error else None
 
+    def answering(self) -> list[Response]:
+        """Return the responses that make up the answer. Every value of a `Result` reads these."""
+        return [response for response in self._responses if response.is_answer]
+
     def text(self) -> str:
-        return _joined(answer.text for each in self._responses for answer in each.answers)
+        return _joined(answer.text for each in self.answering() for answer in each.answers)
 
     def speakers(self) -> dict[str | None, str]:
         texts: dict[str | None, list[TextBuffer]] = {}
-        for response in self._responses:
+        for response in self.answering():
             if response.speaker is not None or response.answers:
                 texts.setdefault(response.speaker, []).extend(a.text for a in response.answers)
         return {} if list(texts) == [None] else {name: _joined(t) for name, t in texts.items()}
 
     def reasoning(self) -> str:
-        return _joined(part.text for part in self._parts if part.kind == "reasoning").strip()
+        parts = (part for response in self.answering() for part in response.parts)
+        return _joined(part.text for part in parts if part.kind == "reasoning").strip()
+
+    def messages(self) -> list[dict[str, Any]]:
+        """Return what the adapters built, as only they know each provider's form."""
+        if problem := self._problem_with_messages():
+            raise ValueError(f"there are no messages to continue with: {problem}")
+        if self.history:
+            return [deepcopy(item.message) for item in self.history]
+        text = self.raw.read()
+        return [{"role": "assistant", "content": text}] if text else []
+
+    def _problem_with_messages(self) -> str:
+        if self.status in _UNFINISHED:
+            return _UNFINISHED[self.status]
+        if self.error is not None:
+            return f"the stream was cut off by a {type(self.error).__name__}"
+        if problem := next((item.problem for item in self.history if item.problem), ""):
+            return problem
+        if any(finish.reason is None for finish in self.finishes):
+            return "a response ended without its finish event"
+        return "several speakers wrote it" if len(self.speakers()) > 1 else ""
 
     def answer(self) -> ParsedText:
         """Return the text that holds the data: in an agent loop, the last words."""
@@ -147,7 +178,7 @@ class Transcript:
         return arguments if is_prose and arguments.has("parsed") else answer
 
     def _last_words(self) -> ParsedText:
-        for response in reversed(self._responses):
+        for response in reversed(self.answering()):
             for answer in reversed(response.answers):
                 if not answer.is_blank:
                     return answer
@@ -157,7 +188,7 @@ class Transcript:
         return empty
 
     def code(self, language: str | None) -> list[str]:
-        answers = [answer for each in self._responses for answer in each.answers]
+        answers = [answer for each in self.answering() for answer in each.answers]
         return [code for each in answers or [self._last_words()] for code in each.code(language)]
 
     def repairs(self) -> list[Repair]:

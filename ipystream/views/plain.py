@@ -1,15 +1,19 @@
-"""The view for a pipe, a file or a terminal without rich: the answer as filtered text."""
+"""The view for a pipe, a file or a terminal without rich: the answer as filtered text.
+
+Printing can only append, while a page also grows in its middle. `keyed_parts` and `SpeakerHeadings`
+track what has been printed, here and in the terminal view.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-from typing import TextIO
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple, TextIO
 from weakref import WeakValueDictionary
 
 from ipystream.model.frame import Frame, PartFrame
 from ipystream.pipeline.controls import printable
 from ipystream.views.base import View
-from ipystream.views.printing import SpeakerHeadings, keyed_parts
 
 # The view that is writing to each file, by the file's id.
 _owners: WeakValueDictionary[int, PlainView] = WeakValueDictionary()
@@ -106,3 +110,42 @@ def _put(file: TextIO, text: str) -> None:
     encoding = getattr(file, "encoding", None) or "utf-8"
     file.write(printable(text).encode(encoding, "backslashreplace").decode(encoding))
     file.flush()
+
+
+class KeyedPart(NamedTuple):
+    key: Hashable
+    """The same in every frame, wherever the part then stands."""
+    part: PartFrame
+    speaker: str | None
+
+
+def keyed_parts(frame: Frame) -> Iterator[KeyedPart]:
+    """Yield the parts that are not headings, each with the name in the heading above it."""
+    speaker = None
+    seen: Counter[Hashable] = Counter()
+    for part in frame.parts:
+        if part.kind == "speaker":
+            speaker = part.name
+        else:
+            identity = part.kind, part.notes[0].label if part.kind == "notice" else part.read_text
+            seen[identity] += 1
+            yield KeyedPart((identity, seen[identity]), part, speaker)
+
+
+class SpeakerHeadings:
+    """Says when to print a speaker's name."""
+
+    def __init__(self) -> None:
+        self._current: str | None = None
+
+    def for_printed(self, speaker: str | None) -> str | None:
+        """A lone speaker has no heading, so the first is named only when a second joins."""
+        if self._current is None and self.for_next(speaker):
+            return f"Above: {speaker}"
+        return None
+
+    def for_next(self, speaker: str | None) -> str | None:
+        if speaker is None or speaker == self._current:
+            return None
+        self._current = speaker
+        return speaker

@@ -17,7 +17,7 @@ from ipystream.model.frame import Frame, PartFrame
 from ipystream.model.options import Options
 from ipystream.page.layout import Layout
 from ipystream.views.base import View
-from ipystream.views.printing import SpeakerHeadings, keyed_parts
+from ipystream.views.plain import SpeakerHeadings, keyed_parts
 from ipystream.views.renderables import to_renderable
 from ipystream.views.window import window
 
@@ -70,7 +70,7 @@ class TerminalView(View):
         self._console.print(to_renderable(to_html([*settled, *rest, *ending])))
 
     def _advance(self, frame: Frame) -> tuple[list[Block], list[Block]]:
-        """Return the blocks to print now, for good, and those that may still change."""
+        """Return the blocks that are final and can be printed, and those that may still change."""
         settled: list[Block] = []
         rest: list[Block] = []
         headings, is_blocked = self._headings, False

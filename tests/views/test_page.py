@@ -10,7 +10,7 @@ from ipystream.model.blocks import Block, element, leaf
 from ipystream.model.options import Options
 from ipystream.model.roles import tag_editor
 from ipystream.page import assets, layout, static
-from ipystream.page.sheet import StyleSheet
+from ipystream.page.assets import StyleSheet
 from tests.support.chunks import in_pieces
 from tests.support.visible import text_of
 
