@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable
+from os import PathLike
+from pathlib import Path
 
 from ipystream.model.blocks import Block, to_html
 from ipystream.model.crop import end_sizes
-from ipystream.model.frame import Frame
+from ipystream.model.frame import Frame, Note
 from ipystream.model.options import Options
 from ipystream.model.roles import Role, tag_editor
-from ipystream.page import buttons, chrome
+from ipystream.page import assets, buttons, chrome
 from ipystream.page.layout import Layout
 from ipystream.pipeline.controls import printable
+
+# The browser enforces that a saved page loads nothing. The Copy buttons' handlers are inline.
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'"
+_SAVED_EARLY = Note("Saved before the stream had ended", level="warning")
 
 
 def bundle(frame: Frame, options: Options, *, announce: bool = False) -> dict[str, str]:
@@ -22,6 +29,37 @@ def bundle(frame: Frame, options: Options, *, announce: bool = False) -> dict[st
     html = body(frame, options, announce=announce)
     html = chrome.root(html, busy=frame.status == "streaming", styled=True)
     return {"text/html": html, "text/plain": plain_text(frame, options)}
+
+
+def save(path: str | PathLike[str], frame: Frame, options: Options) -> None:
+    """Write a frame as an HTML page that stands alone, in the reader's light or dark theme."""
+    file = Path(path).expanduser()
+    if frame.status == "streaming":
+        frame = frame._replace(notes=[*frame.notes, _SAVED_EARLY])
+    html = tag_editor({"image": _unloaded})(html_of(Layout(options).finished(frame)))
+    page = f"""<!DOCTYPE html>
+<html>
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="{_POLICY}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{chrome.label(file.stem)}</title>
+<style>{assets.read("styles/saved.css")}</style>
+</head>
+<body><main>{chrome.root(html, styled=True)}</main></body>
+</html>
+"""
+    file.write_text(page, encoding="utf-8")
+
+
+def _unloaded(image: str) -> str:
+    """Turn an image that `images=` allowed to load into a link. Its values are escaped already."""
+    values = dict(re.findall(r' (\w+)="([^"]*)"', image))
+    address = values.get("src", "")
+    if address.startswith("data:"):
+        return image
+    name = (values.get("alt") or address).replace("<", "&lt;")
+    return f'<a href="{address}" rel="noopener noreferrer">Image: {name}</a>'
 
 
 def body(frame: Frame, options: Options, *, announce: bool = False) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from importlib import import_module
+from os import PathLike
 from typing import Any, TypeVar
 
 from ipystream.hosts import current_host, jupyter, marimo
@@ -24,6 +25,7 @@ class Result:
     """What a stream produced. `display_stream` and `render` return one; you don't make one.
 
     The answer   text, reasoning, speakers, tool_calls, citations, images, messages, raw, html
+    Its page     save()
     Data in it   json, xml, parsed, rows, to_pandas(), code(), repairs
     Its ending   status, finish_reason, error, metrics
 
@@ -154,6 +156,15 @@ class Result:
     def error(self) -> BaseException | None:
         """The exception that ended the stream, if one did."""
         return self._transcript.error
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the page as one HTML file, which loads nothing and holds only filtered text.
+
+        path  the file, which is replaced if it exists
+        """
+        from ipystream.page.static import save
+
+        save(path, self._frame(), self._transcript.options)
 
     def __str__(self) -> str:
         return self.text
