@@ -10,9 +10,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from ipystream.adapters.failures import http_error
-from ipystream.transport.body import Raw
-from ipystream.transport.files import BLOCK_SIZE
-from ipystream.transport.sniffing import Media
+from ipystream.transport.body import BLOCK_SIZE, Media, Raw
 
 _EVENT_TYPES = ("event-stream", "ndjson", "jsonl", "stream+json")
 _READERS = ("iter_bytes", "iter_content", "read1", "release")  # the last is aiohttp's
