@@ -10,7 +10,9 @@ from ipystream.model.frame import Note
 
 
 class Format(Protocol):
-    """Turns text into blocks. It is made with `Options`, and knows no clock, view or I/O.
+    """Turns text into blocks. It knows no clock, view or I/O.
+
+    It is made with `Options`, and with the `Annotations` of the text that it will be fed.
 
     After `close`, the blocks' HTML depends on the joined text alone: not on how it was cut into
     pieces, nor on when `blocks` was called.

@@ -9,6 +9,7 @@ from ipystream.formats.markdown.block.parser import BlockParser
 from ipystream.formats.markdown.block.reader import Reader
 from ipystream.formats.markdown.drawing.document import DocumentRenderer
 from ipystream.formats.markdown.flush import FlushBuffer
+from ipystream.model.annotations import UNANNOTATED, Annotations
 from ipystream.model.blocks import Block
 from ipystream.model.frame import Note
 from ipystream.model.options import Options
@@ -20,8 +21,8 @@ _BUDGET_PER_CHARACTER = 4
 
 
 class MarkdownFormat:
-    def __init__(self, options: Options) -> None:
-        self._stream: _Stream | None = _Stream(options)
+    def __init__(self, options: Options, annotations: Annotations = UNANNOTATED) -> None:
+        self._stream: _Stream | None = _Stream(options, annotations)
         self._unread: list[str] = []
         self._ending = Ending.OPEN
         self._blocks: Sequence[Block] = ()
@@ -60,10 +61,10 @@ class MarkdownFormat:
 class _Stream:
     """All that is needed only while the text streams."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, annotations: Annotations) -> None:
         self._buffer = FlushBuffer(options) if options.hold_blocks else None
         self._reader = Reader(options)
-        self._document = DocumentRenderer(options, self._reader.parser.definitions)
+        self._document = DocumentRenderer(options, self._reader.parser.definitions, annotations)
         self._blocks: Sequence[Block] = ()
         self._is_current = True
         self._budget = 0

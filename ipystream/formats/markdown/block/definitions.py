@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from ipystream.formats.markdown.addresses import is_web_address
 from ipystream.formats.markdown.block.nodes import Ending, Heading, Leaf, Paragraph, Table
+from ipystream.model.annotations import Located, located
 from ipystream.model.patterns import pattern
 
 Target = dict[str, str]  # "href" and "title", as markdown-it wants them
@@ -52,11 +55,11 @@ class Definitions:
                 self.define(label, target)
             # One that nothing cites is an entry in a list of sources, and must not vanish.
             if self._chat and not first and label not in self._cited:
-                kept.append(text[position:end])
+                kept.append((position, end))
             position = end
         if leaf.ending is Ending.OPEN and _UNFINISHED.match(text, position):
             position = len(text)
-        return leaf.with_text("".join(kept) + text[position:]) if position else leaf
+        return leaf.with_pieces(_within(leaf, [*kept, (position, len(text))])) if position else leaf
 
 
 def label_of(text: str) -> str:
@@ -71,6 +74,21 @@ def is_one_definition(paragraph: Paragraph) -> bool:
         return False
     found = _definition(paragraph.text(), 0)
     return found is not None and found[2] == paragraph.size
+
+
+def _within(leaf: Leaf, spans: list[tuple[int, int]]) -> Iterator[Located]:
+    """Yield what lies in `spans` of the leaf's text. They are in order."""
+    index = start = 0
+    for piece in leaf.pieces():
+        end = start + len(piece)
+        while index < len(spans) and spans[index][0] < end:
+            first, last = spans[index]
+            skipped = max(first - start, 0)
+            yield located(piece[skipped : last - start], piece.offset + skipped)
+            if last > end:
+                break
+            index += 1
+        start = end
 
 
 def _may_define(paragraph: Paragraph) -> bool:

@@ -50,7 +50,7 @@ def open_fence(parser: BlockParser, marker: str, info: str, indent: int) -> None
     parser.open(fence)
     parser.note_direction("code")
     if code:
-        fence.add(code + parser.line_end)
+        fence.add(parser.locate(code + parser.line_end))
     if fence.may_end_wrapper and parser.wrapper != "```":  # chosen to differ from inner fences
         parser.wrapper, parser.leaf = "", None
 
@@ -90,7 +90,8 @@ def read_inside(parser: BlockParser, fence: Fence, line: Line) -> str:
     line.dedent(fence.indent if fence.outdent is None else fence.outdent)
     has_closer = is_lenient and "`" in line.body
     code = _before_closer(fence, line.rest, whole=bool(parser.line_end)) if has_closer else None
-    fence.add((line.rest if code is None else code) + parser.line_end)
+    kept = line.rest if code is None else code
+    fence.add(parser.locate(kept + parser.line_end, after=len(line.rest) - len(kept)))
     if code is not None and parser.line_end:
         parser.close_leaf()
     return ""
@@ -106,7 +107,7 @@ def read_indented(parser: BlockParser, code: IndentedCode, line: Line) -> bool:
     if line.body and line.indent < 4:
         return False
     line.dedent(4)
-    code.add_line(line, parser.line_end)
+    code.add_line(line, parser.locate(line.rest + parser.line_end))
     return True
 
 

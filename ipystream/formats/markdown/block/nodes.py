@@ -7,10 +7,12 @@ its original, and keeps what the line adds in `extra`. Every other field is immu
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from ipystream.formats.markdown.block.line import Line
+from ipystream.model.annotations import Located, located
 
 if TYPE_CHECKING:
     from typing_extensions import dataclass_transform
@@ -61,6 +63,7 @@ class Node(Generic[T]):
         self.extra: list[T] = []
         self.key = object()  # the same in a node and its copies
         self.tentative = False
+        self.offset = 0  # where its first line starts in the source
         self.direction = ""  # of its first letter
         self.__dict__.update(fields)
 
@@ -148,26 +151,31 @@ class Tag(Container):
         return True
 
 
-class Leaf(Node[str]):
-    """A node whose items are pieces of source text."""
+class Leaf(Node[Located]):
+    """A node whose items are pieces of source text. Only their indentation may differ from it."""
 
     ending: Ending = Ending.EXACT
     size: int = 0
 
-    def add(self, item: str) -> None:
+    def add(self, item: Located) -> None:
         (self.extra if self.tentative else self.items).append(item)
         self.size += len(item)
 
-    def with_text(self: L, text: str) -> L:
+    def with_pieces(self: L, pieces: Iterable[Located]) -> L:
         """Return a new leaf like this one, but for its text."""
         other = shallow_copy(self)
         other.items, other.extra, other.key, other.size = [], [], object(), 0
-        other.add(text)
+        for piece in pieces:
+            other.add(piece)
         return other
+
+    def pieces(self, first: int = 0) -> list[Located]:
+        """Return the pieces from number `first` on, the tentative ones included."""
+        return self.items[first:] + self.extra[max(0, first - len(self.items)) :]
 
     def text(self, first: int = 0) -> str:
         """Return the text from piece number `first` on."""
-        return "".join(self.items[first:] + self.extra[max(0, first - len(self.items)) :])
+        return "".join(self.pieces(first))
 
 
 class Paragraph(Leaf):
@@ -189,17 +197,17 @@ class Heading(Leaf):
 class Rule(Leaf):
     """A long one stays open for a line, since it may turn out to open code that has no fence."""
 
-    marks: str = ""
+    marks: Located = located("", 0)
     indent: int = 0
 
 
 class IndentedCode(Leaf):
     blank_lines: str = ""  # these belong to it only if more code follows
 
-    def add_line(self, line: Line, line_end: str) -> None:
-        self.blank_lines += line.rest + line_end
+    def add_line(self, line: Line, text: Located) -> None:
+        self.blank_lines += text
         if line.body:
-            self.add(self.blank_lines)
+            self.add(located(self.blank_lines, text.offset + len(text) - len(self.blank_lines)))
             self.blank_lines = ""
 
 
@@ -226,5 +234,5 @@ class Fence(Leaf):
 class Table(Leaf):
     """Its items are the lines of the body."""
 
-    header: str
+    header: Located
     aligns: tuple[str, ...]

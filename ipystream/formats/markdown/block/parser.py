@@ -32,6 +32,7 @@ from ipystream.formats.markdown.block.nodes import (
     UnfencedCode,
     shallow_copy,
 )
+from ipystream.model.annotations import Located, located
 from ipystream.model.options import Options
 
 _TAGS_WITH_PARAGRAPHS = frozenset({"details", "div", "blockquote"})
@@ -59,6 +60,8 @@ class BlockParser:
         self.definitions = Definitions(chat=self.chat)
         self.matched = 1  # how many containers the current line has passed
         self.line_end = "\n"  # empty while an unfinished line is read
+        self.position = 0  # how much of the source has been given
+        self._line_start = self._line_stop = 0  # of the line that was read last
         self.blocks_opened = 0
         self.wrapper = ""  # the marker of a `markdown` fence around the whole answer
         self.open_tags = 0
@@ -82,6 +85,8 @@ class BlockParser:
 
     def read(self, text: str, *, whole: bool = True) -> None:
         """Take one line without its line end. If it isn't `whole`, more of it may follow."""
+        start = self.position
+        self.position += len(text) + whole
         if deferred := self.deferred:
             self.line_end = "\n" if whole else ""
             look = detection.verdict(self, deferred, text)
@@ -89,13 +94,25 @@ class BlockParser:
                 self.deferred = deferred._replace(lines=(*deferred.lines, text))
                 return
             self.read_deferred(look or Look.PROSE)
-        self._read(text, "\n" if whole else "", None)
+        self._read(text, start, "\n" if whole else "", None)
+
+    def read_on(self, text: str) -> None:
+        """Give the open leaf more of the line whose head was read."""
+        if self.leaf:
+            self.leaf.add(located(text, self.position))
+        self.position += len(text)
+
+    def locate(self, text: str, after: int = 0) -> Located:
+        """Return a piece of the current line with its offset. `after` characters follow it."""
+        return located(text, self._line_stop - after - len(text) + text.endswith("\n"))
 
     def read_deferred(self, look: Look = Look.PROSE) -> None:
         """Read the lines that waited to be told from code."""
         deferred, self.deferred = self.deferred, None
+        start = self._line_start  # the first of them is the last that was looked at
         for text in deferred.lines if deferred else ():
-            self._read(text, "\n", look)
+            self._read(text, start, "\n", look)
+            start += len(text) + 1
 
     def finish(self) -> None:
         """Close everything."""
@@ -141,7 +158,7 @@ class BlockParser:
         parent = self.containers[-1]
         self._note_looseness()
         self.blocks_opened += 1
-        node.tentative = self.document.tentative
+        node.tentative, node.offset = self.document.tentative, self._line_start
         if isinstance(node, Leaf):
             self.leaf = node
             return
@@ -166,7 +183,7 @@ class BlockParser:
             return
         self.containers[-1].add(self.definitions.take_from(leaf, first=self.blocks_opened == 1))
 
-    def add_text(self, text: str) -> None:
+    def add_text(self, text: str, after: int = 0) -> None:
         """Add a line, or part of one, to the open paragraph or to a new one."""
         # No table could start in a lazy line, and a row of pipes is meant as one.
         lazy_row = self.chat and not self.all_matched and text.startswith("|")
@@ -182,15 +199,15 @@ class BlockParser:
         paragraph.too_deep |= self.too_deep
         paragraph.last_line = paragraph.count
         paragraph.pipe_lines = paragraph.pipe_lines + 1 if text.startswith("|") else 0
-        paragraph.add(text)
+        paragraph.add(self.locate(text, after))
         if self.chat:
             formulas.track(paragraph, text)
         self.note_direction(text)
 
     def take_last_line(self, paragraph: Paragraph) -> None:
         """Remove the open paragraph's last line, which turned out to start something else."""
-        kept = (paragraph.items + paragraph.extra)[: paragraph.last_line]
-        self.leaf = paragraph.with_text("".join(kept)) if kept else None
+        kept = paragraph.pieces()[: paragraph.last_line]
+        self.leaf = paragraph.with_pieces(kept) if kept else None
 
     def note_direction(self, text: str) -> None:
         """Give each open block that has no letter yet the direction of `text`."""
@@ -199,10 +216,11 @@ class BlockParser:
             for node in nodes:
                 node.direction = node.direction or direction
 
-    def _read(self, text: str, line_end: str, look: Look | None) -> None:
+    def _read(self, text: str, start: int, line_end: str, look: Look | None) -> None:
         """`look` is what a deferred line has turned out to be."""
         line = Line(text, chat=self.chat and not isinstance(self.leaf, Fence))
         self.line_end, self.too_deep = line_end, False
+        self._line_start, self._line_stop = start, start + len(text)
         self.pass_containers(line)
         is_blank = not line.body
         if self._leaf_takes(line, look):

@@ -94,8 +94,8 @@ class Reader:
                 return
             self.parser.read(head, whole=False)
             self.unread, self._flowing = "", True
-        if text and self.parser.leaf:
-            self.parser.leaf.add(text)
+        if text:
+            self.parser.read_on(text)
 
     def _end_line(self) -> None:
         if self._flowing:

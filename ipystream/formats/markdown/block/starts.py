@@ -18,6 +18,7 @@ from ipystream.formats.markdown.block.nodes import (
     Rule,
 )
 from ipystream.formats.markdown.block.parser import BlockParser, Outcome, Start
+from ipystream.model.annotations import Located
 from ipystream.model.patterns import pattern
 
 _HEADING = pattern(r"#{1,6}(?=[ \t]|$)")
@@ -62,9 +63,8 @@ def heading(parser: BlockParser, line: Line) -> Outcome:
         return Outcome.NO
     text = line.body[marks.end() :]
     unmarked = text.rstrip(" \t").rstrip("#")
-    if unmarked.endswith((" ", "\t")):
-        text = unmarked
-    _add_heading(parser, marks.end(), text.lstrip(" \t"))
+    title = unmarked if unmarked.endswith((" ", "\t")) else text
+    _add_heading(parser, marks.end(), [parser.locate(title.lstrip(" \t"), len(text) - len(title))])
     return Outcome.DONE
 
 
@@ -81,7 +81,7 @@ def late_fence(parser: BlockParser, line: Line) -> Outcome:
     opener = fences.late_opener(line.body) if parser.chat and parser.line_end else None
     if not opener:
         return Outcome.NO
-    parser.add_text(line.visible_indent + line.body[: opener.start()] + "\n")
+    parser.add_text(line.visible_indent + line.body[: opener.start()] + "\n", len(opener[0]))
     fences.open_fence(parser, opener[1], opener[2], 0)
     return Outcome.DONE
 
@@ -92,11 +92,11 @@ def underline(parser: BlockParser, line: Line) -> Outcome:
         return Outcome.NO
     if parser.chat and not _could_be_title(paragraph):
         return Outcome.NO  # models put a rule right under their prose
-    text = parser.definitions.take_from(paragraph, first=parser.blocks_opened == 1).text()
-    if not text:
+    title = parser.definitions.take_from(paragraph, first=parser.blocks_opened == 1)
+    if not title.size:
         return Outcome.NO
     parser.leaf = None
-    _add_heading(parser, 1 if mark == "=" else 2, text)
+    _add_heading(parser, 1 if mark == "=" else 2, title.pieces()).offset = title.offset
     return Outcome.DONE
 
 
@@ -107,7 +107,7 @@ def rule(parser: BlockParser, line: Line) -> Outcome:
     if not (parser.chat or mark in "*-_"):
         return Outcome.NO
     marks = line.body.rstrip(" \t")
-    parser.open(Rule(marks=marks, indent=line.indent))
+    parser.open(Rule(marks=parser.locate(marks, len(line.body) - len(marks)), indent=line.indent))
     if not (parser.chat and unfenced.LONG_RULE.fullmatch(marks)):
         parser.close_leaf()
     return Outcome.DONE
@@ -174,14 +174,16 @@ STARTS = {
 }
 
 
-def _add_heading(parser: BlockParser, level: int, text: str) -> None:
+def _add_heading(parser: BlockParser, level: int, pieces: list[Located]) -> Heading:
     node = Heading(level=level)
     parser.open(node)
     parser.has_headings = True
-    node.add(text)
-    parser.note_direction(text)
+    for piece in pieces:
+        node.add(piece)
+    parser.note_direction(node.text())
     if parser.line_end:
         parser.close_leaf()
+    return node
 
 
 def _could_be_title(paragraph: Paragraph) -> bool:

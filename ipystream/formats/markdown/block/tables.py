@@ -6,6 +6,7 @@ from ipystream.formats.markdown.block.line import Line
 from ipystream.formats.markdown.block.nodes import Paragraph, Table
 from ipystream.formats.markdown.block.parser import BlockParser, Outcome
 from ipystream.formats.markdown.maths import Formula, find_formula
+from ipystream.model.annotations import Located, located
 from ipystream.model.patterns import pattern
 
 DASHES = "-‐‑‒–—―−─="  # gfm takes only the first
@@ -30,7 +31,7 @@ def start_table(parser: BlockParser, line: Line) -> Outcome:
     aligns = tuple(_ALIGNS[cell[1], cell[2]] for cell in cells if cell)
     if not aligns or len(aligns) < len(cells):
         return Outcome.NO
-    header = paragraph.text(paragraph.last_line)
+    header = _last_line(paragraph)
     fits = "|" in header if parser.chat else len(split_row(header, chat=False)) == len(aligns)
     if not fits:
         return Outcome.NO
@@ -44,7 +45,7 @@ def add_row(parser: BlockParser, line: Line) -> Outcome:
         return Outcome.NO
     if parser.chat and table.header.startswith("|") and "|" not in line.body:
         return Outcome.NO  # prose, with no blank line above it
-    table.add(line.body + parser.line_end)
+    table.add(parser.locate(line.body + parser.line_end))
     return Outcome.DONE
 
 
@@ -53,7 +54,7 @@ def guess_table(parser: BlockParser, *, may_wait: bool) -> None:
     paragraph = parser.leaf
     if not isinstance(paragraph, Paragraph) or paragraph.pipe_lines != 1:
         return
-    header = paragraph.text(paragraph.last_line)
+    header = _last_line(paragraph)
     if paragraph.formula_closer or _BARS_OF_PROSE.match(header):
         return
     if may_wait and _UNCLEAR_ROW.match(header):
@@ -94,9 +95,16 @@ def _span(text: str, opener: str, is_open: bool) -> int:
     return len(text) if formula and is_open else 0
 
 
+def _last_line(paragraph: Paragraph) -> Located:
+    pieces = paragraph.pieces(paragraph.last_line)
+    return located("".join(pieces), pieces[0].offset if pieces else paragraph.offset)
+
+
 def _open_table(
-    parser: BlockParser, paragraph: Paragraph, header: str, aligns: tuple[str, ...]
+    parser: BlockParser, paragraph: Paragraph, header: Located, aligns: tuple[str, ...]
 ) -> None:
     parser.take_last_line(paragraph)
-    parser.open(Table(header=header, aligns=aligns))
+    table = Table(header=header, aligns=aligns)
+    parser.open(table)
+    table.offset = header.offset if paragraph.last_line else paragraph.offset
     parser.note_direction(header)

@@ -35,7 +35,7 @@ def read_text(parser: BlockParser, line: Line) -> Outcome:
     for found in _CODE_OR_TAG.finditer(text) if may_open or parser.open_tags else ():
         tag = read_tag(text, found.start()) if found.start() >= done else None
         if tag and tag.name in BLOCK_TAGS and _fits(parser, tag, may_open):
-            _add(parser, text[done : found.start()])
+            _add(parser, text[done : found.start()], after=len(text) - found.start())
             done = found.start()
             if _fits(parser, tag, may_open):  # the text before it may have ended its parent
                 _apply(parser, tag)
@@ -51,9 +51,9 @@ def starts_with_tag(text: str) -> bool:
     return tag.closing or tag.name in TAG_PARENTS or not _MENTION.match(text, tag.end)
 
 
-def _add(parser: BlockParser, text: str, indent: str = "") -> None:
+def _add(parser: BlockParser, text: str, indent: str = "", after: int = 0) -> None:
     if text := _without_layout(parser, text):
-        parser.add_text(indent + text)
+        parser.add_text(indent + text, after)
 
 
 def _without_layout(parser: BlockParser, text: str) -> str:

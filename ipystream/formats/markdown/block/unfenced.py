@@ -18,6 +18,7 @@ from ipystream.formats.markdown.block.looks import (
     starts_statement,
 )
 from ipystream.formats.markdown.block.nodes import Rule, UnfencedCode
+from ipystream.model.annotations import located
 from ipystream.model.patterns import pattern
 
 if TYPE_CHECKING:
@@ -36,14 +37,16 @@ def open_block(parser: BlockParser, line: Line, look: Look) -> None:
     code = UnfencedCode(indent=line.indent, is_drawing=look is not Look.CODE)
     if isinstance(rule := parser.leaf, Rule):
         parser.leaf, code.indent = None, rule.indent
-        if look is Look.COLUMNS:  # the row is their top border
-            code.blank_lines = rule.marks + "\n"
-        else:
+        if look is not Look.COLUMNS:
             code.rule, code.is_drawing = rule.marks, False
     elif look is Look.DRAWING:
         code.indent = 0  # its first line need not be its leftmost
     parser.has_unfenced_code |= look is Look.CODE
     parser.open(code)
+    if isinstance(rule, Rule):
+        code.offset = rule.offset
+        if look is Look.COLUMNS:  # the row is their top border
+            code.add(located(rule.marks + "\n", rule.marks.offset))
     parser.note_direction("code")
     add_line(parser, code, line)
 
@@ -64,7 +67,7 @@ def read_inside(parser: BlockParser, code: UnfencedCode, line: Line) -> bool | N
 
 def add_line(parser: BlockParser, code: UnfencedCode, line: Line) -> None:
     line.dedent(code.indent)
-    code.add_line(line, parser.line_end)
+    code.add_line(line, parser.locate(line.rest + parser.line_end))
     for mark in () if code.is_drawing else _MULTILINE_MARK.findall(line.body):
         if code.closer in ("", mark):
             code.closer = "" if code.closer else _MULTILINE.get(mark, "")

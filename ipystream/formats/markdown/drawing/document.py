@@ -9,6 +9,7 @@ from ipystream.formats.markdown.block.nodes import Container, Node
 from ipystream.formats.markdown.drawing.renderer import NodeRenderer
 from ipystream.formats.markdown.drawing.text import InlineContext
 from ipystream.formats.markdown.inline.scan import References
+from ipystream.model.annotations import Annotations
 from ipystream.model.blocks import Block, to_html
 from ipystream.model.options import Options
 
@@ -22,10 +23,12 @@ class _Waiting(NamedTuple):
 
 
 class DocumentRenderer:
-    def __init__(self, options: Options, definitions: Definitions) -> None:
+    def __init__(
+        self, options: Options, definitions: Definitions, annotations: Annotations
+    ) -> None:
         self._definitions = definitions
         self._references = References(definitions.targets)
-        self._inline = InlineContext(options, self._references)
+        self._inline = InlineContext(options, self._references, annotations)
         self._renderer = NodeRenderer(self._inline)
         self._closed: list[Block] = []
         self._waiting_for: dict[str, set[_Waiting]] = {}

@@ -23,6 +23,7 @@ from ipystream.formats.markdown.limits import remark
 from ipystream.formats.mermaid import draw_mermaid
 from ipystream.formats.schema import wants_table
 from ipystream.formats.structured import data_format
+from ipystream.model.annotations import UNANNOTATED, Annotations, located
 from ipystream.model.blocks import Block, element, leaf
 from ipystream.model.frame import Note
 from ipystream.model.markup import escape
@@ -38,8 +39,9 @@ _FIGURES: WeakKeyDictionary[CodeNode, Figure] = WeakKeyDictionary()
 
 
 class FenceRenderer:
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, annotations: Annotations) -> None:
         self._options = options
+        self._annotations = annotations.at(0)
         self._as_table = wants_table(options)
         self._code: dict[bool, Code] = {}  # by whether it is too long to colour
         self._data: Format | None = None
@@ -135,14 +137,16 @@ class FenceRenderer:
 class CodeFormat:
     """A whole text as one block of code."""
 
-    def __init__(self, language: str, options: Options) -> None:
+    def __init__(
+        self, language: str, options: Options, annotations: Annotations = UNANNOTATED
+    ) -> None:
         self._node = nodes.Fence(marker="```", indent=0, language=language)
-        self._renderer = FenceRenderer(options)
+        self._renderer = FenceRenderer(options, annotations)
         self._is_closed = False
         self._finished: Sequence[Block] | None = None
 
     def feed(self, text: str) -> None:
-        self._node.add(text)
+        self._node.add(located(text, self._node.size))
 
     def close(self, *, cut: bool) -> None:
         self._is_closed = True

@@ -136,7 +136,7 @@ class NodeRenderer:
         from ipystream.formats.markdown.drawing.fence import FenceRenderer
 
         settled = self._is_settled(node)
-        fence = self._state(node, lambda: FenceRenderer(self._options))
+        fence = self._state(node, lambda: FenceRenderer(self._options, self._inline.annotations))
         if settled:
             self._kept.pop((node.key, False), None)  # a finished one cannot go on
         return fence.draw(node, _direction(node, around), settled=settled)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from ipystream.formats.markdown.block.nodes import Ending, shallow_copy
 from ipystream.formats.markdown.inline import data_images
 from ipystream.formats.markdown.inline.scan import SPECIAL, References, Scan, as_typed
+from ipystream.model.annotations import Annotations
 from ipystream.model.markup import escape
 from ipystream.model.options import Options
 from ipystream.model.patterns import pattern
@@ -35,9 +36,10 @@ class _Segment(NamedTuple):
 class InlineContext:
     """What all the text of one document shares. `work` counts the characters that were read."""
 
-    def __init__(self, options: Options, references: References) -> None:
+    def __init__(self, options: Options, references: References, annotations: Annotations) -> None:
         self.options = options
         self.references = references
+        self.annotations = annotations
         self.work = 0
 
 

@@ -1,0 +1,142 @@
+"""Annotations: what is known about a span of a part's text, such as a citation or a token.
+
+They are kept beside the text and never written into it, so they cannot change how it is parsed.
+A format is given the annotations of its own text, and counts from the first character that it is
+fed. It writes that text with `Annotations.html`, and otherwise need not know what they mean.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right, insort
+from collections.abc import Iterable, Iterator
+from operator import attrgetter
+from typing import NamedTuple
+
+from ipystream.model.markup import escape
+
+_end = attrgetter("end")
+
+
+class Annotation(NamedTuple):
+    """Spans do not overlap, but an empty one may stand anywhere."""
+
+    start: int
+    end: int
+    before: str = ""
+    """The HTML before each piece of its text. For an empty span it is the whole mark."""
+    after: str = ""
+    weight: float = 0.0
+    """Where one thing is shown for several spans, as a formula is, the heaviest marks it."""
+
+
+class Located(str):
+    """A piece of text that knows where it starts in its source."""
+
+    __slots__ = ("offset",)
+    offset: int
+
+
+def located(text: str, offset: int) -> Located:
+    piece = Located(text)
+    piece.offset = offset
+    return piece
+
+
+class Annotations:
+    """The annotations of one text, which grow with it. It is false while there are none."""
+
+    def __init__(self) -> None:
+        self._spans: list[Annotation] = []
+        self._marks: list[Annotation] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._spans or self._marks)
+
+    def add(self, annotation: Annotation) -> None:
+        is_empty = annotation.start == annotation.end
+        insort(self._marks if is_empty else self._spans, annotation, key=_end)
+
+    def at(self, offset: int) -> Excerpt:
+        """Return the annotations of the text that starts at `offset`."""
+        return Excerpt(self, offset)
+
+    def html(self, text: str, start: int, end: int | None = None) -> str:
+        """Return `text`, which is the source from `start` on, as HTML with its annotations.
+
+        Give `end` if it only stands for the source up to there, as a decoded escape does.
+        """
+        if not self:
+            return escape(text)
+        if end is not None and end - start != len(text):
+            return self.around(escape(text), start, end)
+        pieces, done = [], 0
+        for first, last, span in self.spans(start, start + len(text)):
+            first, last = first - start, last - start
+            pieces += escape(text[done:first]), span.before, escape(text[first:last]), span.after
+            done = last
+        return "".join(pieces) + escape(text[done:])
+
+    def around(self, html: str, start: int, end: int) -> str:
+        """Annotate HTML that stands for all of the source from `start` to `end`."""
+        spans = (span for _, _, span in self.spans(start, end))
+        heaviest = max(spans, key=attrgetter("weight"), default=None) if self and html else None
+        return heaviest.before + html + heaviest.after if heaviest else html
+
+    def spans(self, start: int, end: int) -> Iterator[tuple[int, int, Annotation]]:
+        """Yield each annotation that has text between `start` and `end`, and where that is."""
+        for index in range(bisect_right(self._spans, start, key=_end), len(self._spans)):
+            span = self._spans[index]
+            if max(span.start, start) >= end:
+                return
+            yield max(span.start, start), min(span.end, end), span
+
+    def marks(self, start: int, end: int) -> Iterator[tuple[int, Annotation]]:
+        """Yield each empty span that follows a character between `start` and `end`."""
+        first, last = (bisect_right(self._marks, each, key=_end) for each in (start, end))
+        return ((mark.end, mark) for mark in self._marks[first:last])
+
+
+class Excerpt(Annotations):
+    """The annotations of a text that is made of pieces of another, as a fence in a quote is."""
+
+    def __init__(self, whole: Annotations, offset: int = 0) -> None:
+        self._whole = whole
+        self._starts = [0]  # of each piece, in this text
+        self._offsets = [offset]  # and in the whole
+
+    def __bool__(self) -> bool:
+        return bool(self._whole)
+
+    def add(self, annotation: Annotation) -> None:
+        raise TypeError("annotations are added to the whole text, and not to an excerpt")
+
+    def place(self, start: int, pieces: Iterable[Located]) -> None:
+        """Note that from `start` on this text is `pieces`, whatever was said of it before."""
+        kept = bisect_left(self._starts, start)
+        del self._starts[kept:], self._offsets[kept:]
+        for piece in pieces:
+            self._starts.append(start)
+            self._offsets.append(piece.offset)
+            start += len(piece)
+
+    def spans(self, start: int, end: int) -> Iterator[tuple[int, int, Annotation]]:
+        for first, last, shift in self._pieces(start, end):
+            for span_start, span_end, span in self._whole.spans(first, last):
+                yield span_start - shift, span_end - shift, span
+
+    def marks(self, start: int, end: int) -> Iterator[tuple[int, Annotation]]:
+        for first, last, shift in self._pieces(start, end):
+            for position, mark in self._whole.marks(first, last):
+                yield position - shift, mark
+
+    def _pieces(self, start: int, end: int) -> Iterator[tuple[int, int, int]]:
+        """Yield the stretches of the whole that hold this one, and how much later each is there."""
+        starts = self._starts
+        for index in range(max(bisect_right(starts, start) - 1, 0), bisect_left(starts, end)):
+            shift = self._offsets[index] - starts[index]
+            last = min(end, starts[index + 1]) if index + 1 < len(starts) else end
+            yield max(start, starts[index]) + shift, last + shift, shift
+
+
+UNANNOTATED = Annotations().at(0)
+"""For a text that has no annotations, and can be given none."""
