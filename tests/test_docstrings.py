@@ -11,9 +11,9 @@ from ipystream.display.frames import Frames
 from ipystream.display.scrubber import Scrubber
 from ipystream.display.watch import Watch
 from ipystream.magic import StreamMagics
+from ipystream.model.annotations import Repair
 from ipystream.model.metrics import Metrics
 from ipystream.model.options import OptionArguments
-from ipystream.model.repair import Repair
 from ipystream.recording.player import Replay, shipped_names
 
 # Users are handed these and never make one, so their constructors need no explaining.

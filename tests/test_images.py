@@ -1,7 +1,6 @@
 import pytest
 
-from ipystream.model.images import image_html
-from ipystream.model.markup import sanitize
+from ipystream.model.markup import image_html, sanitize
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(20)
 

@@ -18,10 +18,10 @@ from ipystream.formats.table.json import JsonTableFormat
 from ipystream.formats.table.pipes import PipeTable
 from ipystream.formats.text import TextFormat
 from ipystream.formats.xml import XmlFormat
+from ipystream.model.annotations import Repair
 from ipystream.model.errors import LimitError
 from ipystream.model.frame import Note
 from ipystream.model.options import Options
-from ipystream.model.repair import Repair
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter

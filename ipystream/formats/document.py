@@ -13,11 +13,11 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 from ipystream.formats.repairs import RepairLog, tally
+from ipystream.model.annotations import Repair
 from ipystream.model.blocks import Block
 from ipystream.model.errors import LimitError
 from ipystream.model.frame import Note
 from ipystream.model.options import Options
-from ipystream.model.repair import Repair
 
 
 class PushParser(Protocol):

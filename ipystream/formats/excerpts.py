@@ -11,8 +11,8 @@ from ipystream.formats.document import DocumentFormat
 from ipystream.formats.markdown.block.nodes import Fence, Table
 from ipystream.formats.markdown.outline import Piece
 from ipystream.formats.opening import is_html
+from ipystream.model.annotations import Repair
 from ipystream.model.patterns import pattern
-from ipystream.model.repair import Repair
 
 _LONGEST_SIMPLE_ELEMENT = 2_000
 _DOCUMENT = pattern(

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from operator import attrgetter
 
+from ipystream.model.annotations import Repair
 from ipystream.model.markup import escape
-from ipystream.model.repair import Repair
 
 CUT = "cut short"
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -27,6 +28,21 @@ class Annotation(NamedTuple):
     after: str = ""
     weight: float = 0.0
     """Where one thing is shown for several spans, as a formula is, the heaviest marks it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Repair:
+    """One change that made JSON, XML or a table's rows readable.
+
+    position  where it was made, as an index into `Result.text`
+    message   what was changed
+    """
+
+    position: int
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.message} (at {self.position})"
 
 
 class Located(str):

@@ -1,4 +1,4 @@
-"""Escaping, and the one sanitising policy that stands between every format and every view.
+"""Escaping, images from bytes, and the one sanitising policy between every format and view.
 
 Formats escape model text themselves, so that nothing vanishes. The policy is the second line:
 whatever a format gets wrong, no script, handler, id or foreign address gets through.
@@ -7,6 +7,7 @@ whatever a format gets wrong, no script, handler, id or foreign address gets thr
 from __future__ import annotations
 
 import re
+from base64 import b64encode
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
@@ -47,6 +48,15 @@ _ATTRIBUTES = {
 }
 
 _DATA_IMAGE = r"data:image/(?:png|jpeg|gif|webp|svg\+xml);base64,[A-Za-z0-9+/]+=*"
+
+# How a file of each type begins. The bytes decide, since providers often declare a default.
+_SIGNATURES = {
+    "image/png": rb"\x89PNG\r\n\x1a\n",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a",
+    "image/webp": rb"RIFF....WEBP",
+    "image/svg+xml": rb"(?:\xef\xbb\xbf)?\s*(?:<[?!].{0,4000}?)?<svg[\s>]",
+}
 
 # Without these, a text comes out of the sanitiser as it went in.
 _MORE_THAN_TEXT = pattern("[<>&\0\r\xa0\ufeff\ud800-\udfff]")
@@ -106,3 +116,27 @@ def _checked_address(images: bool, _tag: str, attribute: str, value: str) -> str
     if re.sub(r"[\x00-\x20]", "", value).lower().startswith("data:"):
         return value if attribute == "src" and re.fullmatch(_DATA_IMAGE, value) else None
     return value if images or attribute == "href" else None
+
+
+def image_type(data: bytes) -> str | None:
+    """Return the media type of an image that browsers can show, or `None`."""
+    matches = (name for name, start in _SIGNATURES.items() if re.match(start, data, re.DOTALL))
+    return next(matches, None)
+
+
+def image_html(data: bytes, max_bytes: int, alt: str = "Image") -> str:
+    """Return an `<img>` that the sanitiser keeps, or a remark on why the image is not shown.
+
+    A `data:` address loads nothing. SVG is safe only so: inline, it would load what it names.
+    """
+    media_type = image_type(data)
+    if media_type is None:
+        problem = "it is not PNG, JPEG, GIF, WebP or SVG"
+    elif len(data) > max_bytes:
+        problem = f"it is past max_image_bytes={max_bytes:,}"
+    else:
+        address = f"data:{media_type};base64,{b64encode(data).decode()}"
+        return f'<img src="{address}" alt="{escape(alt)}">'
+    return (
+        f'<span class="ips-limit">An image of {len(data):,} bytes is not shown: {problem}.</span>'
+    )

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, Protocol, TypedDict, get_args
 
-from ipystream.model.pickling import picklable
+from ipystream.model.values import picklable
 
 FormatName = Literal["auto", "markdown", "json", "xml", "table", "text"]
 MarkdownDialect = Literal["chat", "gfm"]

@@ -1,14 +1,15 @@
-"""How a tool's arguments or result, which may be any object, is written as text."""
+"""How a user's own objects, such as a tool's result or an error, are written and pickled."""
 
 from __future__ import annotations
 
 import dataclasses
 import json
+import pickle
 from collections.abc import Mapping
 from typing import Any
 
 from ipystream.model.events import Image
-from ipystream.model.images import image_type
+from ipystream.model.markup import image_type
 
 
 class DataFrameRows(list[Any]):
@@ -74,3 +75,31 @@ def _plain(value: Any) -> Any:
         return {each.name: getattr(value, each.name) for each in dataclasses.fields(value)}
     rows = as_rows(value)
     return str(value) if rows is None else rows
+
+
+def picklable(value: Any, otherwise: Any) -> Any:
+    """Return `value` if it survives pickling, and else `otherwise`."""
+    try:
+        pickle.loads(pickle.dumps(value))
+    except Exception:
+        return otherwise
+    return value
+
+
+def picklable_error(error: BaseException) -> BaseException:
+    """Return the error, or one with the same name and message.
+
+    An SDK's error often holds a connection, or has a constructor that pickle cannot call.
+    """
+    try:
+        if str(pickle.loads(pickle.dumps(error))) == str(error):
+            return error
+    except Exception:
+        pass
+    return _stand_in(type(error).__name__, str(error))
+
+
+def _stand_in(name: str, message: str) -> BaseException:
+    kind = type(name, (Exception,), {"__reduce__": lambda _: (_stand_in, (name, message))})
+    error: BaseException = kind(message)
+    return error

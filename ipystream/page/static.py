@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterable
 from os import PathLike
 from pathlib import Path
 
-from ipystream.model.blocks import Block, to_html
-from ipystream.model.crop import end_sizes
+from ipystream.model.blocks import Block, end_sizes, to_html
 from ipystream.model.frame import Frame, Note
 from ipystream.model.options import Options
 from ipystream.model.roles import Role, tag_editor

@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 from ipystream.hosts import current_host, jupyter, marimo
 from ipystream.hosts.base import Outputs
 from ipystream.hosts.tracebacks import own_frames_hidden
+from ipystream.model.annotations import Repair
 from ipystream.model.events import Citation, Image, ToolCall
 from ipystream.model.frame import Frame, Status
 from ipystream.model.metrics import Metrics
-from ipystream.model.repair import Repair
 from ipystream.page.layout import ContentJoiner
 from ipystream.transcript.parsed import ValueName
 from ipystream.transcript.transcript import Transcript

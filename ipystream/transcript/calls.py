@@ -10,10 +10,9 @@ from ipystream.formats.repairs import counted
 from ipystream.model.blocks import leaf
 from ipystream.model.events import Image, ToolCall, ToolResult
 from ipystream.model.frame import PartFrame, PartKind
-from ipystream.model.images import image_html
+from ipystream.model.markup import image_html
 from ipystream.model.options import FormatName, Options
-from ipystream.model.pickling import picklable
-from ipystream.model.values import as_rows, as_text, is_json
+from ipystream.model.values import as_rows, as_text, is_json, picklable
 from ipystream.transcript.parsed import ParsedText
 from ipystream.transcript.part import Part
 

@@ -9,9 +9,8 @@ from typing import Literal
 from ipystream.formats import create_format
 from ipystream.formats.base import Format
 from ipystream.formats.text import TextFormat
-from ipystream.model.blocks import Block
+from ipystream.model.blocks import Block, end_sizes, omission
 from ipystream.model.buffer import TextBuffer
-from ipystream.model.crop import end_sizes, omission
 from ipystream.model.frame import Note, PartFrame, PartKind
 from ipystream.model.options import FormatName, Options
 from ipystream.transcript.marks import with_marks

@@ -10,7 +10,7 @@ from bisect import bisect
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from ipystream.model.crop import count_fitting, end_sizes, omission
+from ipystream.model.blocks import count_fitting, end_sizes, omission
 from ipystream.model.errors import LimitError
 from ipystream.model.frame import PartFrame
 from ipystream.model.options import Options

@@ -9,14 +9,14 @@ from dataclasses import replace
 from typing import Any
 
 from ipystream.model import events
+from ipystream.model.annotations import Repair
 from ipystream.model.buffer import TextBuffer
 from ipystream.model.ending import Stopped, error_note, error_status, is_cut_short, reason_note
 from ipystream.model.events import Event, ToolCall, ToolResult
 from ipystream.model.frame import Frame, Note, PartFrame, Status
 from ipystream.model.metrics import Metrics
 from ipystream.model.options import Options
-from ipystream.model.pickling import picklable, picklable_error
-from ipystream.model.repair import Repair
+from ipystream.model.values import picklable, picklable_error
 from ipystream.transcript.calls import CallRecord, image_part, result_part
 from ipystream.transcript.marks import mark_for
 from ipystream.transcript.parsed import ParsedText

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ipystream.model.blocks import Block
-from ipystream.model.crop import end_of, omission, split_heading
+from ipystream.model.blocks import Block, end_of, omission, split_heading
 from ipystream.model.roles import tag_editor
 
 _NOTICE = omission(

@@ -8,7 +8,7 @@ from ipystream.formats.json.brackets import BracketIndex
 from ipystream.formats.json.finder import Rank, ValueFinder
 from ipystream.formats.json.listener import JsonListener
 from ipystream.formats.repairs import RepairLog
-from ipystream.model.repair import Repair
+from ipystream.model.annotations import Repair
 
 VISIBLE = re.compile(r"[^\s\ufeff\u200b]")
 _SET_ASIDE = "set aside text that is not JSON"

@@ -7,8 +7,8 @@ from typing import Any
 
 from ipystream.formats import schema
 from ipystream.formats.repairs import CUT, counted
+from ipystream.model.annotations import Repair
 from ipystream.model.options import Options
-from ipystream.model.repair import Repair
 
 
 @dataclass(slots=True)

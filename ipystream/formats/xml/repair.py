@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator
 from ipystream.formats.xml.characters import legal_part
 from ipystream.formats.xml.parser import XmlParser
 from ipystream.formats.xml.writer import XmlWriter
-from ipystream.model.repair import Repair
+from ipystream.model.annotations import Repair
 
 
 class Pieces(list[str]):

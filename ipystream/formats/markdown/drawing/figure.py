@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 from ipystream.formats.repairs import shortened
 from ipystream.model.blocks import Block, leaf
-from ipystream.model.images import image_html
-from ipystream.model.markup import escape
+from ipystream.model.markup import escape, image_html
 from ipystream.model.options import FenceFunction, Options
 from ipystream.model.patterns import pattern
 

@@ -11,7 +11,7 @@ import re
 from collections.abc import Sequence
 from urllib.parse import unquote_to_bytes
 
-from ipystream.model.images import image_html
+from ipystream.model.markup import image_html
 from ipystream.model.patterns import pattern
 
 PLACEHOLDER = pattern("\ufdd0([0-9]{1,9})\ufdd1")  # noncharacters, which are for internal use
