@@ -12,6 +12,10 @@ class View:
 
     is_live = False
     is_visible = False
+    is_patched = False
+    """Whether only changes are sent, so that a page may be large and its folds stay as they are."""
+    next_frame_in: float | None = None
+    """Set by `draw`: the seconds after which it wants another frame, even if nothing arrives."""
 
     def offer_stop(self, stop: Callable[[], None]) -> None:
         """Learn, before the first frame, that the stream can be stopped from outside."""

@@ -43,7 +43,7 @@ class RemotePage:
 class PatchedView(View):
     """A view whose page is changed in place, so that what the reader does to it survives."""
 
-    is_live = is_visible = True
+    is_live = is_visible = is_patched = True
 
     def __init__(self, options: Options) -> None:
         self.stop: Callable[[], None] | None = None
