@@ -7,6 +7,7 @@ from itertools import groupby
 from fuzz.support import pieces_of
 from ipystream import Text
 from ipystream.model.errors import ProviderError
+from ipystream.model.options import Options
 from ipystream.pipeline.decoder import Decoder
 from ipystream.transport.body import Raw
 from tests.support import wire
@@ -36,11 +37,11 @@ SEEDS = [
 
 
 def decoded(pieces: list[bytes], media: str) -> list[object]:
-    decoder, events = Decoder(), []
+    decoder, events = Decoder(Options()), []
     try:
         for place, piece in enumerate(pieces):
             events.extend(decoder.decode(Raw(piece, None if place else media)))
-        events.extend(decoder.close())
+        events.extend(decoder.close(cut=False))
     except ProviderError as error:
         events.append(str(error))
     runs = groupby(events, key=lambda event: isinstance(event, Text))

@@ -1,4 +1,4 @@
-"""Works out which tool call a fragment belongs to.
+"""Works out which tool call a fragment or a result belongs to.
 
 Providers name a call by id, by index, by both or not at all, and some send every call at index 0.
 A fragment starts a new call when nothing is known under its id or index, or when it brings a
@@ -8,23 +8,77 @@ quote it, unless it is missing or was used since the last `Finish`.
 
 from __future__ import annotations
 
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
 
-from ipystream.model.events import ToolCall
+from ipystream.model.events import ToolCall, ToolResult
 
 
+@dataclass(eq=False)
 class _Call:
-    def __init__(self, call_id: str, given_id: str, index: int | None) -> None:
-        self.id = call_id
-        self.given_id = given_id
-        self.index = index
-        self.name = ""
-        self.looks_whole = False
+    id: str
+    speaker: str | None
+    given_id: str = ""
+    index: int | None = None
+    name: str = ""
+    looks_whole: bool = False
+
+    @property
+    def keys(self) -> set[str]:
+        """What a result may quote. A provider that gives calls no id quotes the tool's name."""
+        return {self.id, self.given_id or self.name or self.id}
 
 
-class Calls:
-    def __init__(self, speaker: str | None) -> None:
+class Ledger:
+    """A display's calls that have no result yet, whether an adapter or the user reported them.
+
+    Two speakers may use the same id, and a result may come from a third, which ran the tool. So
+    this is where a result gets its call's id and speaker, which later layers only look up.
+    """
+
+    def __init__(self) -> None:
+        self._waiting: dict[str, list[_Call]] = {}
+
+    def add(self, call: _Call) -> None:
+        for key in call.keys:
+            self._waiting.setdefault(key, []).append(call)
+
+    def knows(self, key: str) -> bool:
+        """Say whether a call or a result has come under the key."""
+        return key in self._waiting
+
+    def awaits(self, key: str) -> bool:
+        return bool(self._waiting.get(key))
+
+    def answer(self, key: str, speaker: str | None) -> _Call | None:
+        """Take out the oldest call under the key, the speaker's own if it has one."""
+        calls = self._waiting.setdefault(key, [])
+        if not calls:
+            return None
+        call = next((call for call in calls if call.speaker == speaker), calls[0])
+        for each in call.keys:
+            self._waiting[each].remove(call)
+        return call
+
+    def attributed(self, event: ToolCall | ToolResult) -> ToolCall | ToolResult:
+        """Return an event that no adapter made, under the id and speaker of its call."""
+        calls, call = self._waiting.get(event.id, []), None
+        if isinstance(event, ToolResult):
+            call = self.answer(event.id, event.speaker)
+        elif all(each.speaker != event.speaker for each in calls):
+            if calls and event.speaker is None and not event.name:
+                call = calls[-1]
+            else:
+                self.add(_Call(event.id, event.speaker))
+        return replace(event, id=call.id, speaker=call.speaker) if call else event
+
+
+class Fragments:
+    """Sorts the fragments in one speaker's response into calls."""
+
+    def __init__(self, ledger: Ledger, speaker: str | None) -> None:
+        self._ledger = ledger
         self._speaker = speaker
         self._serials = count(1)
         self._taken: set[str] = set()
@@ -48,12 +102,14 @@ class Calls:
         """Return the event for one fragment. Only the first that has the name carries it."""
         call = self._continued(index, given_id, name, arguments)
         if call is None or (call.looks_whole and not isinstance(arguments, str)):
-            call = _Call(self._free_id(given_id), given_id, index)
+            call = _Call(self._free_id(given_id), self._speaker, given_id, index)
             self._by_id[given_id] = call
         # A fragment with no index belongs to the latest call.
         self._by_index[index] = self._by_index[None] = call
         new_name = "" if call.name else name
-        call.name = call.name or name
+        if new_name:
+            call.name = new_name
+            self._ledger.add(call)
         if not isinstance(arguments, str):
             call.looks_whole = True
         elif arguments.strip():

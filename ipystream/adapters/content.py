@@ -1,4 +1,4 @@
-"""Content that is a string or a list of typed blocks, as several adapters send it."""
+"""Content that is a string or a list of typed blocks, and the images and files in it."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ from collections.abc import Hashable
 from typing import Any
 
 from ipystream.adapters.fields import first_string, get, integer, items, plain, string
-from ipystream.adapters.media import file_of, image_from, read_file_block
 from ipystream.adapters.response import ResponseState
 from ipystream.model.events import Image
 
@@ -16,6 +15,7 @@ _FILES = ("image", "image_url", "input_image", "audio", "video", "file", "docume
 _TITLES = ("title", "document_title", "filename", "file_name", "name", "file_id")
 # These are for the provider to read back, and mean nothing to a reader.
 _OPAQUE = ("encrypted_", "signature", "search_suggestions", "widget_context_token")
+_FROM_URL_SAFE = str.maketrans("-_", "+/")
 
 
 def read_content(content: object, state: ResponseState) -> None:
@@ -75,7 +75,7 @@ def read_result(key: str, output: object, state: ResponseState, *, is_error: boo
         state.result(key, "\n".join(values), is_error=is_error)
     elif len(values) == 1:
         state.result(key, values[0], is_error=is_error)
-    elif state.stream.awaits_result(key) or not state.stream.knows_call(key):
+    elif state.stream.ledger.awaits(key) or not state.stream.ledger.knows(key):
         state.result(key, values, is_error=is_error)
         for image in (value for value in values if isinstance(value, Image)):
             state.aside(Image(image.data, image.media_type, state.speaker))
@@ -114,3 +114,51 @@ def _block_value(block: object) -> Any:
 def _index(block: object) -> int | str | None:
     index = get(block, "index")
     return index if isinstance(index, int | str) else None
+
+
+class _NamedTypes(set[str]):
+    """Audio comes in many chunks, and is named once."""
+
+
+def read_file(data: object, media_type: str, state: ResponseState, url: str = "") -> None:
+    """Show a file that came as bytes or Base64, or list the address that came in its place."""
+    if image := image_from(data or url, media_type, state.speaker):
+        state.resume()
+        state.aside(image)
+    elif url and not url.startswith("data:"):
+        state.cite(url, "")
+    elif media_type not in state.memo(_NamedTypes):
+        state.resume()
+        state.memo(_NamedTypes).add(media_type)
+        state.notice(f"The answer holds a file ({media_type or 'unknown type'}) that is not shown")
+
+
+def read_file_block(block: object, state: ResponseState) -> None:
+    data, media_type, url = file_of(block)
+    read_file(data, media_type, state, url)
+
+
+def file_of(block: object) -> tuple[object, str, str]:
+    """Return the data, media type and address of a content block, under any provider's names."""
+    source = get(block, "source") or block
+    url = string(block, "image_url", "url") or first_string(source, "image_url", "url", "uri")
+    data = get(source, "base64") or get(source, "data") or get(source, "bytes")
+    if value := string(source, "value"):  # AG-UI
+        data, url = (value, "") if string(source, "type") == "data" else (None, value)
+    media_type = first_string(source, "mime_type", "mimeType", "media_type")
+    return data, media_type or string(block, "type").removeprefix("input_"), url
+
+
+def image_from(data: object, media_type: str, speaker: str | None = None) -> Image | None:
+    """Return the image in bytes, Base64 or a `data:` address, or `None` if there is none."""
+    if isinstance(data, str) and data.startswith("data:"):
+        head, _, data = data.partition(";base64,")
+        media_type = head.removeprefix("data:")
+    if not (data and isinstance(data, str | bytes) and media_type.lower().startswith("image")):
+        return None
+    if isinstance(data, str):
+        data = data.translate(_FROM_URL_SAFE)
+    try:
+        return Image(data, media_type, speaker)  # type: ignore[arg-type]
+    except ValueError:
+        return None

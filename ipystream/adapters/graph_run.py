@@ -12,8 +12,7 @@ from typing import Any
 from ipystream.adapters.failures import provider_error
 from ipystream.adapters.fields import class_names, get, has, items, string
 from ipystream.adapters.frameworks import langchain, langchain_protocol
-from ipystream.adapters.response import ResponseState
-from ipystream.adapters.stream import StreamState
+from ipystream.adapters.response import ResponseState, StreamState
 from ipystream.model.values import as_text
 
 INTERRUPT = "__interrupt__"

@@ -11,16 +11,15 @@ An adapter reports what it reads to a `ResponseState`, which makes the events. I
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
+from dataclasses import replace
+from itertools import count
+from typing import Any, Literal, TypeVar, cast
 
-from ipystream.adapters.calls import Calls
-from ipystream.adapters.positions import Positions
+from ipystream.adapters.calls import Fragments, Ledger
 from ipystream.model import events
+from ipystream.model.buffer import TextBuffer
 from ipystream.model.ending import common_reason
 from ipystream.model.events import Citation, Event, Finish, Reasoning, Text, ToolResult, Usage
-
-if TYPE_CHECKING:
-    from ipystream.adapters.stream import StreamState
 
 _T = TypeVar("_T")
 
@@ -30,7 +29,7 @@ class ResponseState:
         self.stream = stream
         self.speaker = speaker
         self.adapter = ""
-        self.calls = Calls(speaker)
+        self.calls = Fragments(stream.ledger, speaker)
         self._promised = False
         self._last_reason: str | None = "stop"
         self._reset()
@@ -75,6 +74,7 @@ class ResponseState:
             self._id, self._id_is_steady = response_id, response_id == self._id
         self.adapter, self._promised = adapter, promised
         self.is_open |= promised and not is_trailer
+        self.stream.active[self] = None
 
     def begin(self, adapter: str, response_id: str = "", *, promised: bool = True) -> None:
         """Note a chunk that is known to be the first of its response."""
@@ -95,7 +95,7 @@ class ResponseState:
         self._reset()
 
     def abandon(self) -> None:
-        """End a response whose ending has been told another way."""
+        """End the response with no `Finish`, as an error or the user's own one stands for it."""
         self.is_open, self.finished, self.before_end = False, True, None
         self.end()
 
@@ -105,6 +105,7 @@ class ResponseState:
             self.end()
         self.is_open |= self._promised
         self.has_content, self.paused, self.stream.latest = True, "", self
+        self.stream.active[self] = None
 
     def model(self, name: str) -> None:
         if name and name != self._model:
@@ -157,7 +158,6 @@ class ResponseState:
         event = self.calls.add(index, given_id, name, arguments)
         self._section = None
         if event.name:
-            self.stream.expect_result(given_id or name, event)
             self._awaited.update(() if hosted else [event.id])
         self.emit(*self.positions.release(), event)
         return event.id
@@ -168,8 +168,8 @@ class ResponseState:
 
     def result(self, key: str, content: Any, *, is_error: bool = False) -> None:
         """Add a tool's result, once. `key` is the call's id, or its name if it was given none."""
-        is_known = bool(key) and self.stream.knows_call(key)
-        if call := self.stream.answer(key, self.speaker):
+        is_known = bool(key) and self.stream.ledger.knows(key)
+        if call := self.stream.ledger.answer(key, self.speaker):
             self._awaited.discard(call.id)
             self._section = None
             self.emit(ToolResult(call.id, content, is_error, call.speaker))
@@ -190,7 +190,7 @@ class ResponseState:
             self._section = None
             self.emit(*self.positions.release())
         self.emit(event)
-        # Left open, its place on the page would take what this speaker says after the others.
+        # Close this speaker's section, so that its next words show below those of the others.
         if self.speaker is not None and (self.finished or not self.has_content):
             self.emit(Finish(self._last_reason, self.speaker))
 
@@ -234,3 +234,135 @@ class ResponseState:
     def _emit_finish(self, reason: str | None) -> None:
         self._last_reason = reason
         self.emit(Finish(reason, self.speaker))
+
+
+class StreamState:
+    """What the adapters of one display share: its speakers, its calls and its history."""
+
+    def __init__(self) -> None:
+        self.adapter: Any = None
+        """The adapter that read the last chunk."""
+        self.events: list[Event] = []
+        self.ledger = Ledger()
+        self.unnamed = ResponseState(self, None)
+        self.latest = self.unnamed
+        """The state of whoever spoke last."""
+        self.active: dict[ResponseState, None] = {}
+        """The speakers heard from since everyone's response last ended, in order."""
+        self.keeps_history = True
+        self._history_form: object = None
+        self._speakers: dict[str | None, ResponseState] = {None: self.unnamed}
+        self._claims: dict[Hashable, ResponseState] = {}
+        self._claimed: set[str | None] = set()
+        self._memos: dict[type, object] = {}
+
+    def take(self) -> list[Event]:
+        """Return the events made since the last call."""
+        made, self.events = self.events, []
+        return made
+
+    def memo(self, kind: type[_T]) -> _T:
+        """Return the one instance of `kind` that lasts as long as the display."""
+        if kind not in self._memos:
+            self._memos[kind] = kind()
+        return cast("_T", self._memos[kind])
+
+    def speaker(self, name: str | None) -> ResponseState:
+        name = name or None
+        if name not in self._speakers:
+            self._speakers[name] = ResponseState(self, name)
+        self.active[self._speakers[name]] = None
+        return self._speakers[name]
+
+    def claim(self, key: Hashable, name: str) -> ResponseState:
+        """Return the state for one of several tasks that may run at once under the same name."""
+        if key not in self._claims:
+            names = (f"{name} ({number})" if number > 1 else name for number in count(1))
+            self._claims[key] = self.speaker(next(n for n in names if n not in self._claimed))
+            self._claimed.add(self._claims[key].speaker)
+        return self._claims[key]
+
+    def claimed(self, key: Hashable) -> ResponseState | None:
+        return self._claims.get(key)
+
+    def release(self, key: Hashable) -> None:
+        if state := self._claims.pop(key, None):
+            self._claimed.discard(state.speaker)
+
+    def add_history(self, form: object, messages: list[Any]) -> None:
+        if self._history_form not in (None, form):
+            self.rule_out_history("it holds answers from several APIs, whose messages differ")
+        self._history_form = form
+        if self.keeps_history:
+            self.events.extend(map(events.HistoryItem, messages))
+
+    def rule_out_history(self, problem: str) -> None:
+        if self.keeps_history:
+            self.keeps_history = False
+            self.events.append(events.HistoryItem(problem=problem))
+
+    def end(self) -> None:
+        for state in self._take_active():
+            state.end()
+
+    def abandon(self) -> None:
+        for state in self._take_active():
+            state.abandon()
+
+    def _take_active(self) -> list[ResponseState]:
+        """The unnamed speaker comes last, as its finish ends everyone's."""
+        active, self.active = self.active, {}
+        return [*(state for state in reversed(active) if state is not self.unnamed), self.unnamed]
+
+
+class Positions:
+    """Turns a provider's position of a citation into a distance from the end of the text so far.
+
+    Providers count from the start of a part, which is one block of a response's text.
+    """
+
+    def __init__(self) -> None:
+        self._text = TextBuffer()
+        self._starts: dict[Hashable, int] = {}
+        self._seen: set[tuple[Citation, int | None]] = set()
+        self._held: list[Citation] = []
+        self._held_part: Hashable = None
+
+    def write(self, separator: str, text: str, part: Hashable) -> list[Citation]:
+        """Note more text, and return the citations that go before it."""
+        due = self.release() if self._held and part != self._held_part else []
+        self._starts.setdefault(part, self._text.size + len(separator))
+        self._text.append(separator + text)
+        return due
+
+    def text(self, part: Hashable = None) -> str:
+        """Return the text from the start of the part on."""
+        return self._text.read()[self._starts.get(part, self._text.size) :]
+
+    def whole_text(self) -> str:
+        return self._text.read()
+
+    def place(self, citation: Citation, end: int | None, part: Hashable) -> list[Citation]:
+        """Return the citation with its offset, unless it is a repeat."""
+        # Some servers send 0 for a position that they do not know.
+        return self._at(
+            citation, self._starts[part] + end if end and part in self._starts else None
+        )
+
+    def hold(self, citation: Citation, part: Hashable) -> list[Citation]:
+        """Keep a citation of a whole part until its end, and return those of the part before."""
+        due = self.release() if part != self._held_part else []
+        self._held.append(citation)
+        self._held_part = part
+        return due
+
+    def release(self) -> list[Citation]:
+        held, self._held = self._held, []
+        return [placed for citation in held for placed in self._at(citation, self._text.size)]
+
+    def _at(self, citation: Citation, position: int | None) -> list[Citation]:
+        if (citation, position) in self._seen:
+            return []
+        self._seen.add((citation, position))
+        offset = None if position is None else max(0, self._text.size - position)
+        return [replace(citation, offset=offset)]

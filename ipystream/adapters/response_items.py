@@ -9,9 +9,8 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from ipystream.adapters.content import read_result, readable
+from ipystream.adapters.content import read_file, read_result, readable
 from ipystream.adapters.fields import first_string, get, items, plain, string
-from ipystream.adapters.media import read_file
 from ipystream.adapters.response import ResponseState
 
 _OTHER_CALLS = ("mcp_approval_request", "mcp_list_tools", "program")

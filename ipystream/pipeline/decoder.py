@@ -1,19 +1,36 @@
-"""Chunks in, events out."""
+"""Turns a display's chunks into events.
+
+    chunk -> the user's `adapter=` -> snapshots -> a raw stream's messages -> a client's adapter
+
+The chunks may come from several responses and providers.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import is_dataclass
 from itertools import islice
 from types import GeneratorType
 from typing import Any
 
-from ipystream.adapters import read_chunk
+from ipystream.adapters import adapter_of, read_chunk
 from ipystream.adapters.failures import is_failure, provider_error, reports_error
 from ipystream.adapters.fields import string
-from ipystream.adapters.stream import StreamState
+from ipystream.adapters.response import StreamState
 from ipystream.model.errors import ProviderError
-from ipystream.model.events import Event, Finish, HistoryItem, Image, Text, ToolCall, ToolResult
+from ipystream.model.events import (
+    Event,
+    Finish,
+    HistoryItem,
+    Image,
+    Text,
+    Token,
+    ToolCall,
+    ToolResult,
+)
+from ipystream.model.options import Options
+from ipystream.model.values import as_text
+from ipystream.pipeline.snapshots import Snapshots
 from ipystream.transport.body import Body, Bytes, Raw
 from ipystream.transport.sse import Message
 
@@ -21,15 +38,14 @@ _KEEP_ALIVES = ("ping", "keepalive")
 
 
 class Decoder:
-    """Reads one display's chunks, which may come from several responses and providers.
-
-    `own_adapter` is the user's `adapter=`, which sees each chunk first.
-    """
-
-    def __init__(self, own_adapter: Callable[[Any], object] | None = None) -> None:
-        self.has_refused = False
-        """Whether the last chunk was of an unknown type, and none of it was read."""
-        self._own_adapter = own_adapter
+    def __init__(self, options: Options) -> None:
+        self.refusal: TypeError | None = None
+        """The error for the last chunk of an unknown type, if none of that chunk was read."""
+        self._own_adapter = options.adapter
+        self._snapshots = Snapshots() if options.snapshots else None
+        self._converts = bool(options.adapter or options.snapshots)
+        # Whether dicts and models are a table's records. The first such chunk decides.
+        self._are_records: bool | None = None if _may_be_table(options) else False
         self._state = StreamState()
         self._own_kinds: set[type] = set()  # of the events that no adapter made
         self._has_history = False
@@ -38,93 +54,124 @@ class Decoder:
         self._body_is_providers = False
 
     @property
-    def holds_text(self) -> bool:
-        """Whether a `str` must pass through here: the first, or one that would overtake a body."""
-        return self._body is not None or Text not in self._own_kinds
+    def model(self) -> Any:
+        """The last snapshot, if it is a Pydantic model."""
+        return self._snapshots.model if self._snapshots else None
+
+    @property
+    def passes_text(self) -> bool:
+        """Whether the next `str` would only become a `Text`, and so need not come through here."""
+        return not self._converts and self._body is None and Text in self._own_kinds
 
     def decode(self, chunk: object) -> Iterator[Event]:
         """Yield the chunk's events. An error in it is raised after the events before it."""
-        self.has_refused = False
         try:
-            adapted = self._adapted(chunk)
-            for each in adapted:
-                if not (yield from self._decode(each)):
-                    self.has_refused = len(adapted) == 1
-                    raise self._unknown(each)
+            chunks = self._adapted(chunk)
+            for each in chunks:
+                if not self._read(each):
+                    error = self._unknown(each)
+                    self.refusal = error if len(chunks) == 1 else None
+                    raise error
         except ProviderError:
             # The error is the ending: no missing finish or rest of the body is left to report.
             self._body = None
             self._state.abandon()
-            yield from self._state.take()
             raise
+        finally:
+            yield from self._state.take()
 
-    def close(self) -> Iterator[Event]:
+    def close(self, *, cut: bool) -> Iterator[Event]:
         """Yield what is held, and `Finish(None)` if a response ended without its finish event."""
-        yield from self._end_body()
-        self._state.end()
-        if self._own_kinds & {ToolCall, ToolResult, Image}:
-            self._state.rule_out_history("it holds tool events or images that no provider sent")
-        elif Text in self._own_kinds and (self._has_history or self._state.adapter):
-            self._state.rule_out_history("it mixes a provider's answer with other text")
-        yield from self._state.take()
+        try:
+            self._end_body()
+            self._state.end()
+            if self._own_kinds & {ToolCall, ToolResult, Image}:
+                self._state.rule_out_history("it holds tool events or images that no provider sent")
+            elif Text in self._own_kinds and (self._has_history or self._state.adapter):
+                self._state.rule_out_history("it mixes a provider's answer with other text")
+        finally:
+            yield from self._state.take()
+        yield from self._snapshots.close(cut=cut) if self._snapshots else ()
 
-    def _adapted(self, chunk: object) -> Sequence[object]:
-        """Return what the user's adapter makes of a chunk."""
+    def _adapted(self, chunk: object) -> list[object]:
         if isinstance(chunk, Raw) and chunk.opens:
             self._is_http_body = chunk.opens != "unknown"
-        if self._own_adapter is None or (isinstance(chunk, Raw) and self._is_http_body):
-            return (chunk,)  # the adapter gets such a body's messages instead
+        if not self._converts or (isinstance(chunk, Raw) and self._is_http_body):
+            return [chunk]  # of such a body, the messages are converted instead
         given = chunk.data if isinstance(chunk, Raw) else chunk
-        made = self._own_adapter(given)
-        return (chunk,) if made is given and made is not None else _as_list(made)
+        made = self._converted(given)
+        # A piece of a raw stream that comes back unchanged is still one.
+        return [chunk] if len(made) == 1 and made[0] is given else made
 
-    def _decode(self, chunk: object) -> Generator[Event, None, bool]:
-        """Yield the chunk's events, and return whether its type is known."""
+    def _converted(self, chunk: object) -> list[object]:
+        """Return what `adapter=` and `snapshots=` make of a chunk."""
+        chunks = [chunk]
+        if self._own_adapter:
+            made = self._own_adapter(chunk)
+            chunks = list(made) if isinstance(made, list | GeneratorType) else [made]
+        if self._snapshots:
+            return [each for one in chunks for each in self._snapshots.read(one)]
+        return chunks
+
+    def _read(self, chunk: object) -> bool:
+        """Read a chunk, and say whether its type is known."""
         if isinstance(chunk, Raw | Bytes):
             data, media = chunk if isinstance(chunk, Raw) else (chunk, None)
             if media or self._body is None:
-                yield from self._end_body()
+                self._end_body()
                 self._body = Body(media or "unknown")
-            yield from self._read_body(self._body.feed(data))
+            self._read_body(self._body.feed(data))
             return True
         if self._body is not None:
-            if isinstance(chunk, str) and not chunk:  # between two events, from iter_lines()
+            # `iter_lines()` yields an empty string between two events.
+            if chunk is None or (isinstance(chunk, str) and not chunk):
                 return True
-            yield from self._end_body()
-        return (yield from self._read_object(chunk))
+            self._end_body()
+        return self._read_object(chunk)
 
-    def _read_object(self, chunk: object) -> Generator[Event, None, bool]:
+    def _read_object(self, chunk: object) -> bool:
         if isinstance(chunk, str):
-            yield from self._read_own(Text(str(chunk)))
+            self._read_own(Text(str(chunk)))
         elif isinstance(chunk, Event):
-            yield from self._read_own(chunk)
-        else:
-            return (yield from self._read_provider(chunk)) or self._is_empty(chunk)
+            self._read_own(chunk)
+        elif self._is_record(chunk):
+            self._read_own(Text(as_text(chunk) + "\n"))
+        elif chunk is not None:  # `delta.content` is None in a chunk with no text
+            return self._read_provider(chunk) or self._is_empty(chunk)
         return True
 
-    def _read_own(self, event: Event) -> Iterator[Event]:
+    def _is_record(self, chunk: object) -> bool:
+        if self._are_records is False or not _has_fields(chunk):
+            return False
+        if self._are_records is None:
+            self._are_records = adapter_of(chunk) is None
+        return self._are_records
+
+    def _read_own(self, event: Event) -> None:
         """Pass on an event that no adapter made."""
+        state = self._state
         if isinstance(event, Finish):
-            if self._state.unnamed.is_open and not event.speaker:
-                self._state.rule_out_history("a response was ended before its own finish event")
-            (self._state.speaker(event.speaker) if event.speaker else self._state).abandon()
-            yield from self._state.take()
+            if state.unnamed.is_open and not event.speaker:
+                state.rule_out_history("a response was ended before its own finish event")
+            (state.speaker(event.speaker) if event.speaker else state).abandon()
         elif isinstance(event, HistoryItem):  # from a recording, in which it tells what came before
             self._has_history, self._own_kinds = True, set()
-        elif not isinstance(event, Text) or event.text:
+        elif isinstance(event, Text | Token):
+            self._own_kinds.update([Text] if event.text else [])
+        else:
             self._own_kinds.add(type(event))
         if isinstance(event, ToolCall) and not event.id:
-            calls = self._state.speaker(event.speaker).calls
-            event = calls.add(None, "", event.name, event.arguments)
-        yield event
+            event = state.speaker(event.speaker).calls.add(None, "", event.name, event.arguments)
+        elif isinstance(event, ToolCall | ToolResult):
+            event = state.ledger.attributed(event)
+        state.events.append(event)
 
-    def _read_provider(self, chunk: object) -> Generator[Event, None, bool]:
-        """Yield the chunk's events, and return whether it had a provider's shape."""
+    def _read_provider(self, chunk: object) -> bool:
+        """Read a chunk, and say whether it had a provider's shape."""
         is_known = read_chunk(chunk, self._state.unnamed)
         is_inside = self._state.unnamed.is_open or self._body_is_providers
         if not is_known and (is_failure(chunk) or (is_inside and reports_error(chunk))):
             raise provider_error(chunk)
-        yield from self._state.take()
         return is_known
 
     def _is_empty(self, chunk: object) -> bool:
@@ -133,32 +180,30 @@ class Decoder:
         is_bare = bool(kind) and isinstance(chunk, dict) and len(chunk) == 1
         return kind in _KEEP_ALIVES or (is_bare and self._state.unnamed.is_open)
 
-    def _end_body(self) -> Iterator[Event]:
+    def _end_body(self) -> None:
         body, self._body = self._body, None
         if body is not None:
-            yield from self._read_body(body.close())
+            self._read_body(body.close())
         self._body_is_providers = False
 
-    def _read_body(self, pieces: Iterable[str | Message]) -> Iterator[Event]:
+    def _read_body(self, pieces: Iterable[str | Message]) -> None:
         for piece in pieces:
             if isinstance(piece, str):
-                yield from self._read_own(Text(piece))
+                self._read_own(Text(piece))
             elif piece.kind == "done":
                 self._state.end()
-                yield from self._state.take()
             elif piece.event == "error":
                 raise provider_error(piece.value or piece.text)
-            elif self._own_adapter and self._is_http_body and piece.kind in ("json", "data"):
-                value = piece.value if piece.kind == "json" else piece.text
-                for each in _as_list(self._own_adapter(value)):
-                    if not (yield from self._read_object(each)):
+            elif self._converts and self._is_http_body and piece.kind in ("json", "data"):
+                for each in self._converted(piece.value if piece.kind == "json" else piece.text):
+                    if not self._read_object(each):
                         raise self._unknown(each)
-            elif (yield from self._read_provider(piece.value)):
+            elif self._read_provider(piece.value):
                 self._body_is_providers = True
             else:
-                yield from self._read_unknown(piece)
+                self._read_unknown(piece)
 
-    def _read_unknown(self, message: Message) -> Iterator[Event]:
+    def _read_unknown(self, message: Message) -> None:
         """Inside a provider's response, this is one of its own events. Elsewhere it is content."""
         if self._body_is_providers and message.kind == "damaged":
             # Not quoted: it would be a fragment of text that no filter could judge.
@@ -166,7 +211,7 @@ class Decoder:
         if self._body_is_providers and (self._state.unnamed.is_open or message.kind == "cut"):
             return
         if message.event not in _KEEP_ALIVES and not self._is_empty(message.value):
-            yield from self._read_own(Text(message.text + "\n" * (message.kind == "json")))
+            self._read_own(Text(message.text + "\n" * (message.kind == "json")))
 
     def _unknown(self, chunk: object) -> TypeError:
         if self._own_adapter:
@@ -174,29 +219,27 @@ class Decoder:
                 f"adapter= gave a chunk of type {_describe(chunk)}: it must give None, text,"
                 " an ipystream event, a known client's chunk, or a list of them"
             )
-        return TypeError(
+        message = (
             f"cannot stream a chunk of type {_describe(chunk)}: a chunk is str, bytes, an ipystream"
             " event, or what an LLM client's stream yields. To read it, pass adapter=, a function"
             " that turns such a chunk into text or events"
-            + ". If each chunk is the whole value so far, pass snapshots=True"
-            * _is_value(chunk)
         )
+        if _has_fields(chunk) or isinstance(chunk, list):
+            message += ". If each chunk is the whole value so far, pass snapshots=True"
+        return TypeError(message)
 
 
-def _as_list(made: object) -> Sequence[object]:
-    chunks = list(made) if isinstance(made, list | GeneratorType) else [made]
-    return [chunk for chunk in chunks if chunk is not None]
+def _may_be_table(options: Options) -> bool:
+    return options.format == "table" or (options.format == "auto" and options.schema is not None)
 
 
-def _is_value(chunk: object) -> bool:
-    return isinstance(chunk, Mapping | list) or hasattr(chunk, "model_dump") or is_dataclass(chunk)
+def _has_fields(chunk: object) -> bool:
+    return isinstance(chunk, Mapping) or hasattr(chunk, "model_dump") or is_dataclass(chunk)
 
 
 def _describe(chunk: object) -> str:
     """Name a chunk's shape, and none of its content."""
-    is_mapping = isinstance(chunk, Mapping)
+    noun = "keys" if isinstance(chunk, Mapping) else "fields"
     fields = chunk if isinstance(chunk, Mapping) else getattr(chunk, "__dict__", ())
     names = [name for name in islice(fields, 8) if not str(name).startswith("_")]
-    return type(chunk).__name__ + f" with the {'keys' if is_mapping else 'fields'} {names}" * bool(
-        names
-    )
+    return type(chunk).__name__ + (f" with the {noun} {names}" if names else "")

@@ -8,7 +8,7 @@ A clean event has passed the user's filters, and holds no control character or r
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -29,9 +29,8 @@ from ipystream.model.events import (
 from ipystream.model.metrics import Metrics
 from ipystream.model.options import Options
 from ipystream.model.values import as_image, as_text
-from ipystream.pipeline.callers import Callers
 from ipystream.pipeline.chain import FilteredNames, filter_label, masks_among, run_all
-from ipystream.pipeline.intake import Intake
+from ipystream.pipeline.decoder import Decoder
 from ipystream.pipeline.speaker import SpeakerStages
 
 _COMMON_REASONS = (None, "stop", "tool_calls", "length", "content_filter", "refusal")
@@ -48,25 +47,27 @@ class Pipeline:
     def __init__(self, options: Options, emit: Callable[[Event], None] | None) -> None:
         self.metrics = Metrics(model=options.model)
         self.raw = TextBuffer()
-        self.refusal: TypeError | None = None
-        """The error for the last chunk of an unknown type. Nothing of that chunk was taken."""
         self._options = options
-        self.intake = Intake(options)
+        self.decoder = self.intake = Decoder(options)
         self._show = emit
         self._record: Callable[[Event], None] | None = None
         self._masks = masks_among(options.filters)
         self._stored_ids = FilteredNames(self._masks)
         self._stored_speakers = FilteredNames(options.filters)
-        self._callers = Callers()
         self._speakers: dict[str | None, SpeakerStages] = {}
+        self._unended: dict[str | None, SpeakerStages] = {}  # those used since their last finish
         self._retractable: Counter[str | None] = Counter()  # characters, by speaker
         self._retractable_thoughts: Counter[str | None] = Counter()
         self._writing: set[str | None] = set()  # the speakers whose response is open
         self._queue: list[str] = []
         self._queue_speaker: str | None = None
-        self._may_queue = self.intake.passes_text and not options.filters
+        self._may_queue = not options.filters
         self._is_amid_text = False  # a `str` would only go on with the text in the queue
         self._empty_chunks = 0
+
+    @property
+    def refusal(self) -> TypeError | None:
+        return self.decoder.refusal
 
     def record_to(self, write: Callable[[Event], None]) -> None:
         """Give `write` the events to store.
@@ -93,10 +94,10 @@ class Pipeline:
 
     def feed(self, chunk: object) -> None:
         before, self._is_amid_text = self.metrics.characters, False
-        for event in self._decode(chunk):
+        for event in self.decoder.decode(chunk):
             self._take(event)
         is_unnamed = None in self._writing and self._queue_speaker is None
-        self._is_amid_text = self._may_queue and is_unnamed and not self.intake.decoder.holds_text
+        self._is_amid_text = self._may_queue and is_unnamed and self.decoder.passes_text
         self.metrics.chunks += 1
         # A source of only keep-alives would never reach `max_chars`.
         self._empty_chunks = 0 if self.metrics.characters > before else self._empty_chunks + 1
@@ -115,7 +116,7 @@ class Pipeline:
     def close(self, *, cut: bool) -> None:
         """Let out all that is held. `cut` says that the stream stopped early."""
         try:
-            for event in self.intake.close(cut=cut):
+            for event in self.decoder.close(cut=cut):
                 self._take(event)
             self.catch_up()
         except BaseException:
@@ -130,13 +131,6 @@ class Pipeline:
     def label(self, text: str) -> str:
         """Filter a short text that is shown outside any part, such as a name or an error."""
         return filter_label(self._options.filters, text)
-
-    def _decode(self, chunk: object) -> Iterator[Event]:
-        try:
-            yield from self.intake.read(chunk)
-        except TypeError as error:
-            self.refusal = error if self.intake.decoder.has_refused else None
-            raise
 
     def _take(self, event: Event) -> None:
         if self._record and not self._options.filters:
@@ -177,7 +171,7 @@ class Pipeline:
             case events.Unshown(text, speaker):
                 self._within_limit(text, self._stages(speaker).write_unshown)
             case ToolCall() | ToolResult():
-                self._clean_tool(self._callers.attributed(event))
+                self._clean_tool(event)
             case Finish(reason, speaker):
                 try:
                     self._end_responses(speaker, cut=is_cut_short(reason))
@@ -245,10 +239,11 @@ class Pipeline:
             self._speakers[speaker] = SpeakerStages(
                 speaker, self._options, self.metrics, self._emit
             )
-        return self._speakers[speaker]
+        return self._unended.setdefault(speaker, self._speakers[speaker])
 
     def _end_responses(self, speaker: str | None, *, cut: bool) -> None:
         """End one speaker's response, or everyone's, even if a filter fails in one of them."""
-        self._writing = set() if speaker is None else self._writing - {speaker}
-        ending = self._speakers.values() if speaker is None else [self._stages(speaker)]
+        names = [*self._unended, *self._writing] if speaker is None else [speaker]
+        self._writing.difference_update(names)
+        ending = [self._unended.pop(name) for name in names if name in self._unended]
         run_all(partial(stages.end_response, cut=cut) for stages in ending)

@@ -5,9 +5,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from ipystream import Finish, Reasoning, Renderer, Text, ToolCall, ToolResult
+from ipystream import Finish, Reasoning, Renderer, Text, ToolCall, ToolResult, display_stream
 from ipystream.model.errors import ProviderError
 from ipystream.model.events import Usage
+from ipystream.model.options import Options
 from ipystream.pipeline.decoder import Decoder
 from tests.support import wire
 from tests.support.wire import chat_chunk, gemini_chunk
@@ -21,9 +22,9 @@ def result_of(chunks):
 
 
 def events_of(chunks, kind=Text | Reasoning | ToolCall | ToolResult | Finish):
-    decoder = Decoder()
+    decoder = Decoder(Options())
     events = [event for chunk in chunks for event in decoder.decode(chunk)]
-    return [event for event in [*events, *decoder.close()] if isinstance(event, kind)]
+    return [event for event in [*events, *decoder.close(cut=False)] if isinstance(event, kind)]
 
 
 @pytest.mark.parametrize(
@@ -78,7 +79,9 @@ def test_only_the_first_choice_is_read():
 
 
 def test_text_in_the_same_chunk_as_an_error_comes_first():
-    events = Decoder().decode({**chat_chunk("error", content="a"), "error": {"message": "Gone"}})
+    events = Decoder(Options()).decode(
+        {**chat_chunk("error", content="a"), "error": {"message": "Gone"}}
+    )
 
     assert [next(events), next(events)] == [Usage(wire.MODEL), Text("a")]
     with pytest.raises(ProviderError, match="Gone"):
@@ -216,7 +219,6 @@ def test_unknown_events_of_a_known_api_are_skipped(api):
     ("chunk", "name"),
     [
         (42, "int"),
-        (None, "NoneType"),
         ([], "list"),
         ({"type": "x"}, r"dict with the keys \['type'\]"),
     ],
@@ -230,3 +232,28 @@ def test_bytes_may_be_cut_anywhere_or_be_invalid():
     chunks = [b"a\xc3", bytearray(b"\xa9\xff"), memoryview(b"z\xe2\x82")]
 
     assert "".join(event.text for event in events_of(chunks)) == "aé\ufffdz\ufffd"
+
+
+@pytest.mark.parametrize(
+    ("chunks", "options"),
+    [
+        ([None, "Low ", None, "water.", None], {}),
+        ([b"Low ", None, b"water."], {}),
+        (["Low ", None, "Low water."], {"snapshots": True}),
+        ([chat_chunk(content="Low "), None, chat_chunk("stop", content="water.")], {}),
+    ],
+)
+def test_none_among_the_chunks_is_skipped(chunks, options):
+    result = display_stream(iter(chunks), view="none", **options)
+
+    assert (result.text, result.status) == ("Low water.", "complete")
+
+
+def test_a_result_joins_its_call_whoever_reported_either():
+    message = {"type": "tool", "tool_call_id": "a", "content": "4", "response_metadata": {}}
+    call = {"index": 0, "id": "b", "function": {"name": "g", "arguments": "{}"}}
+    chunks = [ToolCall("a", "f", {}, "ann"), message, chat_chunk("tool_calls", tool_calls=[call])]
+
+    result = display_stream([*chunks, ToolResult("b", "5", speaker="runner")], view="none")
+
+    assert [(c.speaker, c.result) for c in result.tool_calls] == [("ann", "4"), (None, "5")]

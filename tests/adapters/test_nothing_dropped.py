@@ -6,6 +6,7 @@ import pytest
 
 from ipystream import Citation, Image, display_stream
 from ipystream.model.errors import ProviderError
+from ipystream.model.options import Options
 from ipystream.pipeline.decoder import Decoder
 from tests.support import other_wires, wire
 from tests.support.page_text import page_text
@@ -153,7 +154,7 @@ def test_a_citation_is_marked_once_after_its_passage(api):
 
 def test_sources_that_every_chunk_repeats_are_passed_on_once_in_their_order():
     extras = {"citations": [OTHER_URL, URL], "search_results": [SOURCE]}
-    decoder = Decoder()
+    decoder = Decoder(Options())
 
     events = [e for chunk in wire.chat("stop") for e in decoder.decode({**chunk, **extras})]
 

@@ -1,7 +1,7 @@
 """Every kind of event, through the fixture that version 2 was first written as."""
 
 import math
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from pathlib import Path
 
 from ipystream import display_stream, record, replay
@@ -42,9 +42,11 @@ def described(items):
 
 
 def test_the_fixture_and_a_new_recording_both_hold_every_field(tmp_path):
+    assert described(replay(FIXTURE, math.inf)) == described(EVENTS)
     list(record(EVENTS, tmp_path / "new.jsonl"))
-    for path in (FIXTURE, tmp_path / "new.jsonl"):
-        assert described(replay(path, math.inf)) == described(EVENTS)
+    # A result is now stored under the speaker of its call.
+    named = [replace(e, speaker="planner") if type(e) is events.ToolResult else e for e in EVENTS]
+    assert described(replay(tmp_path / "new.jsonl", math.inf)) == described(named)
 
 
 def test_the_fixture_plays():

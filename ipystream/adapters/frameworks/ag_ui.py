@@ -6,8 +6,7 @@ from ipystream.adapters.content import read_result
 from ipystream.adapters.failures import provider_error
 from ipystream.adapters.fields import either_case as field
 from ipystream.adapters.fields import first_string, get, integer, items, string, word
-from ipystream.adapters.response import ResponseState
-from ipystream.adapters.stream import StreamState
+from ipystream.adapters.response import ResponseState, StreamState
 from ipystream.model.events import Usage
 
 _OWN = ("TEXT_MESSAGE_", "TOOL_CALL_", "REASONING_", "THINKING_", "SUBAGENT_", "RUN_")
@@ -99,10 +98,10 @@ def _read_snapshot(chunk: object, state: ResponseState) -> None:
             writers[key] = None
             state.text("" if text in state.positions.whole_text() else text, section=key)
             for call in items(field(message, "tool_calls")):
-                if not state.stream.knows_call(string(call, "id")):
+                if not state.stream.ledger.knows(string(call, "id")):
                     name, arguments = (string(call, "function", n) for n in ("name", "arguments"))
                     state.call(None, string(call, "id"), name, arguments)
-        elif state.stream.awaits_result(call_id := _text(message, "tool_call_id")):
+        elif state.stream.ledger.awaits(call_id := _text(message, "tool_call_id")):
             error = string(message, "error")
             read_result(call_id, error or get(message, "content"), state, is_error=bool(error))
 

@@ -5,8 +5,7 @@ from __future__ import annotations
 from ipystream.adapters import graph_run as run
 from ipystream.adapters.fields import class_names, get, has, items, string
 from ipystream.adapters.frameworks import langgraph
-from ipystream.adapters.response import ResponseState
-from ipystream.adapters.stream import StreamState
+from ipystream.adapters.response import ResponseState, StreamState
 
 
 class _Runs:
@@ -67,7 +66,7 @@ def _read_tool(kind: str, chunk: object, state: ResponseState) -> None:
     given, output = inputs.pop(run_id, None), get(data, "output")
     call_id = string(output, "tool_call_id") or string(data, "tool_call_id") or run_id
     is_command = "Command" in class_names(output, "langgraph")
-    if not (is_command or state.stream.knows_call(call_id)):  # no model asked for it
+    if not (is_command or state.stream.ledger.knows(call_id)):  # no model asked for it
         state.call(None, call_id, string(chunk, "name"), given or {}, hosted=True)
         state.finish("stop")
     if kind == "on_tool_error":

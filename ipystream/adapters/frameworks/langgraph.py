@@ -17,8 +17,7 @@ from ipystream.adapters.fields import (
 )
 from ipystream.adapters.frameworks import langchain
 from ipystream.adapters.graph_run import GraphRun
-from ipystream.adapters.response import ResponseState
-from ipystream.adapters.stream import StreamState
+from ipystream.adapters.response import ResponseState, StreamState
 
 _MODES = ("messages", "updates", "values", "custom", "tools", "tasks", "checkpoints", "debug")
 _TOOL_EVENTS = ("tool-started", "tool-output-delta", "tool-finished", "tool-error")
@@ -176,7 +175,7 @@ def _read_task(task: object, path: list[str], stream: StreamState) -> None:
 def _read_tool(event: object, speaker: str, stream: StreamState) -> None:
     kind, call_id = string(event, "event"), string(event, "tool_call_id")
     state = stream.speaker(speaker or "tools")
-    if kind == "tool-started" and not stream.awaits_result(call_id):
+    if kind == "tool-started" and not stream.ledger.awaits(call_id):
         state.call(None, call_id, string(event, "tool_name"), get(event, "input") or {})
         state.finish("stop")
     elif kind == "tool-finished":

@@ -94,13 +94,13 @@ def _read_output(output: object, state: ResponseState) -> None:
         state.text(string(output, "response", "content"))
     for call in items(output, "tool_calls"):
         # The last output lists every call of the run again.
-        if not state.stream.knows_call(string(call, "tool_id")):
+        if not state.stream.ledger.knows(string(call, "tool_id")):
             _read_call(call, state)
     state.finish(reason)
 
 
 def _read_call(call: object, state: ResponseState) -> None:
-    if not state.stream.awaits_result(call_id := string(call, "tool_id")):
+    if not state.stream.ledger.awaits(call_id := string(call, "tool_id")):
         is_alone = state.finished
         state.call(None, call_id, string(call, "tool_name"), get(call, "tool_kwargs") or {})
         state.finish("stop" if is_alone else "")

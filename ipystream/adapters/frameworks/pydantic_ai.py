@@ -6,9 +6,8 @@ from collections import Counter
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
-from ipystream.adapters.content import source_of
+from ipystream.adapters.content import read_file, source_of
 from ipystream.adapters.fields import class_names, first_string, get, integer, items, string
-from ipystream.adapters.media import read_file
 from ipystream.adapters.response import ResponseState
 from ipystream.model.events import Usage
 

@@ -52,7 +52,7 @@ def read(chunk: object, state: ResponseState) -> None:
             state.resume()
             call_id, arguments = string(chunk, "id"), get(chunk, "arguments")
             state.memo(_Step).calls.append(call_id)
-            if not state.stream.awaits_result(call_id):
+            if not state.stream.ledger.awaits(call_id):
                 key = "code" if string(chunk, "name") == "python_interpreter" else "input"
                 arguments = {key: arguments} if isinstance(arguments, str) else arguments
                 state.call(None, call_id, string(chunk, "name"), arguments or {})
@@ -102,7 +102,7 @@ def _end_step(chunk: object, state: ResponseState) -> None:
     if not step.is_streamed:
         state.text(string(chunk, "plan") or string(chunk, "model_output"))
         _read_usage(chunk, state)
-    unanswered = list(filter(state.stream.awaits_result, step.calls))
+    unanswered = list(filter(state.stream.ledger.awaits, step.calls))
     for call_id in unanswered:
         state.result(call_id, str(error or get(chunk, "observations") or ""), is_error=bool(error))
     if error and not unanswered:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ipystream.adapters.content import read_result
+from ipystream.adapters.content import read_file, read_result
 from ipystream.adapters.fields import class_names, get, has, integer, items, string
-from ipystream.adapters.media import read_file
 from ipystream.adapters.response import ResponseState
 from ipystream.model.errors import ProviderError
 

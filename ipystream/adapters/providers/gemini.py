@@ -63,7 +63,7 @@ def _read_automatic_results(chunk: object, state: ResponseState) -> None:
     last = history[-1] if history else None
     responses = filter(None, (get(part, "function_response") for part in items(last, "parts")))
     keys = [string(each, "id") or string(each, "name") for each in responses]
-    if any(map(state.stream.awaits_result, keys)):
+    if any(map(state.stream.ledger.awaits, keys)):
         for part in items(last, "parts"):
             parts.read_response(part, state)
         state.stream.add_history(__name__, [parts.as_message(last)])

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from ipystream.adapters.content import read_result, readable, source_of
+from ipystream.adapters.content import read_file_block, read_result, readable, source_of
 from ipystream.adapters.failures import provider_error
 from ipystream.adapters.fields import first_string, get, has, integer, items, plain, present, string
 from ipystream.adapters.gemini_parts import characters, total
-from ipystream.adapters.media import read_file_block
 from ipystream.adapters.response import ResponseState
 from ipystream.model.errors import ProviderError
 

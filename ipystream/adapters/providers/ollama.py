@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from ipystream.adapters.content import read_file
 from ipystream.adapters.deltas import joined, merge
 from ipystream.adapters.failures import provider_error, reports_error
 from ipystream.adapters.fields import class_names, get, has, integer, items, plain, string
-from ipystream.adapters.media import read_file
 from ipystream.adapters.response import ResponseState
 
 
