@@ -17,9 +17,11 @@ class DataFrameRows(list[Any]):
 
 
 def as_text(value: Any) -> str:
-    """Return a `str` as it is, and anything else as JSON."""
+    """Return a `str` as it is, an exception with its type, and anything else as JSON."""
     if isinstance(value, str):
         return value
+    if isinstance(value, BaseException):
+        return f"{type(value).__name__}: {value}".removesuffix(": ")
     try:
         return json.dumps(value, ensure_ascii=False, default=_plain)
     except (TypeError, ValueError):  # odd keys, or a cycle
@@ -31,7 +33,7 @@ def as_text(value: Any) -> str:
 def is_json(value: Any) -> bool:
     """Say whether `as_text` gives JSON: for text, that it holds an object or an array."""
     if not isinstance(value, str):
-        return True
+        return not isinstance(value, BaseException)
     try:
         return isinstance(json.loads(value), dict | list)
     except (ValueError, RecursionError):
@@ -73,6 +75,8 @@ def _plain(value: Any) -> Any:
         return dict(value)
     if dataclasses.is_dataclass(value) and not isinstance(value, type | Image):
         return {each.name: getattr(value, each.name) for each in dataclasses.fields(value)}
+    if isinstance(value, BaseException):
+        return as_text(value)
     rows = as_rows(value)
     return str(value) if rows is None else rows
 

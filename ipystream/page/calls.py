@@ -18,6 +18,7 @@ _BRIEF_CHARS = 100
 _SHORTEST_TIME = 0.05  # in seconds; less than this says nothing about the tool
 _RESULT = Block('<div class="ips-label">Result</div>')
 _ERROR = Block('<div class="ips-label">Error</div>')
+_EMPTY = Block('<div class="ips-status ips-is-info">The tool returned no text.</div>')
 # Stands for the result of a call that had none when its stream ended.
 _NO_RESULT = PartFrame("tool_result")
 _MARKS = {"running": "…", "called": "→", "done": "✓", "failed": "✗"}
@@ -54,8 +55,9 @@ def row(part: PartFrame) -> Block:
     if call:
         body.append(chrome.scrolling(chrome.with_notes(call), settled=call.finished))
     if result:
-        body += [_ERROR if result.is_error else _RESULT]
-        body.append(chrome.scrolling(chrome.with_notes(result)))
+        has_content = result.caption or result.read_text().strip()
+        body.append(_ERROR if result.is_error else _RESULT)
+        body.append(chrome.scrolling(chrome.with_notes(result)) if has_content else _EMPTY)
     is_streaming = not part.finished and len(arguments) > _BRIEF_CHARS
     # A warning, such as that the arguments were cut or repaired, must not be folded away.
     has_warning = any(note.level != "info" for note in part.notes)
@@ -66,8 +68,9 @@ def row(part: PartFrame) -> Block:
 
 def _outcome(result: PartFrame) -> str:
     text = result.caption or _brief(result.read_text())
-    text = f"Failed: {text}".removesuffix(": ") if result.is_error else text
-    return text and f"→ {text}"
+    if result.is_error:
+        return f"→ Failed: {text}".removesuffix(": ")
+    return f"→ {text or '(empty)'}"
 
 
 def _time(seconds: float | None) -> str:

@@ -120,7 +120,7 @@ def _stored_content(content: Any) -> dict[str, Any]:
 
 
 def _stored_value(value: Any) -> Any:
-    return value if isinstance(value, str | int | None) else json.loads(as_text(value))
+    return value if isinstance(value, str | int | None) else json.loads(as_text([value]))[0]
 
 
 def _line(value: dict[str, Any]) -> bytes:
