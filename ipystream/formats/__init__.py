@@ -5,19 +5,22 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ipystream.formats.base import Format
+from ipystream.model.annotations import UNANNOTATED, Annotations
 from ipystream.model.options import FormatName, Options
 
 
-def create_format(name: FormatName, options: Options) -> Format:
+def create_format(
+    name: FormatName, options: Options, annotations: Annotations = UNANNOTATED
+) -> Format:
     """Return a new format, ready to be fed."""
     if name == "json":
         from ipystream.formats.json import JsonFormat
 
-        return JsonFormat(options)
+        return JsonFormat(options, annotations)
     if name == "xml":
         from ipystream.formats.xml import XmlFormat
 
-        return XmlFormat(options)
+        return XmlFormat(options, annotations)
     if name == "text":
         from ipystream.formats.text import TextFormat
 
@@ -25,5 +28,5 @@ def create_format(name: FormatName, options: Options) -> Format:
     from ipystream.formats.auto import AutoFormat
 
     if name == "table":
-        return AutoFormat(replace(options, format="table"))
-    return AutoFormat(options, only="markdown" if name == "markdown" else None)
+        return AutoFormat(replace(options, format="table"), annotations)
+    return AutoFormat(options, annotations, only="markdown" if name == "markdown" else None)

@@ -13,6 +13,7 @@ from ipystream.formats.base import Format
 from ipystream.formats.detect import Kind, detect, detect_after_colon, detect_amid_prose
 from ipystream.formats.schema import wants_table
 from ipystream.formats.structured import data_format
+from ipystream.model.annotations import Annotations
 from ipystream.model.blocks import Block
 from ipystream.model.frame import Note
 from ipystream.model.options import Options
@@ -37,7 +38,10 @@ class Segment(NamedTuple):
 class AutoFormat:
     """With `only`, the whole answer is of that kind."""
 
-    def __init__(self, options: Options, only: Kind | None = None) -> None:
+    def __init__(
+        self, options: Options, annotations: Annotations, only: Kind | None = None
+    ) -> None:
+        self._annotations = annotations
         self.segments: list[Segment] = []
         self.is_cut = False
         self._options = options
@@ -172,20 +176,20 @@ class AutoFormat:
                 self._extent = extents.DocumentExtent(kind, self._options)
 
     def _create(self, kind: Kind) -> Format:
-        options = self._options
+        options, annotations = self._options, self._annotations.at(self._position)
         if kind in ("json", "xml"):
-            return data_format(kind, options)
+            return data_format(kind, options, annotations)
         if kind == "html":
             from ipystream.formats.markdown.drawing.fence import CodeFormat
 
-            return CodeFormat("html", options)
+            return CodeFormat("html", options, annotations)
         from ipystream.formats.markdown import MarkdownFormat
 
         if kind == "csv":
             from ipystream.formats.table.csv import CsvFormat
 
             return CsvFormat(options, prose=MarkdownFormat(options))
-        return MarkdownFormat(options)
+        return MarkdownFormat(options, annotations)
 
 
 def _merged(notes: dict[str, Note], more: Sequence[Note]) -> dict[str, Note]:

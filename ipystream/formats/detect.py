@@ -1,17 +1,29 @@
-"""Tells from the start of a line whether data begins there.
+"""Tells from a bounded look ahead whether a bracket opens JSON, or a tag opens XML.
 
-Each function returns `None` until it has seen enough, and its answer never changes after that.
+Each function returns `None` until it has seen enough. Its answer never changes when more text
+follows, which is why chunking cannot change it.
 """
 
 from __future__ import annotations
 
 import re
+from enum import Enum, auto
 from typing import Literal
 
-from ipystream.formats.opening import LOOK_AHEAD, Confidence, classify_json, classify_xml
 from ipystream.model.patterns import pattern
 
 Kind = Literal["markdown", "json", "xml", "html", "csv"]
+
+LOOK_AHEAD = 64
+_XML_LOOK_AHEAD = 120
+_MOST_CITATIONS = 4  # in a row, as in "[1][2] Smith"
+
+
+class Confidence(Enum):
+    NO = auto()
+    WEAK = auto()  # could be data, but reads as a part of a sentence: "[1, 2] are the roots"
+    CLEAR = auto()
+
 
 _PAGE_STARTS = ("<!doctype html", "<html>", "<html ", "<html\n")
 # Amid prose, only the usual shapes of data count: a quoted key, or an array laid out in lines.
@@ -78,3 +90,160 @@ def is_html_page(head: str) -> bool:
 
 def _kind(kind: Kind, confidence: Confidence | None) -> Kind | None:
     return None if confidence is None else kind if confidence is Confidence.CLEAR else "markdown"
+
+
+_OPEN_STRING = r"""(?:"(?:[^"\\]|\\.)*|'[^'\n]*|[“‘][^”’\n]*)"""
+_STRING = r"""(?:"(?:[^"\\]|\\.)*"|'[^'\n]*'|[“‘][^”’\n]*[”’])"""
+_LITERALS = ("true", "false", "null", "True", "False", "None", "NaN", "Infinity", "-Infinity")
+_FIRST_MEMBER = pattern(
+    rf"""\{{(?:\s*(?:{_STRING}\s*:|//|/\*)
+        |[^\S\n]*\n\s*(?:\#|[\w$-]+\s*:)
+        |\s*[\w$-]+\s*:\s*(?:["'“‘\[{{]|(?:[-\d.]+|{"|".join(_LITERALS)})\s*[,}}\n]))""",
+    flags=re.VERBOSE,
+)
+_PART_OF_MEMBER = pattern(
+    rf"\{{\s*(?:(?P<quoted>{_OPEN_STRING}\\?|{_STRING}\s*|)|/|[\w$-]+\s*(?::\s*[-\w.]*\s*)?)\Z"
+)
+_TOKEN = pattern(
+    rf"""(?P<gap>[^\S\n]+|,)|(?P<line>\n)|(?P<string>{_STRING})|(?P<cut>{_OPEN_STRING}\\?\Z)
+        |(?P<empty>\{{\s*\}})|(?P<object>\{{)|(?P<open>\[)|(?P<close>\])
+        |(?P<comment>//|\#\s|/\*)|(?P<word>[-+.\w]+|.)""",
+    flags=re.VERBOSE,
+)
+_NUMBER = pattern(r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
+
+
+def classify_json(text: str, start: int, *, ended: bool) -> Confidence | None:
+    """Classify the `{` or `[` at `start`."""
+    window = text[start : start + LOOK_AHEAD]
+    final = ended or len(window) == LOOK_AHEAD
+    depth = values = 0
+    items: list[str] = []
+    for token in _TOKEN.finditer(window):
+        kind = token.lastgroup
+        if kind == "object":
+            return _classify_object(window, token.start(), final)
+        if kind in ("line", "comment") and items:
+            return Confidence.CLEAR
+        if items and not depth and kind not in ("gap", "open", "empty"):
+            return _classify_in_sentence(items, token[0])
+        if kind == "word" and not _is_scalar(token[0], whole=token.end() < len(window)):
+            return Confidence.NO
+        depth += (kind == "open") - (kind == "close")
+        values += not depth and kind in ("close", "empty")
+        if values > _MOST_CITATIONS:
+            return Confidence.CLEAR
+        if kind in ("string", "word", "empty") or (kind == "close" and not items):
+            items.append(token[0])
+    return Confidence.CLEAR if final else None
+
+
+def _classify_object(window: str, start: int, final: bool) -> Confidence | None:
+    if _FIRST_MEMBER.match(window, start):
+        return Confidence.CLEAR
+    part = _PART_OF_MEMBER.match(window, start)
+    if part and not final:
+        return None
+    return (
+        Confidence.CLEAR
+        if part and (part["quoted"] is not None or ":" in part[0])
+        else Confidence.NO
+    )
+
+
+def _classify_in_sentence(items: list[str], following: str) -> Confidence:
+    is_link = following == "("
+    is_mark = len(items) == 1 and items[0][0] not in "\"'"  # "[1]", "[ ]"
+    return Confidence.NO if is_link or is_mark else Confidence.WEAK
+
+
+def _is_scalar(word: str, *, whole: bool) -> bool:
+    if whole:
+        return word in _LITERALS or bool(_NUMBER.fullmatch(word))
+    starts_literal = any(literal.startswith(word) for literal in _LITERALS)
+    return starts_literal or word in "/#" or bool(_NUMBER.fullmatch(word + "0"))
+
+
+# Tags that lead an answer written in Markdown. <a> counts only with an address.
+_HTML = """
+    abbr b big blockquote br caption center cite code col colgroup dd del details div dl dt em
+    figcaption figure font h1 h2 h3 h4 h5 h6 hr i iframe img ins kbd li mark ol p pre q s samp
+    script small span strike strong style sub summary sup table tbody td tfoot th thead tr tt u ul
+"""
+_HTML_TAGS = frozenset(_HTML.split())
+_NAME = r"[^\W\d][\w.-]*(?::[^\W\d][\w.-]*)?"
+_MARKUP = pattern(
+    rf"""(?P<prolog><\?xml|<!doctype|<!\[cdata\[)|(?P<comment><!--.*?-->|<\?.*?\?>)
+        |<(?P<slash>/?)(?P<name>{_NAME})(?P<rest>\s[^<>=]*=|(?:\s[^<>=]*)?/?>)
+        |(?P<cut><(?:[!?].*|/?(?:[^\W\d][\w.:-]*(?:\s[^<>]*|/)?)?)\Z)
+        |(?P<text>\S)""",
+    flags=re.VERBOSE | re.DOTALL | re.IGNORECASE,
+)
+_MARKDOWN_MARKS = pattern(
+    r"\*\*\S|`[^`]+`|(?<![\w*])\*\w[^*]*\*|\$[^\s$][^$]*(?<=\S)\$(?!\d)|"
+    r"\\[(\[]|\\boxed|\]\(http|^(?:[-*]|#+|1\.) ",
+    flags=re.MULTILINE,
+)
+
+
+def is_html(name: str, attributes: str) -> bool:
+    """Say whether a start tag is more likely formatting than data."""
+    if name.lower() == "a":
+        return any(word in attributes.lower() for word in ("href", "name", "target"))
+    return name.lower() in _HTML_TAGS and "xmlns" not in attributes
+
+
+def classify_xml(text: str, *, ended: bool) -> Confidence | None:
+    """Classify a text that starts with `<`."""
+    window = text[:_XML_LOOK_AHEAD]
+    final = ended or len(window) == _XML_LOOK_AHEAD
+    position, in_html = 0, False
+    while token := _MARKUP.search(window, position):
+        position = token.end()
+        if token["prolog"]:
+            return Confidence.CLEAR
+        if token["text"] or token["slash"]:
+            return Confidence.NO
+        # <summary> is HTML only inside <details>.
+        if token["name"] == "summary" and not in_html:
+            return _classify_element(window, token, final)
+        if token["name"] and not is_html(token["name"], token["rest"]):
+            return Confidence.CLEAR if in_html else _classify_element(window, token, final)
+        in_html |= bool(token["name"])
+        if token["cut"]:
+            break
+        if token["name"] and token["rest"].endswith("="):
+            position = window.find(">", position) + 1 or len(window)
+    return Confidence.NO if final else None
+
+
+def _classify_element(window: str, start: re.Match[str], final: bool) -> Confidence | None:
+    """Tell a document from a tag that only wraps prose, or that a sentence starts with."""
+    if start["rest"].endswith(("=", "/>")):
+        return Confidence.CLEAR
+    has_text = False
+    for token in _MARKUP.finditer(window, start.end()):
+        if token["cut"]:
+            break
+        if token["slash"] and token["name"].lower() == start["name"].lower():
+            content = window[start.end() : token.start()]
+            return _classify_after_element(content, window[token.end() :], final)
+        if token["text"]:
+            has_text = True
+        elif not has_text or (token["slash"] and not is_html(token["name"], "href")):
+            return Confidence.CLEAR
+    if not final:
+        return None
+    return Confidence.NO if has_text else Confidence.CLEAR
+
+
+def _classify_after_element(content: str, rest: str, final: bool) -> Confidence | None:
+    if _MARKDOWN_MARKS.search(content):  # it only wraps an answer, unless it has siblings
+        following = rest.lstrip()[:1]
+        if not following and not final:
+            return None
+        return Confidence.CLEAR if following == "<" else Confidence.NO
+    following = rest.lstrip(" \t\xa0")[:1]
+    if not following and not final:
+        return None
+    return Confidence.CLEAR if following in ("", "\n", "<") else Confidence.WEAK

@@ -2,7 +2,8 @@
 
 A format only collects text. It is parsed for the value when that is read, and for the display
 when that is drawn, so neither pays for the other. A push parser must guess where input is broken.
-If it had to, the finished text is read once more, whole, and that reading stands.
+If it had to, the finished text is read once more, whole. That reading stands, and it is recorded,
+so that the page, the value and the rows are all made from it.
 """
 
 from __future__ import annotations
@@ -10,14 +11,46 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 from ipystream.formats.repairs import RepairLog, tally
-from ipystream.model.annotations import Repair
+from ipystream.model.annotations import UNANNOTATED, Annotations, Repair
 from ipystream.model.blocks import Block
 from ipystream.model.errors import LimitError
 from ipystream.model.frame import Note
 from ipystream.model.options import Options
+
+_FREE_CHARS = 2_000
+_CREDIT_PER_CHAR = 8
+
+
+class Backlog:
+    """Keeps an unfinished token, and rations attempts to read it so that their cost is linear.
+
+    A short token may always be tried again. A long one is tried only as often as the arrival of
+    new text pays for. `offset` is the place in the whole text of what `take` last returned.
+    """
+
+    def __init__(self) -> None:
+        self.offset = 0
+        self._pieces: list[str] = []
+        self._debt = 0
+
+    def add(self, text: str) -> bool:
+        """Add text, and say whether another attempt to read is paid for."""
+        self._pieces.append(text)
+        self._debt -= _CREDIT_PER_CHAR * len(text)
+        return self._debt <= _FREE_CHARS
+
+    def take(self) -> str:
+        return "".join(self._pieces)
+
+    def keep(self, text: str, start: int) -> None:
+        """Put back `text[start:]`, the part of what was taken that is still unread."""
+        self.offset += start
+        self._debt = len(text) - start
+        self._pieces = [text[start:]]
 
 
 class PushParser(Protocol):
@@ -39,36 +72,59 @@ class Drawer(Protocol):
 
 P = TypeVar("P", bound=PushParser)
 L = TypeVar("L")
+T = TypeVar("T")
 
 
-class Source:
-    """The text so far, in the pieces that it came in."""
+class Recording(Generic[P]):
+    """A reading of a whole text. It stands in for a listener, and keeps the calls for real ones."""
 
-    def __init__(self) -> None:
+    def __init__(self, create: Callable[[Any], P], text: str) -> None:
+        self._calls: list[tuple[str, tuple[Any, ...], dict[str, Any]]] = []
+        self.parser = create(self)
+        self.parser.feed(text)
+        self.parser.close()
+
+    def __getattr__(self, name: str) -> Callable[..., None]:
+        return lambda *values, **named: self._calls.append((name, values, named))
+
+    def replay(self, listener: T) -> T:
+        for name, values, named in self._calls:
+            getattr(listener, name)(*values, **named)
+        return listener
+
+
+class Source(Generic[P]):
+    """The text so far, in the pieces that it came in, and the two ways to parse it."""
+
+    def __init__(self, parse: Callable[[Any], P], reread: Callable[[P, str], Recording[P]]) -> None:
         self.pieces: list[str] = []
         self.closed = False
+        self.parse = parse
+        self.broken: P | None = None  # a parser that has read all the text, and repaired it
+        self._reread = reread
+
+    @cached_property
+    def recording(self) -> Recording[P]:
+        assert self.broken
+        text = "".join(self.pieces)
+        if self.broken.log.guessed:
+            return self._reread(self.broken, text)
+        return Recording(self.parse, text)
 
 
 class Reading(Generic[P, L]):
-    """One parser and its listener, brought up to date on demand.
+    """One listener and the parser that tells it of the text, brought up to date on demand."""
 
-    `parse(listener, hindsight)` makes the parser. For a second reading, `hindsight` is the first
-    parser and the whole text.
-    """
-
-    def __init__(
-        self,
-        source: Source,
-        listen: Callable[[], L],
-        parse: Callable[[L, tuple[P, str] | None], P],
-    ) -> None:
+    def __init__(self, source: Source[P], listen: Callable[[], L]) -> None:
         self._source = source
         self._listen = listen
-        self._parse = parse
         self._listener = listen()
-        self._parser = parse(self._listener, None)
         self._pieces_read = 0
         self._closed = False
+        if source.broken:
+            self._replay()
+        else:
+            self._parser = source.parse(self._listener)
 
     def parser(self) -> P:
         self._catch_up()
@@ -79,21 +135,25 @@ class Reading(Generic[P, L]):
         return self._listener
 
     def _catch_up(self) -> None:
-        pieces = self._source.pieces
-        if self._pieces_read < len(pieces):
-            unread, self._pieces_read = pieces[self._pieces_read :], len(pieces)
-            self._parser.feed("".join(unread))
-        if self._source.closed and not self._closed:
+        if self._closed:
+            return
+        source, parser = self._source, self._parser
+        if self._pieces_read < len(source.pieces):
+            unread, self._pieces_read = source.pieces[self._pieces_read :], len(source.pieces)
+            parser.feed("".join(unread))
+        if source.closed:
             self._closed = True
-            self._parser.close()
-            if self._parser.log.guessed:
-                self._read_again("".join(pieces))
+            parser.close()
+            if parser.log.guessed or parser.log.faults or parser.log.cuts:
+                source.broken = parser
+            if parser.log.guessed:
+                self._listener = self._listen()
+                self._replay()
 
-    def _read_again(self, text: str) -> None:
-        self._listener = self._listen()
-        self._parser = self._parse(self._listener, (self._parser, text))
-        self._parser.feed(text)
-        self._parser.close()
+    def _replay(self) -> None:
+        recording = self._source.recording
+        self._parser, self._closed = recording.parser, True
+        recording.replay(self._listener)
 
 
 class DocumentFormat(ABC, Generic[P, L]):
@@ -101,17 +161,31 @@ class DocumentFormat(ABC, Generic[P, L]):
 
     name: ClassVar[str]
 
-    def __init__(self, options: Options, *, embedded: bool = False) -> None:
+    def __init__(
+        self, options: Options, annotations: Annotations = UNANNOTATED, *, embedded: bool = False
+    ) -> None:
+        self._options = options
+        self._annotations = annotations
         self._max_depth = options.max_depth
         self._embedded = embedded
-        self._source = Source()
-        self._building: Reading[P, L] = Reading(self._source, self._builder, self._parser)
-        self._drawing = Reading(self._source, self._drawer, self._parser)
+        self._source = Source(self._parser, self._reread)
         self._values: list[Any] | None = None
         self._blocks: Sequence[Block] | None = None
         self._is_cut = False
         self._tallied: tuple[RepairLog | None, int] = None, 0
         self._messages: Counter[str] = Counter()
+
+    def reading(self, listen: Callable[[], T]) -> Reading[P, T]:
+        """Return a reading of the text for the listener that `listen` makes."""
+        return Reading(self._source, listen)
+
+    @cached_property
+    def _building(self) -> Reading[P, L]:
+        return self.reading(self._builder)
+
+    @cached_property
+    def _drawing(self) -> Reading[P, Drawer]:
+        return self.reading(self._drawer)
 
     def feed(self, text: str) -> None:
         self._source.pieces.append(text)
@@ -154,23 +228,31 @@ class DocumentFormat(ABC, Generic[P, L]):
     def is_open(self) -> bool:
         return self._building.parser().is_open
 
-    def value(self) -> Any:
-        """Return the value so far, or a list if there are several."""
+    def values(self) -> list[Any]:
+        """Return the top-level values so far."""
         if self._building.parser().too_deep:
             raise LimitError(f"the {self.name}'s nesting", "max_depth", self._max_depth)
         if self._values is None:
             self._values = self._snapshot()
-        if not self._values:
+        return self._values
+
+    def value(self) -> Any:
+        """Return the value so far, or a list if there are several."""
+        if not (values := self.values()):
             raise ValueError(
                 f"the answer holds no {self.name}" + " yet" * (not self._source.closed)
             )
-        return self._values if len(self._values) > 1 else self._values[0]
+        return values if len(values) > 1 else values[0]
 
     def repairs(self) -> list[Repair]:
         return self._building.parser().log.in_order() if self.found else []
 
     @abstractmethod
-    def _parser(self, listener: Any, hindsight: tuple[P, str] | None) -> P: ...
+    def _parser(self, listener: Any) -> P: ...
+
+    @abstractmethod
+    def _reread(self, first: P, text: str) -> Recording[P]:
+        """Read the whole text with hindsight, after the parser `first` had to guess."""
 
     @abstractmethod
     def _builder(self) -> L: ...

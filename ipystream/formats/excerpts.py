@@ -7,10 +7,10 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from typing import Any, Generic, Protocol, TypeVar
 
+from ipystream.formats.detect import is_html
 from ipystream.formats.document import DocumentFormat
 from ipystream.formats.markdown.block.nodes import Fence, Table
 from ipystream.formats.markdown.outline import Piece
-from ipystream.formats.opening import is_html
 from ipystream.model.annotations import Repair
 from ipystream.model.patterns import pattern
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 from ipystream.formats.base import Format
 from ipystream.formats.fences import DELIMITERS
 from ipystream.formats.schema import wants_table
+from ipystream.model.annotations import UNANNOTATED, Annotations
 from ipystream.model.options import Options
 
 
-def data_format(content: str, options: Options) -> Format:
+def data_format(content: str, options: Options, annotations: Annotations = UNANNOTATED) -> Format:
     """Each parser is imported when it is first used, since most answers need none."""
     if content in DELIMITERS:
         from ipystream.formats.table.csv import CsvFormat
@@ -17,8 +18,12 @@ def data_format(content: str, options: Options) -> Format:
     if content == "xml":
         from ipystream.formats.xml import XmlFormat
 
-        return XmlFormat(options)
+        return XmlFormat(options, annotations)
     from ipystream.formats.json import JsonFormat
     from ipystream.formats.table.json import JsonTableFormat
 
-    return JsonTableFormat(options) if wants_table(options) else JsonFormat(options)
+    return (
+        JsonTableFormat(options, annotations)
+        if wants_table(options)
+        else JsonFormat(options, annotations)
+    )

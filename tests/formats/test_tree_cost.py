@@ -6,7 +6,7 @@ import re
 import pytest
 
 from ipystream.formats import create_format
-from ipystream.formats.backlog import Backlog
+from ipystream.formats.document import Backlog
 from ipystream.model import blocks
 from ipystream.model.options import Options
 from tests.support.chunks import in_pieces

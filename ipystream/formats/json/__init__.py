@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from bisect import bisect_right
+from functools import partial
 from typing import Any
 
-from ipystream.formats.document import DocumentFormat, Drawer
+from ipystream.formats.document import DocumentFormat, Drawer, Recording
 from ipystream.formats.json import fallback
 from ipystream.formats.json.brackets import BracketIndex
 from ipystream.formats.json.drawer import JsonDrawer
@@ -25,22 +26,19 @@ class JsonFormat(DocumentFormat[JsonParser, ValueBuilder]):
         """Return where each value of the finished text starts and ends."""
         return self._building.parser().spans
 
-    def _parser(
-        self, listener: JsonListener, hindsight: tuple[JsonParser, str] | None
-    ) -> JsonParser:
-        index = None
-        if hindsight:
-            _, text = hindsight
-            is_small = len(text) <= fallback.MOST_CHARS
-            index = BracketIndex(text, self._second_readings(text) if is_small else None)
+    def _parser(self, listener: JsonListener, index: BracketIndex | None = None) -> JsonParser:
         return JsonParser(listener, self._max_depth, embedded=self._embedded, index=index)
 
-    def _second_readings(self, text: str) -> dict[int, fallback.Reading]:
+    def _reread(self, first: JsonParser, text: str) -> Recording[JsonParser]:
+        ours = Recording(partial(self._parser, index=BracketIndex(text)), text)
+        if len(text) <= fallback.MOST_CHARS and (
+            theirs := self._second_readings(ours.parser, text)
+        ):
+            return Recording(partial(self._parser, index=BracketIndex(text, theirs)), text)
+        return ours
+
+    def _second_readings(self, ours: JsonParser, text: str) -> dict[int, fallback.Reading]:
         """Ask json-repair about each value of which even hindsight loses a part."""
-        index = BracketIndex(text)
-        ours = JsonParser(JsonListener(), self._max_depth, embedded=self._embedded, index=index)
-        ours.feed(text)
-        ours.close()
         spans = ours.spans[: -1 if ours.log.cuts else None]  # it would hide that one was cut
         starts = [start for start, _ in ours.spans]
         lossy = {bisect_right(starts, position) - 1 for position in ours.log.losses}

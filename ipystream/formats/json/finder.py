@@ -9,9 +9,9 @@ from __future__ import annotations
 import re
 from enum import IntEnum
 
+from ipystream.formats.detect import Confidence, classify_json
 from ipystream.formats.fences import content_of
 from ipystream.formats.json import words
-from ipystream.formats.opening import Confidence, classify_json
 
 _THOUGHTS = "think|thinking|thought|reasoning|reflection|scratchpad"
 _LANDMARK = re.compile(

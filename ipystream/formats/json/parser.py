@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import re
 
-from ipystream.formats.backlog import Backlog
+from ipystream.formats.document import Backlog
 from ipystream.formats.json import brackets, escapes, fallback, strings, words
 from ipystream.formats.json.finder import starts_member
 from ipystream.formats.json.listener import JsonListener

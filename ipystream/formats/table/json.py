@@ -28,10 +28,6 @@ _MOST_REMARKS = 3
 class JsonTableFormat(JsonFormat):
     """JSON, with its value and its repairs, drawn as a table."""
 
-    def __init__(self, options: Options, *, embedded: bool = False) -> None:
-        self._options = options
-        super().__init__(options, embedded=embedded)
-
     @property
     def records(self) -> Records:
         builder = self._building.listener()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ipystream.formats.document import DocumentFormat
+from ipystream.formats.document import DocumentFormat, Recording
 from ipystream.formats.xml.drawer import XmlDrawer
 from ipystream.formats.xml.listener import XmlListener
 from ipystream.formats.xml.parser import XmlParser
@@ -17,9 +17,11 @@ class XmlFormat(DocumentFormat[XmlParser, XmlWriter]):
 
     name = "XML"
 
-    def _parser(self, listener: XmlListener, hindsight: tuple[XmlParser, str] | None) -> XmlParser:
-        first = hindsight[0] if hindsight else None
+    def _parser(self, listener: XmlListener, first: XmlParser | None = None) -> XmlParser:
         return XmlParser(listener, self._max_depth, embedded=self._embedded, first_reading=first)
+
+    def _reread(self, first: XmlParser, text: str) -> Recording[XmlParser]:
+        return Recording(lambda listener: self._parser(listener, first), text)
 
     def _builder(self) -> XmlWriter:
         return XmlWriter()

@@ -13,7 +13,7 @@ import sys
 from collections.abc import Callable
 from functools import cache
 
-from ipystream.formats.backlog import Backlog
+from ipystream.formats.document import Backlog
 from ipystream.formats.repairs import RepairLog, quoted
 from ipystream.formats.xml import characters, closers, sections
 from ipystream.formats.xml.characters import ILLEGAL, OWN_ENTITY
