@@ -46,7 +46,7 @@ def as_rows(value: Any) -> DataFrameRows | None:
         return value if isinstance(value, DataFrameRows) else None
     if hasattr(value, "to_dicts"):
         return DataFrameRows(value.to_dicts())
-    has_labels = any(value.index.names) or value.index.dtype.kind not in "iu"
+    has_labels = any(value.index.names) or list(value.index) != list(range(len(value)))
     frame = value.reset_index(allow_duplicates=True) if has_labels else value
     names = [str(name) for name in frame.columns]
     # A dict would keep only one of two columns with the same name.

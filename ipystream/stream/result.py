@@ -80,7 +80,7 @@ class Result:
 
     @property
     def parsed(self) -> Any:
-        """`json` validated against `schema=`. Raises `ValueError` if it does not fit.
+        """`json` validated against `schema=`. Raises `ValueError` if it does not fit, or was cut.
 
         If the chunks were Pydantic models, read with `snapshots=True`, it is the last of them.
         Filters don't change that model.
@@ -97,7 +97,7 @@ class Result:
         return list(self._value("rows"))
 
     def to_pandas(self) -> Any:
-        """Return `rows` as a DataFrame. This needs pandas."""
+        """Return `rows` as a DataFrame, with every value as it is there. This needs pandas."""
         return data_frame(self.rows)
 
     def code(self, language: str | None = None) -> list[str]:
@@ -217,9 +217,26 @@ class Result:
         return self._read(self._transcript.frame)
 
 
-def data_frame(rows: list[dict[str, Any]]) -> Any:
+def data_frame(rows: list[dict[str, Any]], index: Any = None) -> Any:
+    """Return records as a DataFrame in which no value has changed."""
     try:
         pandas = import_module("pandas")
     except ImportError as error:
         raise ImportError("to_pandas() needs pandas: pip install pandas") from error
-    return pandas.DataFrame(rows)
+    names = dict.fromkeys(name for row in rows for name in row)
+    columns = {name: [row.get(name) for row in rows] for name in names}
+    frame = pandas.DataFrame(
+        {name: pandas.Series(cells, dtype=_dtype(cells)) for name, cells in columns.items()},
+        index=pandas.RangeIndex(len(rows)),
+    )
+    return frame if index is None else frame.set_axis(index)
+
+
+def _dtype(cells: list[Any]) -> str | None:
+    """Left to itself, pandas makes floats of the integers beside a gap or a float."""
+    integers = [cell for cell in cells if type(cell) is int]
+    largest = max(map(abs, integers), default=0)
+    has_only_gaps = len(integers) + sum(cell is None for cell in cells) == len(cells)
+    if integers and has_only_gaps and largest < 2**63:
+        return "Int64" if len(integers) < len(cells) else None
+    return "object" if largest > 2**53 else None

@@ -28,6 +28,7 @@ from ipystream.formats.markdown.block.nodes import (
     Paragraph,
     Quote,
     Rule,
+    Table,
     Tag,
     UnfencedCode,
     shallow_copy,
@@ -57,6 +58,7 @@ class BlockParser:
         self.document = Container()
         self.containers = [self.document]
         self.leaf: Leaf | None = None
+        self.code_and_tables: list[Leaf] = []  # in a fork, only those that it can change
         self.definitions = Definitions(chat=self.chat)
         self.matched = 1  # how many containers the current line has passed
         self.line_end = "\n"  # empty while an unfinished line is read
@@ -81,6 +83,8 @@ class BlockParser:
         forked.containers = [container.fork() for container in self.containers]
         forked.document = forked.containers[0]
         forked.leaf = self.leaf and self.leaf.fork()
+        was_open = self.code_and_tables[-1:] == [self.leaf]
+        forked.code_and_tables = [forked.leaf] if forked.leaf and was_open else []
         return forked
 
     def read(self, text: str, *, whole: bool = True) -> None:
@@ -161,6 +165,8 @@ class BlockParser:
         node.tentative, node.offset = self.document.tentative, self._line_start
         if isinstance(node, Leaf):
             self.leaf = node
+            if isinstance(node, Fence | IndentedCode | Table):
+                self.code_and_tables.append(node)
             return
         node.depth = parent.depth + (not isinstance(node, List))
         self.open_tags += isinstance(node, Tag)

@@ -65,6 +65,10 @@ class Reader:
 
     def preview(self, ending: Ending) -> Container:
         """Return a document whose `extra` are the open blocks, as they would look from here."""
+        return self.trial(ending).document
+
+    def trial(self, ending: Ending) -> BlockParser:
+        """Return a fork of the parser that has read the unfinished line, and closed every block."""
         parser = self.parser.fork()
         if self.unread and not self._must_wait(ending):
             parser.read(self.unread, whole=False)
@@ -81,7 +85,7 @@ class Reader:
                 if isinstance(container, Tag):
                     container.unclosed = False  # its end tag is still to come
         parser.finish()
-        return parser.document
+        return parser
 
     def _extend(self, text: str) -> None:
         if not self._flowing:
