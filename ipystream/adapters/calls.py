@@ -39,8 +39,13 @@ class Ledger:
 
     def __init__(self) -> None:
         self._waiting: dict[str, list[_Call]] = {}
+        self._round: list[_Call] = []  # the calls made together most recently
+        self._is_round_over = False
 
     def add(self, call: _Call) -> None:
+        if self._is_round_over:
+            self._round, self._is_round_over = [], False
+        self._round.append(call)
         for key in call.keys:
             self._waiting.setdefault(key, []).append(call)
 
@@ -51,11 +56,20 @@ class Ledger:
     def awaits(self, key: str) -> bool:
         return bool(self._waiting.get(key))
 
+    def end_round(self) -> None:
+        self._is_round_over = True
+
+    def key_for(self, name: str) -> str:
+        """Return the key for a result that quotes no id: only its tool's name, or nothing."""
+        waiting = (call for call in self._round if call in self._waiting[call.id])
+        return next((call.id for call in waiting if name in ("", call.name)), "")
+
     def answer(self, key: str, speaker: str | None) -> _Call | None:
         """Take out the oldest call under the key, the speaker's own if it has one."""
         calls = self._waiting.setdefault(key, [])
         if not calls:
             return None
+        self.end_round()
         call = next((call for call in calls if call.speaker == speaker), calls[0])
         for each in call.keys:
             self._waiting[each].remove(call)
@@ -70,7 +84,7 @@ class Ledger:
             if calls and event.speaker is None and not event.name:
                 call = calls[-1]
             else:
-                self.add(_Call(event.id, event.speaker))
+                self.add(_Call(event.id, event.speaker, event.id, name=event.name))
         return replace(event, id=call.id, speaker=call.speaker) if call else event
 
 

@@ -203,11 +203,11 @@ class ResponseState:
         if added != [None, None, None]:
             self.emit(Usage(None, *added))
 
-    def history(self, *messages: Any) -> None:
+    def history(self, *messages: Any, fits_any_api: bool = False) -> None:
         """Take what the response adds to `Result.messages`. It comes before the finish."""
         if not self.finished:
             self._has_history = True
-            self.stream.add_history(self.adapter, list(messages))
+            self.stream.add_history(None if fits_any_api else self.adapter, list(messages))
 
     def finish(self, word: str) -> None:
         if not word or self.finished:
@@ -290,9 +290,9 @@ class StreamState:
             self._claimed.discard(state.speaker)
 
     def add_history(self, form: object, messages: list[Any]) -> None:
-        if self._history_form not in (None, form):
+        if form and self._history_form not in (None, form):
             self.rule_out_history("it holds answers from several APIs, whose messages differ")
-        self._history_form = form
+        self._history_form = form or self._history_form
         if self.keeps_history:
             self.events.extend(map(events.HistoryItem, messages))
 

@@ -261,6 +261,19 @@ class Retract(_Event):
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
+class Turn(_Event):
+    """Ends every open response, and says whose turn it is until the next `Turn`.
+
+    The assistant's words follow as events. Anyone else's arrive whole, in `text`, and the images
+    and notices after them are their attachments.
+    """
+
+    role: str = "assistant"
+    name: str = ""
+    text: str = ""
+
+
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class HistoryItem(_Event):
     """One dict of `Result.messages`, unfiltered; or the `problem` that rules the list out."""
 
@@ -269,4 +282,4 @@ class HistoryItem(_Event):
 
 
 _Public = Text | Token | Reasoning | ToolCall | ToolResult | Citation | Image | Finish | Usage
-Event = _Public | Sampled | Notice | Unshown | Unlisted | Relabel | Retract | HistoryItem
+Event = _Public | Sampled | Notice | Unshown | Unlisted | Relabel | Retract | Turn | HistoryItem

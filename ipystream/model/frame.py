@@ -16,6 +16,7 @@ PartKind = Literal[
     "tool_result",  # inside its call's frame, unless no call is known for it
     "image",
     "speaker",  # the `name` of whoever the parts after it come from
+    "message",  # what anyone but the assistant wrote
     "notice",  # only notes, such as a hand-off
     "sources",  # the list of all that is cited, which comes last
 ]
@@ -46,6 +47,7 @@ class PartFrame(NamedTuple):
     is_error: bool = False
     caption: str = ""
     """Says what a tool's result is, where that is no text: a table or an image."""
+    role: str = "assistant"
 
 
 class Frame(NamedTuple):

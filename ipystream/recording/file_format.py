@@ -54,6 +54,7 @@ _TYPES: dict[str, Any] = {
     "unlisted": events.Unlisted,
     "relabel": events.Relabel,
     "retract": events.Retract,
+    "turn": events.Turn,
     "history": events.HistoryItem,
     "finish": events.Finish,
     "info": events.Usage,
@@ -63,7 +64,7 @@ _NAMES = {kind: name for name, kind in _TYPES.items()}
 _COUNTS = ("input_tokens", "output_tokens", "reasoning_tokens", "cached_tokens", "choices")
 _FIELD_TYPES: dict[str, Any] = {
     **dict.fromkeys(("text", "id", "name", "error", "title", "quote", "problem"), str),
-    **dict.fromkeys(("data", "media_type"), str),
+    **dict.fromkeys(("data", "media_type", "role"), str),
     **dict.fromkeys(("reason", "model", "speaker", "url"), str | None),
     **dict.fromkeys((*_COUNTS, "offset"), int | None),
     "cost": float | int | None,

@@ -55,7 +55,7 @@ def read(chunk: object, state: ResponseState) -> None:
         case "content_block_delta":
             _read_delta(get(chunk, "delta"), index, state)
         case "content_block_start":
-            _read_block(get(chunk, "content_block"), index, state)
+            read_block(get(chunk, "content_block"), index, state)
         case "content_block_stop" if get(chunk, "incomplete"):
             state.memo(_Message).blocks.pop(index, None)
         case "message_start":
@@ -83,12 +83,12 @@ def read_tool_result(block: object, state: ResponseState) -> None:
 def _read_message(message: object, state: ResponseState) -> None:
     state.model(string(message, "model"))
     for place, block in enumerate(items(message, "content")):
-        _read_block(block, place, state)
+        read_block(block, place, state)
     # At the start of a stream, the count of output tokens is a placeholder.
     _read_usage({name: get(message, "usage", name) for name in _INPUT_COUNTS}, state)
 
 
-def _read_block(block: object, index: int | None, state: ResponseState) -> None:
+def read_block(block: object, index: int | None, state: ResponseState) -> None:
     match kind := string(block, "type"):
         case "text":
             # Citations cut one sentence into several blocks, so these are not paragraphs.

@@ -62,7 +62,7 @@ def read(chunk: object, state: ResponseState) -> None:
     for choice in choices:
         if state.is_first_choice(integer(choice, "index")):
             message = get(choice, "message" if is_whole else "delta")
-            _read_message(message, string(choice, "text"), state)
+            read_message(message, string(choice, "text"), state)
             # A spoken answer may end with its expiry, and no finish reason.
             has_expiry = get(message, "audio", "expires_at") is not None
             reason = string(choice, "finish_reason") or ("stop" if has_expiry else reason)
@@ -105,7 +105,7 @@ def _is_finished(choice: object) -> bool:
     return get(choice, "delta") is None and (has(message, "role") or has(message, "content"))
 
 
-def _read_message(message: object, text: str, state: ResponseState) -> None:
+def read_message(message: object, text: str, state: ResponseState) -> None:
     if present(message) == {"content"} and (text := string(message, "content") or text):
         state.text(text)  # nearly every chunk is only this
         state.memo(ChatMessage).add_text(text)

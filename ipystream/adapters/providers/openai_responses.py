@@ -48,7 +48,7 @@ def read(chunk: object, state: ResponseState) -> None:
     elif kind == "output_item.added" and tools.is_call(item):
         tools.open_call(item, index, state)
     elif kind == "output_item.done":
-        _close_item(item, index, state)
+        close_item(item, index, state)
     elif kind == "output_text.annotation.added":
         read_citation(
             get(chunk, "annotation"), state, (index, integer(chunk, "content_index") or 0)
@@ -85,7 +85,7 @@ def _read_delta(kind: str, chunk: object, index: int | None, state: ResponseStat
     output.streamed.add(index)
 
 
-def _close_item(item: object, index: int | None, state: ResponseState) -> None:
+def close_item(item: object, index: int | None, state: ResponseState) -> None:
     output, kind = state.memo(_ItemsRead), string(item, "type")
     if index is not None and get(output.done.get(index), "type") == kind:
         return
@@ -125,7 +125,7 @@ def _read_ending(response: object, status: str, state: ResponseState) -> None:
     # Some servers renumber the items here, so they are read only if nothing was before.
     if not (output.streamed or output.done):
         for index, item in enumerate(items(response, "output")):
-            _close_item(item, index, state)
+            close_item(item, index, state)
     usage = get(response, "usage")
     thought = integer(usage, "output_tokens_details", "reasoning_tokens")
     state.usage(integer(usage, "input_tokens"), integer(usage, "output_tokens"), thought)
