@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ipystream.model.options import Filter, FormatName, StatefulFilter
 from ipystream.pipeline.controls import Controls, HighControls, printable
+
+if TYPE_CHECKING:
+    from ipystream.pipeline.tokens import Trace
 
 
 class FilterChain:
@@ -16,7 +19,13 @@ class FilterChain:
 
     def __init__(self, filters: Iterable[Filter]) -> None:
         self._stages = [_Stage(item) for item in filters]
+        self.size = len(self._stages)
         self.held = 0
+
+    def follow(self, traces: Iterable[Trace]) -> None:
+        """Report what each filter does to a trace of its own."""
+        for stage, trace in zip(self._stages, traces, strict=True):
+            stage.trace = trace
 
     def feed(self, text: str) -> str:
         """Return what the last filter releases."""
@@ -98,20 +107,35 @@ class _Stage:
 
     def __init__(self, item: Any) -> None:
         self._name = getattr(item, "__name__", type(item).__name__)
+        self.trace: Trace | None = None
         self._is_sound = True
+        self._is_stateful = hasattr(item, "feed") and hasattr(item, "flush")
+        self._held_size: Callable[[], int] | None = None  # only our own filters can say
         self._feed: Callable[[str], object] = item
         self._flush: Callable[[], object] = str
         self._flush_cut: Callable[[], object] = str
-        if hasattr(item, "feed") and hasattr(item, "flush"):
+        if self._is_stateful:
             own = self._own_copy(item)
             self._feed, self._flush = own.feed, own.flush
             self._flush_cut = getattr(own, "_flush_cut", own.flush)
+            self._held_size = getattr(own, "_held_size", None)
 
     def feed(self, text: str) -> str:
-        return self._call(self._feed, text) if text else ""
+        if not (text and self.trace):
+            return self._call(self._feed, text) if text else ""
+        held_size, pieces = self._held_size, []
+        # A user's filter is given the same pieces with tokens as without.
+        for given in self.trace.cut(text) if held_size else [text]:
+            pieces.append(self._call(self._feed, given))
+            held = held_size() if held_size else None if self._is_stateful else 0
+            self.trace.step(given, pieces[-1], held)
+        return "".join(pieces)
 
     def flush(self, *, cut: bool) -> str:
-        return self._call(self._flush_cut if cut else self._flush)
+        text = self._call(self._flush_cut if cut else self._flush)
+        if self.trace:
+            self.trace.step("", text, 0)
+        return text
 
     def _own_copy(self, item: Any) -> StatefulFilter:
         try:

@@ -33,6 +33,9 @@ class Controls:
         self._after_return = False
         self._at_start = True
 
+    def _held_size(self) -> int:
+        return len(self._held) + (self._keep_returns and self._after_return)
+
     def feed(self, text: str) -> str:
         if not (self._held or self._after_return or self._at_start or _NEEDS_CARE.search(text)):
             return text
@@ -74,6 +77,9 @@ class HighControls:
 
     def __init__(self, format_name: str) -> None:
         self._is_json = {"json": True, "auto": None}.get(format_name, False)
+
+    def _held_size(self) -> int:
+        return 0
 
     def feed(self, text: str) -> str:
         if self._is_json is None and text.strip():

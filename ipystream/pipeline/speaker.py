@@ -12,7 +12,7 @@ import json
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ipystream.model.events import (
     Citation,
@@ -23,6 +23,7 @@ from ipystream.model.events import (
     Relabel,
     Retract,
     Text,
+    Token,
     ToolCall,
     ToolResult,
     Unshown,
@@ -36,6 +37,9 @@ from ipystream.pipeline.controls import Controls
 from ipystream.pipeline.reasoning import ReasoningSplitter
 from ipystream.pipeline.runs import Piece
 from ipystream.pipeline.tool_calls.stage import RunKind, WrittenCallStage
+
+if TYPE_CHECKING:
+    from ipystream.pipeline.tokens import TokenTracker
 
 
 class SpeakerStages:
@@ -55,6 +59,19 @@ class SpeakerStages:
         self._citations = CitationPlacer()
         self._written_calls = WrittenCallStage(speaker, options)
         self._split_call_id = ""  # of the newest call that the splitter found
+        self.tokens: TokenTracker | None = None
+        """Made for a response's first token, so that a stream without any pays nothing."""
+
+    def track_tokens(self) -> TokenTracker:
+        from ipystream.pipeline.tokens import TokenTracker
+
+        # An alternative can be any piece of a secret, even of one that is still to come.
+        stages, is_unfiltered = self._new_chain("text").size, not self._options.filters
+        self.tokens = TokenTracker(self._speaker, stages, keeps_alternatives=is_unfiltered)
+        self._controls.follow([self.tokens.controls])
+        if self._run:
+            self._run.follow(self.tokens.filters)
+        return self.tokens
 
     def write_text(self, text: str) -> None:
         """Take text as the model wrote it, markers included."""
@@ -66,10 +83,12 @@ class SpeakerStages:
         if text:
             self._note_reasoning_field()
             self._flush_splitter()
-            self._write(Reasoning, text)
+            self._route_untraced([Reasoning(text)])
 
     def write_unshown(self, text: str) -> None:
         self._flush_splitter()
+        if self.tokens:
+            self.tokens.splitter.step("", text, 0)
         self._write(Unshown, text)
 
     def write_call(self, call: ToolCall, arguments: str) -> None:
@@ -102,12 +121,17 @@ class SpeakerStages:
                 self._route([event])
             case Retract():
                 self._controls, self._splitter, self._run = self._new_controls(), None, None
+                self.tokens = None
                 self._written_calls.end_run()  # what it still holds is taken back too
                 self._emit(event)
 
     def end_response(self, *, cut: bool) -> None:
         """Let out all that is held, even if a filter fails on some of it."""
-        run_all(partial(end, cut=cut) for end in (self._end_text, self._end_run, self._end_calls))
+        try:
+            ends = self._end_text, self._end_run, self._end_calls
+            run_all(partial(end, cut=cut) for end in ends)
+        finally:
+            self.tokens = None
 
     def _end_calls(self, *, cut: bool) -> None:
         run_all([partial(self._end_call, call_id, cut=cut) for call_id in self._calls])
@@ -116,7 +140,7 @@ class SpeakerStages:
         try:
             self._split(self._controls.flush())
             if self._splitter:
-                self._route(self._splitter.close(cut=cut))
+                self._route_untraced(self._splitter.close(cut=cut))
         finally:
             self._controls, self._splitter = self._new_controls(), None
 
@@ -124,14 +148,21 @@ class SpeakerStages:
         if not text:
             return
         if self._options.reasoning == "off":
-            self._write(Text, text)
+            self._route_untraced([Text(text)], text)
             return
         if self._splitter is None:
             model = self._options.model or self._metrics.model
             self._splitter = ReasoningSplitter(model, self._options.markers)
             if self._has_reasoning_field:
                 self._splitter.saw_field()
-        self._route(self._splitter.feed(text))
+        splitter = self._splitter
+        self._route(self.tokens.split(splitter, text) if self.tokens else splitter.feed(text))
+
+    def _route_untraced(self, pieces: list[Piece], given: str = "") -> None:
+        """Route what the splitter lets go of, or what passes it by."""
+        if self.tokens:
+            self.tokens.note_split(given, pieces, self._splitter.held if self._splitter else 0)
+        self._route(pieces)
 
     def _route(self, pieces: Iterable[Piece]) -> None:
         if self._splitter and self._splitter.saw_marker and self._metrics.strategy != "field":
@@ -151,18 +182,20 @@ class SpeakerStages:
     def _note_reasoning_field(self) -> None:
         self._has_reasoning_field, self._metrics.strategy = True, "field"
         if self._splitter:
-            self._route(self._splitter.saw_field())
+            self._route_untraced(self._splitter.saw_field())
 
     def _flush_splitter(self) -> None:
         """Let out the text that might have been a marker, since something else comes after it."""
         if self._splitter:
-            self._route(self._splitter.flush())
+            self._route_untraced(self._splitter.flush())
 
     def _write(self, kind: RunKind, text: str) -> None:
         if self._run is None or self._kind is not kind:
             self._end_run()
             self._kind = kind
             self._run = self._new_chain("markdown" if kind is Reasoning else self._options.format)
+            if self.tokens:
+                self._run.follow(self.tokens.filters)
         self._emit_run(self._run.feed(text))
         self._measure_held()
 
@@ -180,11 +213,14 @@ class SpeakerStages:
 
     def _emit_run(self, text: str) -> None:
         if text:
-            self._emit_run_events(self._written_calls.feed(self._kind, text))
+            self._emit_run_events(self._written_calls.feed(self._kind, text), text)
 
-    def _emit_run_events(self, events: Iterable[Event]) -> None:
+    def _emit_run_events(self, events: list[Event], given: str = "") -> None:
+        if self.tokens:
+            held = self._written_calls.held if self._run else None
+            events = list(self.tokens.mark(given, events, held))
         for event in events:
-            if isinstance(event, Text):
+            if isinstance(event, Text | Token):
                 self._citations.note_shown(event.text)
             elif isinstance(event, Unshown):  # it ends the part in which citations can be placed
                 self._emit_all(self._citations.end_run())
@@ -218,8 +254,8 @@ class SpeakerStages:
     def _new_chain(self, format_name: FormatName) -> FilterChain:
         return cleaning_chain(self._options.filters, format_name)
 
-    def _new_controls(self) -> Controls:
-        return Controls(keep_returns=self._options.format == "text")
+    def _new_controls(self) -> FilterChain:
+        return FilterChain([Controls(keep_returns=self._options.format == "text")])
 
     def _measure_held(self) -> None:
         held = sum(stage.held for stage in (self._run, self._splitter) if stage)

@@ -82,12 +82,14 @@ class Redactor:
         self._search = SecretSearch(self._patterns)
         self._tokenizer = JsonTokenizer()
         self._tokens: deque[JsonToken] = deque()  # not yet released
+        self._size = 0  # of all the text so far
         self._at = 0  # where they start in the whole text
         self._spans: list[Span] = []  # a heap
         self._masked_until = 0
         self._in_mask = False
 
     def feed(self, text: str, /) -> str:
+        self._size += len(text)
         self._tokens += self._tokenizer.feed(text, final=False)
         self._add_spans(self._search.feed(text))
         return self._release()
@@ -98,6 +100,9 @@ class Redactor:
     def _flush_cut(self) -> str:
         """Flush a text that stopped early, masking whatever could still have become a match."""
         return self._end(cut=True)
+
+    def _held_size(self) -> int:
+        return self._size - self._at
 
     def _end(self, *, cut: bool) -> str:
         self._tokens += self._tokenizer.feed("", final=True)
