@@ -10,7 +10,6 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain, groupby, takewhile
-from os.path import commonprefix
 from typing import TYPE_CHECKING
 
 from ipystream.model.buffer import TextBuffer
@@ -70,7 +69,7 @@ class Trace:
         if used == made:
             self._copy(len(made))
             return
-        head, tail = len(commonprefix([used, made])), len(commonprefix([used[::-1], made[::-1]]))
+        head, tail = _common_start(used, made), _common_start(used[::-1], made[::-1])
         shorter = min(len(used), len(made))
         head, tail = min(head, shorter - tail), min(tail, shorter - head)
         if head + tail < shorter:  # a replaced word may share a letter with its mask by chance
@@ -148,7 +147,8 @@ class TokenTracker:
             self.note_split(given, made, splitter.held)
             pieces += made
         joined: list[Piece] = []
-        for kind, run in groupby(pieces, type):
+        for kind, group in groupby(pieces, type):
+            run = list(group)
             joined += [kind(_text_of(run))] if kind is Text or kind is Reasoning else run
         return joined
 
@@ -182,6 +182,11 @@ class TokenTracker:
         self._text, self._shown = text[end:], self._shown + end
         if end > at:
             yield Text(text[at:end], self._speaker)
+
+
+def _common_start(one: str, other: str) -> int:
+    size = min(len(one), len(other))
+    return next((index for index in range(size) if one[index] != other[index]), size)
 
 
 def _text_of(events: Iterable[Event]) -> str:

@@ -11,7 +11,7 @@ from ipystream.hosts import current_host, jupyter, marimo
 from ipystream.hosts.base import Outputs
 from ipystream.hosts.tracebacks import own_frames_hidden
 from ipystream.model.annotations import Repair
-from ipystream.model.events import Citation, Image, ToolCall
+from ipystream.model.events import Citation, Image, Token, ToolCall
 from ipystream.model.frame import Frame, Status
 from ipystream.model.metrics import Metrics
 from ipystream.page.layout import ContentJoiner
@@ -27,6 +27,7 @@ class Result:
     The answer   text, reasoning, speakers, tool_calls, citations, images, messages, raw, html
     Its page     save()
     Data in it   json, xml, parsed, rows, to_pandas(), code(), repairs
+    How sure     tokens
     Its ending   status, finish_reason, error, metrics
 
     While the stream runs, each attribute gives the state so far. Once it has ended, the result is
@@ -57,6 +58,14 @@ class Result:
     def reasoning(self) -> str:
         """The model's thoughts, after your filters."""
         return self._read(self._transcript.reasoning)
+
+    @property
+    def tokens(self) -> list[Token]:
+        """The answer's tokens that came with a probability, each with its `start` in `text`.
+
+        Text that a filter changed has none, and with any filter the tokens have no alternatives.
+        """
+        return self._read(self._transcript.tokens)
 
     @property
     def raw(self) -> str:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from ipystream.formats import create_format
 from ipystream.model.buffer import TextBuffer
+from ipystream.model.events import Token
 from ipystream.model.options import FormatName, Options
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ class ParsedText:
 
     def __init__(self, format_name: FormatName, options: Options) -> None:
         self.text = TextBuffer()
+        self.tokens: list[Token] = []
         self.is_blank = True
         self._format_name = format_name
         self._options = options

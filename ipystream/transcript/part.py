@@ -11,6 +11,7 @@ from ipystream.formats.base import Format
 from ipystream.formats.text import TextFormat
 from ipystream.model.blocks import Block, end_sizes, omission
 from ipystream.model.buffer import TextBuffer
+from ipystream.model.events import Token
 from ipystream.model.frame import Note, PartFrame, PartKind
 from ipystream.model.options import FormatName, Options
 from ipystream.transcript.marks import with_marks
@@ -25,6 +26,7 @@ class Part:
         self.kind = kind
         self.name = ""
         self.text = TextBuffer()
+        self.tokens: list[Token] = []
         self.is_blank = True
         self.cut: bool | None = None
         """Whether the part stopped early. `None` until it has ended."""

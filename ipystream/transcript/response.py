@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Literal
 
-from ipystream.model.events import ToolCall
+from ipystream.model.events import Token, ToolCall
 from ipystream.model.options import Options
 from ipystream.transcript.calls import CallRecord
 from ipystream.transcript.marks import MarkPlaces
@@ -48,7 +48,10 @@ class Response:
         """Every turn is shown, but only the assistant's are the answer."""
         return self.role == "assistant"
 
-    def write(self, kind: RunKind, text: str, now: float | None) -> Part:
+    def write(
+        self, kind: RunKind, text: str, now: float | None, token: Token | None = None
+    ) -> Part:
+        """Add to the current run. `token` is the token that `text` is, if it is one."""
         if self._run is None or self._run.kind != kind:
             self._end_run(now)
             if kind == "text":
@@ -60,10 +63,13 @@ class Response:
             self._answer_parts += [run] if kind == "text" else []
             self._run, self._unplaced_marks = run, []
             self._mark_places = MarkPlaces(self._options.format)
+        if token:
+            token = moved(token, self._run.text.size)
+            self._run.tokens.append(token)
         self._run.append(text, now)
         self._parts.note_change(self._run)
         if kind == "text":
-            self._write_answer(text)
+            self._write_answer(text, token)
         self._is_in_written_call = False
         return self._run
 
@@ -146,9 +152,10 @@ class Response:
         self._parts.remove(run)
         if run.kind == "text":
             self._answer_parts = self._answer_parts[:-1]
-            text, self._answer = self.answers.pop().text.read(), None
-            if earlier := text[: len(text) - run.text.size]:
+            old, self._answer = self.answers.pop(), None
+            if earlier := old.text.read()[: old.text.size - run.text.size]:
                 self._write_answer(earlier)
+                self.answers[-1].tokens = old.tokens[: len(old.tokens) - len(run.tokens)]
 
     def _remove_answer(self) -> float | None:
         """Take away the open answer with the calls written in it, and return when it started."""
@@ -161,10 +168,12 @@ class Response:
         self._run, self._answer, self._answer_parts, self._written_calls = None, None, [], []
         return started_at
 
-    def _write_answer(self, text: str) -> None:
+    def _write_answer(self, text: str, token: Token | None = None) -> None:
         if self._answer is None:
             self._answer = ParsedText(self._options.format, self._options)
             self.answers.append(self._answer)
+        if token:
+            self._answer.tokens.append(moved(token, self._answer.text.size))
         self._answer.append(text)
 
     def _end_run(self, now: float | None, *, cut: bool = False) -> None:
@@ -181,3 +190,10 @@ class Response:
         self._answer_parts, self._written_calls = [], []
         if answer:
             answer.finish(cut=cut)
+
+
+def moved(token: Token, start: int) -> Token:
+    if token.start == start:
+        return token
+    text, logprob, alternatives = token.text, token.logprob, token.alternatives
+    return Token(text, logprob, alternatives, token.speaker, start=start, time=token.time)

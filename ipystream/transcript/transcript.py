@@ -22,7 +22,7 @@ from ipystream.transcript.marks import mark_for
 from ipystream.transcript.parsed import ParsedText
 from ipystream.transcript.part import Part
 from ipystream.transcript.parts import Parts
-from ipystream.transcript.response import Response
+from ipystream.transcript.response import Response, moved
 from ipystream.transcript.sources import Sources, link_target
 
 _UNNAMED_SPEAKER = "Assistant"
@@ -79,6 +79,8 @@ class Transcript:
                 self._response(speaker)
             case events.Text(text, speaker):
                 self._note_start(self._response(speaker).write("text", text, now))
+            case events.Token(text, speaker=speaker):
+                self._note_start(self._response(speaker).write("text", text, now, event))
             case events.Reasoning(text, speaker):
                 self._note_start(self._response(speaker).write("reasoning", text, now))
             case ToolCall():
@@ -130,6 +132,15 @@ class Transcript:
 
     def text(self) -> str:
         return _joined(answer.text for each in self.answering() for answer in each.answers)
+
+    def tokens(self) -> list[events.Token]:
+        answers = [answer for each in self.answering() for answer in each.answers]
+        tokens, size = [], 0
+        for answer, piece in zip(answers, _pieces(each.text for each in answers), strict=True):
+            size += len(piece)
+            start = size - answer.text.size
+            tokens += [moved(token, start + (token.start or 0)) for token in answer.tokens]
+        return tokens
 
     def speakers(self) -> dict[str | None, str]:
         texts: dict[str | None, list[TextBuffer]] = {}
@@ -313,10 +324,12 @@ class Transcript:
 
 
 def _joined(runs: Iterable[TextBuffer]) -> str:
-    """Join separate runs with a blank line, unless white space already parts them."""
-    pieces: list[str] = []
-    for run in filter(None, map(TextBuffer.read, runs)):
-        if pieces and not (pieces[-1][-1].isspace() or run[0].isspace()):
-            pieces.append("\n\n")
-        pieces.append(run)
-    return "".join(pieces)
+    return "".join(_pieces(runs))
+
+
+def _pieces(runs: Iterable[TextBuffer]) -> Iterator[str]:
+    """Yield each run after a blank line, unless white space already parts it from the last."""
+    last = " "
+    for run in map(TextBuffer.read, runs):
+        yield run if not run or last.isspace() or run[0].isspace() else "\n\n" + run
+        last = run[-1:] or last
