@@ -44,6 +44,8 @@ class Recording(NamedTuple):
 
 _TYPES: dict[str, Any] = {
     "text": events.Text,
+    "token": events.Token,
+    "sampled": events.Sampled,
     "reasoning": events.Reasoning,
     "tool_call": events.ToolCall,
     "tool_result": events.ToolResult,
@@ -66,8 +68,9 @@ _FIELD_TYPES: dict[str, Any] = {
     **dict.fromkeys(("text", "id", "name", "error", "title", "quote", "problem"), str),
     **dict.fromkeys(("data", "media_type", "role"), str),
     **dict.fromkeys(("reason", "model", "speaker", "url"), str | None),
-    **dict.fromkeys((*_COUNTS, "offset"), int | None),
-    "cost": float | int | None,
+    **dict.fromkeys((*_COUNTS, "offset", "start"), int | None),
+    **dict.fromkeys(("cost", "logprob", "time"), float | int | None),
+    "alternatives": dict,
     "is_error": bool,
     "metrics": dict | None,
 }
@@ -199,7 +202,7 @@ def _event(name: str, value: dict[str, Any]) -> Any:
     for field in fields(_TYPES[name]):
         if field.name in value:
             given[field.name] = _checked(field.name, value[field.name])
-        elif field.default is MISSING:
+        elif field.default is field.default_factory is MISSING:
             raise ValueError(f'a "{name}" line needs "{field.name}"')
     match value.get("content_type"), given.get("content"):
         case "image", dict(image):
