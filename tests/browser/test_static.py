@@ -165,3 +165,14 @@ def test_an_output_that_gets_no_more_frames_stops_looking_alive(page):
     assert page.evaluate(dots) == '"•••"'
     page.evaluate("document.getAnimations().forEach(each => each.finish())")
     assert page.evaluate(dots) == '"(no recent update)"'
+
+
+def test_a_wide_drawing_scrolls_and_a_transparent_one_reads_on_a_dark_page(page):
+    svg = '<svg width="3000" height="60"><text x="5" y="30">Black words</text></svg>'
+    html = saved(["```wide\nx\n```"], fences={"wide": lambda _: svg})
+    page.set_content(f'<body style="background: #111; color: #eee">{html}')
+    expect(page.locator("img")).to_have_css("height", "60px")
+    expect(page.locator("img")).to_have_css("background-color", "rgb(255, 255, 255)")
+    assert (
+        page.locator(".ips-figure").evaluate("box => (box.scrollLeft = 500, box.scrollLeft)") == 500
+    )
