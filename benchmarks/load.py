@@ -117,7 +117,7 @@ def frame_after_tools() -> float:
             frames(out)
             return statistics.median(seconds(partial(frames, out)) for _ in range(5))
 
-    with notebook(), patch("ipystream.display.clock.Clock.now", lambda *_: now[0]):
+    with notebook(), patch("ipystream.display.scheduler.Clock.now", lambda *_: now[0]):
         return statistics.median(cost(2_000) / cost(200) for _ in range(5))
 
 

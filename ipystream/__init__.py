@@ -13,10 +13,9 @@ if TYPE_CHECKING:
 
     from ipystream.display import StreamDisplay, display_stream, last_result, render
     from ipystream.display.compare import compare
-    from ipystream.display.frames import frames
+    from ipystream.display.loops import frames, watch
     from ipystream.display.running import Running
     from ipystream.display.scrubber import scrub
-    from ipystream.display.watch import watch
     from ipystream.formats.json import format_json_safely
     from ipystream.formats.markdown.flush import find_safe_flush_point
     from ipystream.formats.xml import StreamingXMLRepair
@@ -92,14 +91,14 @@ _HOMES = {
     "display_stream": "display",
     "find_safe_flush_point": "formats.markdown.flush",
     "format_json_safely": "formats.json",
-    "frames": "display.frames",
+    "frames": "display.loops",
     "last_result": "display",
     "record": "recording",
     "redact": "pipeline.redact",
     "render": "display",
     "replay": "recording",
     "scrub": "display.scrubber",
-    "watch": "display.watch",
+    "watch": "display.loops",
 }
 
 if not TYPE_CHECKING:  # or a type checker would accept any name

@@ -22,12 +22,12 @@ from IPython.core.magic_arguments import argument, magic_arguments, parse_argstr
 from ipystream.display.capture import CellStdout
 from ipystream.display.interrupts import interruptible, loop_kept_awake
 from ipystream.display.live import LiveStream
-from ipystream.display.running import aread_into, read_into, running_loop
+from ipystream.display.running import Run, running_loop
 from ipystream.hosts.jupyter import in_notebook, is_called_from
 from ipystream.hosts.tracebacks import hide_own_frames, own_frames_hidden
 from ipystream.model.options import Options
 from ipystream.transport import is_async
-from ipystream.views import create_view
+from ipystream.views import view_maker
 
 _CALL = "get_ipython().run_cell_magic('stream', "
 _AWAITED_CALL = "await get_ipython().magics_manager.registry['StreamMagics'].awaited("
@@ -92,18 +92,22 @@ class StreamMagics(Magics):
         if arguments.output and not arguments.output.isidentifier():
             raise UsageError(f"-o takes a variable's name, not {arguments.output!r}")
         options = own_frames_hidden(Options.parse)({"format": arguments.format})
-        stream = LiveStream(options, create_view("auto", options))
+        stream = LiveStream(options, view_maker("auto", options))
         stdout = CellStdout(stream)
         try:
-            with stream:
-                try:
-                    stream.start()
-                    if arguments.output:
-                        self.shell.user_ns[arguments.output] = stream.result
-                    stdout.capture()
-                    return await self._feed(stream, cell, can_wait=can_wait)
-                finally:
-                    stdout.release()
+            try:
+                stream.start()
+                if arguments.output:
+                    self.shell.user_ns[arguments.output] = stream.result
+                stdout.capture()
+                value = await self._feed(stream, cell, can_wait=can_wait)
+            except Exception as error:
+                stream.end(error)
+                raise
+            finally:
+                stdout.release()
+            stream.end()
+            return value
         except BaseException as error:
             # An interrupt may have landed in the ending above, so it is done again.
             stdout.release()
@@ -121,11 +125,11 @@ class StreamMagics(Magics):
         if not _is_stream(value):
             return value
         if not is_async(value):
-            read_into(stream, value)
+            Run(stream, value).read()
         elif can_wait:
-            await aread_into(stream, value)
+            await Run(stream, value).aread()
         else:
-            _run_without_loop(aread_into(stream, value))
+            _run_without_loop(Run(stream, value).aread())
         return None
 
     def _compile(self, cell: str) -> list[CodeType]:

@@ -7,9 +7,8 @@ import pytest
 
 import ipystream
 from ipystream.display.compare import Comparison
-from ipystream.display.frames import Frames
+from ipystream.display.loops import Frames, Watch
 from ipystream.display.scrubber import Scrubber
-from ipystream.display.watch import Watch
 from ipystream.magic import StreamMagics
 from ipystream.model.annotations import Repair
 from ipystream.model.metrics import Metrics

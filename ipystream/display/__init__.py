@@ -4,26 +4,18 @@ from __future__ import annotations
 
 import asyncio
 import io
+import sys
 from collections.abc import AsyncIterable, Awaitable, Callable, Iterable
 from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from ipystream.display.live import LiveStream
-from ipystream.display.opening import (
-    CachePath,
-    is_async_function,
-    is_function,
-    open_stream,
-    opened,
-    opened_when_read,
-)
-from ipystream.display.running import Running, TaskRunning, read_into, running_loop, start_running
+from ipystream.display.running import CachePath, Run, Running, cache_entry, end_later, running_loop
 from ipystream.hosts.tracebacks import own_frames_hidden
 from ipystream.model.options import OptionArguments, Options
 from ipystream.stream.renderer import Renderer
 from ipystream.stream.result import Result
-from ipystream.transport import is_async
-from ipystream.views import ViewName, create_view
+from ipystream.views import ViewName, view_maker
 
 if TYPE_CHECKING:
     from types import TracebackType
@@ -123,26 +115,21 @@ def display_stream(
     """
     __tracebackhide__ = True
     checked = Options.parse(options)
-    stream, source = open_stream(source, checked, lambda: create_view(view, checked), cache)
-    if background and is_function(source) and not is_async_function(source):
-        return start_running(stream, opened_when_read(source, "leave out background=True"))
+    run = Run.of(source, checked, view_maker(view, checked), cache_entry(cache))
+    run.advice = "leave out background=True"
     try:
-        if is_function(source):
-            stream.start()
-            source = opened(source)
-        if is_async(source):
-            if running_loop():
-                return TaskRunning(stream, source)
-            return asyncio.run(_to_the_end(stream, source))
-        if background:
-            return start_running(stream, source)
-        stream.start()
-        read_into(stream, source)
-        stream.end()
-    except BaseException as error:  # also an interrupt that comes just before the ending
-        stream.end(error)
+        if not background or run.needs_loop:
+            run.open()
+        if run.needs_loop and not running_loop():
+            return asyncio.run(_to_the_end(run))
+        if background or run.needs_loop:
+            run.start()
+            return Running(run)
+        run.read()
+    except BaseException as error:  # also an interrupt that comes between those steps
+        run.stream.end(error)
         raise
-    return stream.result
+    return run.stream.result
 
 
 class StreamDisplay(io.TextIOBase):
@@ -162,7 +149,7 @@ class StreamDisplay(io.TextIOBase):
         self, *, view: ViewName | StreamWidget = "auto", **options: Unpack[OptionArguments]
     ) -> None:
         checked = Options.parse(options)
-        self._stream = LiveStream(checked, create_view(view, checked))
+        self._stream = LiveStream(checked, view_maker(view, checked))
         self._stream.start()
 
     @property
@@ -205,7 +192,9 @@ class StreamDisplay(io.TextIOBase):
         self._stream.end(error)
 
     def __del__(self) -> None:
-        """Draw nothing from the garbage collector, which may run in the middle of a frame."""
+        """End a display that was dropped, since nothing can write to it or close it any more."""
+        if (stream := vars(self).get("_stream")) and not sys.is_finalizing():
+            end_later(stream)
 
 
 @own_frames_hidden
@@ -223,10 +212,12 @@ def render(text: object, **options: Unpack[OptionArguments]) -> Result:
 
 def last_result() -> Result | None:
     """Return the newest `Result`, also after an error or an interrupt. `None` if there is none."""
-    return LiveStream.newest
+    newest: Result | None = LiveStream.newest
+    return newest
 
 
-async def _to_the_end(stream: LiveStream, source: object) -> Running:
-    running = TaskRunning(stream, source)
+async def _to_the_end(run: Run) -> Running:
+    run.start()
+    running = Running(run)
     await running
     return running

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import hashlib
 import json
 import re
@@ -11,17 +10,15 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ipystream.display.batch import Batch, Job
-from ipystream.display.board import Board
-from ipystream.display.opening import CachePath, is_async_function, open_stream
-from ipystream.display.running import has_threads, running_loop
+from ipystream.display.batch import Batch
+from ipystream.display.running import CachePath, Run, cache_entry
+from ipystream.display.shared_view import SharedView
 from ipystream.hosts.tracebacks import own_frames_hidden
 from ipystream.model.ending import Stopped
 from ipystream.model.options import OptionArguments, Options, positive_integer
 from ipystream.page.comparison import ComparisonPage, is_grid, key_name
 from ipystream.page.static import bundle
 from ipystream.stream.result import Result, data_frame
-from ipystream.transport import is_async
 from ipystream.views import ViewName
 
 if TYPE_CHECKING:
@@ -79,13 +76,8 @@ class Comparison(dict[Any, Result]):
             raise NotImplementedError  # IPython then turns to the bundle.
 
     async def _wait_on_loop(self) -> Comparison:
-        if batch := self._batch:
-            try:
-                await batch.ended()
-            except asyncio.CancelledError as cancellation:
-                batch.halt(cancellation)
-                await batch.ended()
-                raise
+        if self._batch:
+            await self._batch.wait()
         return self
 
 
@@ -121,34 +113,26 @@ def compare(
         raise ValueError("compare needs at least one source")
     at_once = len(sources) if concurrency is None else positive_integer("concurrency", concurrency)
     checked = Options.parse(options)
-    board = Board(list(sources), view, checked)
-    jobs = {
-        key: Job(*open_stream(source, checked, partial(board.view_of, key), _file_for(key, cache)))
+    keys = list(sources)
+    shared = SharedView(ComparisonPage(keys, checked), keys, view, checked)
+    entries = {key: cache_entry(_file_for(key, cache)) for key in keys}
+    runs = {
+        key: Run.of(source, checked, partial(shared.view_of, key), entries[key])
         for key, source in sources.items()
     }
-    comparison = Comparison({key: job.stream.result for key, job in jobs.items()})
-    batch = comparison._batch = Batch(jobs.values(), at_once, board.finish)
-    needs_loop = any(is_async_function(j.source) or is_async(j.source) for j in jobs.values())
+    comparison = Comparison({key: run.stream.result for key, run in runs.items()})
 
-    async def finish_on_new_loop() -> None:
-        batch.use_running_loop()
-        await comparison
+    def finish() -> None:
+        for key, result in comparison.items():
+            if result.metrics.duration is None:  # it never started, so it has no view
+                shared.view_of(key).finish(result._frame())
+        shared.finish()
 
+    batch = comparison._batch = Batch(runs.values(), at_once, finish)
     try:
-        board.start()
-        if running_loop() and (needs_loop or not has_threads()):
-            batch.use_running_loop()
-            batch.start()
-        else:
-            batch.start()
-            batch.wait()
-        if batch.done.done():
-            batch.done.result()
-        elif running_loop():
-            batch.use_running_loop()
-            board.offer_stop(partial(batch.halt, Stopped()))  # no click reaches a cell that blocks
-        else:
-            asyncio.run(finish_on_new_loop())
+        shared.start()
+        if not batch.run():
+            shared.offer_stop(partial(batch.halt, Stopped()))  # no click reaches a cell that blocks
     except BaseException as error:
         batch.halt(error)
         error.results = comparison  # type: ignore[attr-defined]

@@ -1,13 +1,17 @@
-"""A stream that is timed, and drawn into a view when the scheduler gives it a turn."""
+"""A stream that is timed, cached, and drawn into a view when the scheduler gives it a turn."""
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable
 from contextvars import copy_context
+from typing import Any
 
-from ipystream.display.milestones import Milestones
+from ipystream.display.cached import AwaitableResult, CacheEntry
 from ipystream.display.scheduler import SCHEDULER, Scheduler, frame_cost
+from ipystream.model.ending import error_note, error_status
 from ipystream.model.frame import Frame
+from ipystream.model.metrics import Metrics
 from ipystream.model.options import Options
 from ipystream.pipeline.families import family_for
 from ipystream.stream.result import Result
@@ -18,74 +22,134 @@ FRAME_SECONDS = 0.05
 # In a burst, chunks are filtered in batches this far apart. Metrics are exact to this.
 _BATCH_SECONDS = 0.004
 _MOST_HELD_FOR_THINKING = 100_000
+_MOST_SHARED_SECONDS = 0.05
+
+logger = logging.getLogger("ipystream")
+
+_MILESTONES = {
+    "time_to_first_chunk": "first chunk",
+    "time_to_reasoning": "reasoning",
+    "time_to_content": "content",
+}
 
 
-class LiveStream(Stream):
-    newest: Result | None = None
+class LiveStream:
+    """It takes its view from `make_view` only when it starts, so a refusal leaves none behind.
 
-    def __init__(self, options: Options, view: View, scheduler: Scheduler = SCHEDULER) -> None:
-        super().__init__(options)
-        self._metrics = self._transcript.metrics
-        self._view = view
+    If `cache` has a saved run, `start` takes all of that. Otherwise the cache is given this run.
+    """
+
+    newest: Any = None
+    """What `last_result` returns."""
+
+    def __init__(
+        self,
+        options: Options,
+        make_view: Callable[[], View],
+        cache: CacheEntry | None = None,
+        scheduler: Scheduler = SCHEDULER,
+    ) -> None:
+        self._saved = saved = cache.read(options) if cache else None
+        self.is_cached = saved is not None
+        if saved:
+            self._stream = Stream(saved.options, AwaitableResult, self._elapsed, self._conclude)
+        else:
+            self._stream = Stream(options, Result, self._elapsed, self._conclude)
+        self.result = self._stream.result
+        self.view = View()
+        self.runs_user_code = bool(options.fences or options.filters or options.schema is not None)
+        self._make_view = make_view
+        self._cache = cache
+        self._metrics = self._stream.transcript.metrics
         self._scheduler = scheduler
         self._clock = scheduler.clock
-        # Whatever thread draws a frame, its logs and warnings go to the cell that began the stream.
         self._context = copy_context()
-        self._started = self._next_frame = self._next_batch = self._clock.now()
+        self._started = self._next_frame = self._next_batch = self._cost = 0.0
         self._has_started = self._awaits_frame = self._has_shown_content = False
-        self._cost = 0.0
         self._waits_for_thinking = bool(options.wait_for_thinking)
-        self._milestones = Milestones(self._metrics, type(view).__name__)
+        self._milestones = _Milestones(self._metrics)
+
+    @property
+    def has_ended(self) -> bool:
+        return self._stream.has_ended
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether another thread is in the middle of a step."""
+        if is_free := self._stream.lock.acquire(blocking=False):
+            self._stream.lock.release()
+        return not is_free
 
     def start(self, stop: Callable[[], None] | None = None) -> None:
-        """Start the clock, and show the waiting indicator.
+        """Take the view, start the clock, and show the waiting indicator.
 
         `stop` is for a view that can offer a button. It may also be given later, by a second call.
         """
-        with self._lock:
-            if self.has_ended:
+        with self._stream.lock:
+            if self.has_ended or (self._has_started and not stop):
                 return
-            if stop:
-                self._view.offer_stop(stop)
             if not self._has_started:
-                self._step(self._start)
-            if self._view.is_live:
+                self._stream.step(self._start)
+            if stop:
+                self.view.offer_stop(stop)
+            if self.view.is_live:
                 self._scheduler.add(self)
-                self._step(lambda: self._view.draw(Frame()))
+                self._stream.step(lambda: self._show(Frame()))
+                self._scheduler.set_alarm()
 
     def write(self, chunk: object) -> bool:
+        """Take a chunk. Return False, and drop it, if the stream has ended."""
         __tracebackhide__ = True
-        with self._lock:
+        stream = self._stream
+        with stream.lock:
             now = self._clock.now()
-            if not self.has_ended:
-                self._transcript.now = now - self._started
-            if not super().write(chunk):
+            if not stream.has_ended:
+                stream.transcript.now = now - self._started
+            if not stream.write(chunk):
                 return False
             if now >= self._next_batch or not self._awaits_frame:
-                self._step(lambda: self._note_chunk(now))
-        self._scheduler.draw_due(now)
-        self._raise_unraised()
+                stream.step(lambda: self._note_chunk(now))
+        self._scheduler.draw_due(now, self)
+        stream.raise_unraised()
         return True
+
+    def end(self, error: BaseException | None = None) -> None:
+        """End the stream, and show that. `error` is what ended it, if anything did."""
+        __tracebackhide__ = True
+        self._stream.end(error)
 
     def draw(self) -> float:
         """Draw a frame, and return its cost. The scheduler calls this, on any thread."""
-        # Waiting for a stream that is busy, as with a slow filter, would hold up all the others.
-        if not self._lock.acquire(blocking=False):
-            self._scheduler.request(self, self._clock.now() + _BATCH_SECONDS)
+        # Waiting for a stream that is busy would hold up the frames of all the others.
+        if not self._stream.lock.acquire(blocking=False):
+            pause = FRAME_SECONDS if self.runs_user_code else _BATCH_SECONDS
+            self._scheduler.request(self, self._clock.now() + pause)
             return 0
         try:
             self._cost = 0
             if not self.has_ended:
-                self._context.copy().run(self._step_for_writer, self._draw)
+                self._context.copy().run(self._stream.step_for_writer, self._draw)
             return self._cost
         finally:
-            self._lock.release()
+            self._stream.lock.release()
 
     def _start(self) -> None:
-        self._has_started, self._started = True, self._clock.now()
         LiveStream.newest = self.result
-        if self._view.is_visible:
+        # Whatever thread draws a frame, its logs and warnings go to the cell that began the stream.
+        self._context = copy_context()
+        self.view = self._make_view()
+        logger.debug("start, view %s", type(self.view).__name__)
+        self._has_started, self._started = True, self._clock.now()
+        if self.view.is_visible:
             self.result._mark_on_screen()
+        pipeline, transcript = self._stream.pipeline, self._stream.transcript
+        self._take_cache_notes()
+        if self._saved:
+            for transcript.now, event in self._saved.events:
+                pipeline.feed(event)
+                pipeline.catch_up()
+        elif cache := self._cache:
+            pipeline.record_to(lambda event: cache.add(transcript.now or 0, event))
 
     def _note_chunk(self, now: float) -> None:
         if self._metrics.time_to_first_chunk is None:
@@ -93,13 +157,13 @@ class LiveStream(Stream):
         if now >= self._next_batch:
             self._catch_up(now)
         if not self._awaits_frame:
-            self._awaits_frame = True  # for good, if the view is not live
+            self._awaits_frame = True  # a view that is not live gets no frame, so this stays set
             self._scheduler.request(self, max(now, self._next_frame))
 
     def _catch_up(self, now: float) -> None:
-        self._pipeline.catch_up()
+        self._stream.pipeline.catch_up()
         self._milestones.check()
-        has_begun = self._has_shown_content if self._view.is_live else self._metrics.characters
+        has_begun = self._has_shown_content if self.view.is_live else self._metrics.characters
         # Until something shows, no chunk waits for a batch.
         self._next_batch = now + _BATCH_SECONDS * bool(has_begun or now > self._started + 1)
         if self._waits_for_thinking:
@@ -111,22 +175,32 @@ class LiveStream(Stream):
         now = self._clock.now()
         self._catch_up(now)
         if self._waits_for_thinking:
+            if self.view.next_frame_in is not None:
+                self._show(Frame())
             self._scheduler.request(self, now + FRAME_SECONDS)
             return
+        self._metrics.frames += self._awaits_frame
         self._awaits_frame = False
-        frame = self._transcript.frame()
-        sent = self._view.draw(frame)
-        self._metrics.frames += 1
+        frame = self._stream.transcript.frame()
+        sent = self._show(frame)
         work = self._clock.now() - now
         if frame.parts or self._has_shown_content:
             # The first frame pays for imports, which says nothing about the next one.
-            self._cost = frame_cost(sent, work * self._has_shown_content)
-            self._next_frame = now + max(FRAME_SECONDS, self._cost)
+            work *= self._has_shown_content
+            self._next_frame = now + max(FRAME_SECONDS, frame_cost(sent, work))
+            # A slow fence delays this stream's next frame, and not those of the others.
+            self._cost = frame_cost(sent, min(work, _MOST_SHARED_SECONDS))
             self._has_shown_content = True
+
+    def _show(self, frame: Frame) -> int:
+        sent = self.view.draw(frame)
+        if self.view.next_frame_in is not None and not self._awaits_frame:
+            self._scheduler.request(self, self._clock.now() + self.view.next_frame_in)
+        return sent
 
     def _is_thinking_awaited(self, seconds: float) -> bool:
         """Say whether `wait_for_thinking` still keeps the text behind the waiting indicator."""
-        metrics, options = self._metrics, self._transcript.options
+        metrics, options = self._metrics, self._stream.transcript.options
         if metrics.strategy != "none" or metrics.characters >= _MOST_HELD_FOR_THINKING:
             return False
         wait = options.wait_for_thinking
@@ -139,24 +213,63 @@ class LiveStream(Stream):
         self._milestones.timeout(wait)
         return False
 
-    def _conclude(self, error: BaseException | None) -> None:
-        if self._has_started:
-            self._measure_end()
-        try:
-            super()._conclude(error)
-        finally:
-            self._scheduler.remove(self)
-            self._milestones.end(self._transcript.status, self._transcript.error)
-            self._metrics.frames += self._is_drawn
-            self._show_end()
+    def _elapsed(self) -> float | None:
+        if self._saved:
+            return self._saved.metrics["duration"]  # type: ignore[no-any-return]
+        return self._clock.now() - self._started if self._has_started else None
 
-    def _measure_end(self) -> None:
-        self._metrics.duration = self._transcript.now = self._clock.now() - self._started
+    def _conclude(self) -> None:
+        is_drawn = self.view.is_visible or self.view.is_live
+        self._scheduler.remove(self)
+        self._milestones.end(self.result.status, self.result.error)
+        self._metrics.frames += is_drawn
+        try:
+            if self._saved and self._has_started:
+                for name, value in self._saved.metrics.items():
+                    setattr(self._metrics, name, value)
+            elif self._cache and self._has_started:
+                self._cache.end(self.result)
+        finally:
+            if self._has_started:
+                self._take_cache_notes()
+            if is_drawn:
+                self._show_end()
+
+    def _take_cache_notes(self) -> None:
+        remarks = self._stream.transcript.remarks
+        if self._cache:
+            remarks += [note for note in self._cache.notes if note not in remarks]
 
     def _show_end(self) -> None:
-        if self._is_drawn:
-            self._view.finish(self._transcript.frame())
+        try:
+            frame = self._stream.transcript.frame()
+        except BaseException as error:  # the view must still learn that the stream has ended
+            note = error_note(error, "")
+            self.view.finish(Frame((), [note], error_status(error), self._stream.transcript.text))
+            raise
+        self.view.finish(frame)
 
-    @property
-    def _is_drawn(self) -> bool:
-        return self._view.is_visible or self._view.is_live
+
+class _Milestones:
+    """Logs the course of a stream at DEBUG, without any of its content."""
+
+    def __init__(self, metrics: Metrics) -> None:
+        self._metrics = metrics
+        self._ahead = dict(_MILESTONES)
+
+    def check(self) -> None:
+        reached = [field for field in self._ahead if getattr(self._metrics, field) is not None]
+        # All are taken off first, since a handler that prints under `%%stream` comes back here.
+        for name, field in [(self._ahead.pop(field), field) for field in reached]:
+            logger.debug("%s after %.3f s", name, getattr(self._metrics, field))
+
+    def timeout(self, seconds: float) -> None:
+        logger.debug("timeout: no reasoning marker after %.3f s", seconds)
+
+    def end(self, status: str, error: BaseException | None) -> None:
+        self.check()
+        if error is not None:
+            logger.debug("error: %s", type(error).__name__)  # its message may quote content
+        metrics = self._metrics
+        sizes = metrics.duration or 0, metrics.chunks, metrics.characters
+        logger.debug("end: %s after %.3f s, %d chunks, %d characters", status, *sizes)

@@ -1,6 +1,6 @@
 """Chunks in, clean events out. Displays, `record` and `scrub` all read a stream through this.
 
-    chunk -> intake.py -> limits -> the speaker's stages (speaker.py) -> emit
+    chunk -> decoder.py -> limits -> the speaker's stages (speaker.py) -> emit
 
 A clean event has passed the user's filters, and holds no control character or reasoning marker.
 """
@@ -48,7 +48,7 @@ class Pipeline:
         self.metrics = Metrics(model=options.model)
         self.raw = TextBuffer()
         self._options = options
-        self.decoder = self.intake = Decoder(options)
+        self.decoder = Decoder(options)
         self._show = emit
         self._record: Callable[[Event], None] | None = None
         self._masks = masks_among(options.filters)
@@ -64,10 +64,6 @@ class Pipeline:
         self._may_queue = not options.filters
         self._is_amid_text = False  # a `str` would only go on with the text in the queue
         self._empty_chunks = 0
-
-    @property
-    def refusal(self) -> TypeError | None:
-        return self.decoder.refusal
 
     def record_to(self, write: Callable[[Event], None]) -> None:
         """Give `write` the events to store.

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from threading import RLock
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from ipystream.model.options import Options
 from ipystream.pipeline.pipeline import Pipeline
@@ -18,27 +18,27 @@ from ipystream.stream.interrupts import InterruptsDeferred
 from ipystream.stream.result import Result
 from ipystream.transcript.transcript import Transcript
 
-if TYPE_CHECKING:
-    from types import TracebackType
-
-    from typing_extensions import Self
-
 T = TypeVar("T")
 
 
 class Stream:
-    """As a context manager, it ends with whatever ends the block."""
+    """`elapsed` gives the seconds since the start, if known. `on_end` is called after the end."""
 
-    result_type = Result
-
-    def __init__(self, options: Options) -> None:
-        self._lock = RLock()
-        self._pipeline = pipeline = Pipeline(options, lambda event: transcript.add(event))
+    def __init__(
+        self,
+        options: Options,
+        result_type: type[Result] = Result,
+        elapsed: Callable[[], float | None] = lambda: None,
+        on_end: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._elapsed, self._on_end = elapsed, on_end
+        self.lock = RLock()
+        self.pipeline = pipeline = Pipeline(options, lambda event: transcript.add(event))
         transcript = Transcript(options, pipeline.metrics, pipeline.raw, pipeline.label)
-        self._transcript = transcript
-        self._unraised: Exception | None = None
+        self.transcript = transcript
+        self._unraised: BaseException | None = None
         self.has_ended = False
-        self.result = self.result_type(transcript, self._read)
+        self.result = result_type(transcript, self._read)
 
     def write(self, chunk: object) -> bool:
         """Take a chunk. Return False, and drop it, if the stream has ended.
@@ -46,25 +46,25 @@ class Stream:
         A chunk of an unknown type raises `TypeError`, and leaves the stream as it was.
         """
         __tracebackhide__ = True
-        with self._lock:
+        with self.lock:
             if self.has_ended:
-                self._raise_unraised()
+                self.raise_unraised()
                 return False
-            if not self._pipeline.queue(chunk):
-                self._step(lambda: self._pipeline.feed(chunk))
+            if not self.pipeline.queue(chunk):
+                self.step(lambda: self.pipeline.feed(chunk))
             return True
 
     def end(self, error: BaseException | None = None) -> None:
         """Let out what is held, and fix the status. `error` is what ended the stream, if any."""
         __tracebackhide__ = True
-        with InterruptsDeferred(), self._lock:
+        with InterruptsDeferred(), self.lock:
             if self.has_ended:
                 if error is None:
-                    self._raise_unraised()
+                    self.raise_unraised()
                 return
             self.has_ended = True
             try:
-                self._pipeline.close(cut=error is not None)
+                self.pipeline.close(cut=error is not None)
             except BaseException as late_error:
                 if error is None or not isinstance(late_error, Exception):
                     error = late_error
@@ -72,49 +72,44 @@ class Stream:
             finally:
                 self._conclude(error)
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(
-        self, kind: object, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
-        __tracebackhide__ = True
-        self.end(error)
-
     def _conclude(self, error: BaseException | None) -> None:
         try:
-            self._transcript.model = self._pipeline.intake.model
-            self._transcript.end(error)
+            self.transcript.now = self.transcript.metrics.duration = self._elapsed()
+            self.transcript.model = self.pipeline.decoder.model
+            self.transcript.end(error)
         finally:
             self.result._detach()
+            self._on_end()
 
-    def _step(self, work: Callable[[], object]) -> None:
+    def step(self, work: Callable[[], object]) -> None:
         """Do some work whole. The caller holds the lock."""
         __tracebackhide__ = True
         with InterruptsDeferred():
             try:
                 work()
             except BaseException as error:
-                if error is not self._pipeline.refusal:
+                if error is not self.pipeline.decoder.refusal:
                     self.end(error)
                 raise
 
-    def _step_for_writer(self, work: Callable[[], object]) -> None:
+    def step_for_writer(self, work: Callable[[], object]) -> None:
         """Take a step on the writer's behalf."""
         try:
-            self._step(work)
-        except Exception as error:
+            self.step(work)
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
             self._unraised = error
 
-    def _raise_unraised(self) -> None:
+    def raise_unraised(self) -> None:
         __tracebackhide__ = True
         error, self._unraised = self._unraised, None
         if error is not None:
             raise error
 
     def _read(self, getter: Callable[[], T]) -> T:
-        with InterruptsDeferred(), self._lock:
+        with InterruptsDeferred(), self.lock:
             if not self.has_ended:
-                self._step_for_writer(self._pipeline.catch_up)
-                self._transcript.model = self._pipeline.intake.model
+                self.step_for_writer(self.pipeline.catch_up)
+                self.transcript.model = self.pipeline.decoder.model
             return getter()

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Literal, get_args
 
 from ipystream.hosts import current_host
@@ -34,12 +36,17 @@ def resolve_view(view: object) -> str:
     return name if asked in ("output", "final") and host.outputs() else host.views()[0]
 
 
-def create_view(view: ViewName | StreamWidget, options: Options) -> View:
-    """Return a view for one stream. It shows nothing until it is drawn."""
+def view_maker(view: ViewName | StreamWidget, options: Options) -> Callable[[], View]:
+    """Check a `view=` now, and return the function that takes the view when the stream starts."""
     widgets = sys.modules.get("ipystream.views.widget")
     if widgets and isinstance(view, widgets.StreamWidget):
-        bound: View = widgets.WidgetView(view, options)
-        return bound
+        return partial(widgets.WidgetView, view, options)
+    resolve_view(view)
+    return partial(create_view, view, options)
+
+
+def create_view(view: object, options: Options) -> View:
+    """Return the view of that name, for one stream."""
     match resolve_view(view):
         case "output":
             return _output_view(options)

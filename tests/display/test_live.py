@@ -5,8 +5,7 @@ import threading
 import pytest
 
 from ipystream import Reasoning
-from ipystream.display.clock import Clock
-from ipystream.display.scheduler import Scheduler
+from ipystream.display.scheduler import Clock, Scheduler
 from tests.support.fakes import FakeClock, RecordingView, play, start_stream
 
 

@@ -5,10 +5,7 @@ import threading
 import pytest
 
 from ipystream import Running, compare, display_stream, last_result
-from ipystream.display.live import LiveStream
-from ipystream.display.running import has_threads, start_running
-from ipystream.model.options import Options
-from ipystream.views.base import View
+from ipystream.display.running import has_threads
 
 
 class Stalling:
@@ -202,7 +199,7 @@ def test_with_no_threads_and_no_loop_the_background_is_refused_by_name(monkeypat
 
 def test_with_no_threads_a_sync_source_runs_on_the_loop(monkeypatch):
     async def run():
-        return await start_running(LiveStream(Options.parse({}), View()), iter("abc"))
+        return await display_stream(iter("abc"), view="none", background=True)
 
     monkeypatch.setattr(threading.Thread, "start", refuse_to_start)
     assert asyncio.run(run()).text == "abc"

@@ -4,8 +4,7 @@ import threading
 import pytest
 
 from ipystream import LimitError
-from ipystream.display.clock import Clock
-from ipystream.display.scheduler import Scheduler
+from ipystream.display.scheduler import Clock, Scheduler
 from tests.support.fakes import FakeClock, RecordingView, start_stream
 
 

@@ -1,8 +1,7 @@
 """Stand-ins for time and for a front end, so that a stream can be driven step by step."""
 
-from ipystream.display.clock import Clock
 from ipystream.display.live import LiveStream
-from ipystream.display.scheduler import Scheduler
+from ipystream.display.scheduler import Clock, Scheduler
 from ipystream.model.blocks import to_html
 from ipystream.model.options import Options
 from ipystream.views.base import View
@@ -19,6 +18,9 @@ class FakeClock(Clock):
 
     def set_alarm(self, seconds, ring):
         self.alarm = (self.time + seconds, ring)
+
+    def run_apart(self, work):
+        work()
 
     def stop(self):
         self.alarm = None
@@ -77,7 +79,7 @@ class FakeCell:
 
 def start_stream(make_view, clock, **arguments):
     options = Options.parse(arguments)
-    stream = LiveStream(options, make_view(options), clock.scheduler)
+    stream = LiveStream(options, lambda: make_view(options), scheduler=clock.scheduler)
     stream.start()
     return stream
 

@@ -14,18 +14,21 @@ from ipystream.page.comparison import ComparisonPage, key_name
 from ipystream.pipeline.controls import printable
 from ipystream.views import ViewName, create_view, resolve_view, terminal_view
 from ipystream.views.base import View
-from ipystream.views.pages import PatchedView
 
 # Outputs are sent whole in every frame. This is shared among the columns.
 _LARGEST_OUTPUT = 60_000
 
 
-class Board:
-    def __init__(self, keys: Sequence[Hashable], view: ViewName, options: Options) -> None:
+class SharedView:
+    runs_user_code = False
+
+    def __init__(
+        self, page: ComparisonPage, keys: Sequence[Hashable], view: ViewName, options: Options
+    ) -> None:
         self._asked: ViewName = "final" if str(view).strip().lower() == "output" else view
         self._name = resolve_view(self._asked)
         self._options = options
-        self._page = ComparisonPage(keys, options)
+        self._page = page
         self._endings: dict[Hashable, Frame] = dict.fromkeys(keys, Frame())
         self._view = View()
         self._lock = RLock()
@@ -43,6 +46,7 @@ class Board:
         if self._view.is_live:
             SCHEDULER.add(self)
             self.draw()
+            SCHEDULER.set_alarm()
 
     def offer_stop(self, stop: Callable[[], None]) -> None:
         self._view.offer_stop(stop)
@@ -55,13 +59,14 @@ class Board:
                 return 0
             started = SCHEDULER.clock.now()
             try:
-                is_patched = isinstance(self._view, PatchedView)
-                largest = None if is_patched else _LARGEST_OUTPUT // len(self._endings)
+                largest = None if self._view.is_patched else _LARGEST_OUTPUT // len(self._endings)
                 frame = self._page.frame(finished=False, largest_answer=largest)
                 cost = frame_cost(self._view.draw(frame), SCHEDULER.clock.now() - started)
             except Exception as error:  # the streams go on, and `finish` raises it
                 self._failure, cost = error, 0
             self._next_frame = started + max(FRAME_SECONDS, cost)
+            if self._view.next_frame_in is not None:
+                SCHEDULER.request(self, self._next_frame + self._view.next_frame_in)
             return cost
 
     def finish(self) -> None:
