@@ -2,45 +2,53 @@
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Sequence
 
-from ipystream.model.blocks import Block, element, leaf
+from ipystream.model.annotations import UNANNOTATED, Annotations, located
+from ipystream.model.blocks import LEAF_CHARS, Block, Leaves, element
 from ipystream.model.frame import Note
 from ipystream.model.markup import escape
+from ipystream.model.patterns import pattern
 
-_LEAF_CHARS = 1_000
+_CONTROL = pattern(r"([\r\n])")
 
 
 class TextFormat:
-    """Keeps the open line in leaf-sized cells, so that one endless line stays cheap too."""
+    """Draws the text in pages of one size, so that one endless line stays cheap too."""
 
-    def __init__(self) -> None:
-        self._lines: list[Block] = []
-        self._unsealed = ""  # finished lines that do not fill a leaf yet
-        self._cells: list[str] = []
-        self._cell_blocks: dict[int, Block] = {}
-        self._column = 0
+    def __init__(self, annotations: Annotations = UNANNOTATED) -> None:
+        self._annotations = annotations
+        self._pages: list[str] = []
+        self._sources = array("q")  # where each character that is shown is in the source
+        self._drawn: dict[int, list[Block]] = {}  # by the page's number
+        self._leaves = Leaves()
+        self._fed = 0
+        self._line_start = self._cursor = 0
         self._closed = False
         self.is_cut = False
 
     def feed(self, text: str) -> None:
-        *finished, rest = text.split("\n")
-        for line in finished:
-            self._write(line)
-            self._end_line()
-        self._write(rest)
+        for piece in _CONTROL.split(text):
+            if piece == "\r":
+                self._cursor = self._line_start
+            elif piece == "\n":
+                self._cursor = len(self._sources)
+                self._write(piece)
+                self._line_start = self._cursor
+            else:
+                self._write(piece)
+            self._fed += len(piece)
 
     def close(self, *, cut: bool) -> None:
         self._closed, self.is_cut = True, cut
 
     def blocks(self) -> Sequence[Block]:
-        children = list(self._lines)
-        if self._unsealed:
-            children.append(leaf(escape(self._unsealed)))
-        for index, cell in enumerate(self._cells):
-            if index not in self._cell_blocks:
-                self._cell_blocks[index] = leaf(escape(cell))
-            children.append(self._cell_blocks[index])
+        children = []
+        for number in range(len(self._pages)):
+            if number not in self._drawn:
+                self._drawn[number] = self._leaves.of(self._html(number))
+            children += self._drawn[number]
         if not children:
             return []
         # Directly inside <pre>, a browser would drop a leading line end.
@@ -51,27 +59,24 @@ class TextFormat:
         return ()
 
     def _write(self, text: str) -> None:
-        for number, run in enumerate(text.split("\r")):
-            if number:
-                self._column = 0
-            self._overwrite(run)
-
-    def _overwrite(self, run: str) -> None:
+        """Put `text` at the cursor, over what is there."""
+        sources = array("q", range(self._fed, self._fed + len(text)))
+        self._sources[self._cursor : self._cursor + len(text)] = sources
         done = 0
-        while done < len(run):
-            index, offset = divmod(self._column, _LEAF_CHARS)
-            if index == len(self._cells):
-                self._cells.append("")
-            cell, piece = self._cells[index], run[done : done + _LEAF_CHARS - offset]
-            self._cells[index] = cell[:offset] + piece + cell[offset + len(piece) :]
-            self._cell_blocks.pop(index, None)
-            self._column += len(piece)
+        while done < len(text):
+            number, start = divmod(self._cursor, LEAF_CHARS)
+            if number == len(self._pages):
+                self._pages.append("")
+            page, piece = self._pages[number], text[done : done + LEAF_CHARS - start]
+            self._pages[number] = page[:start] + piece + page[start + len(piece) :]
+            self._drawn.pop(number, None)
+            self._cursor += len(piece)
             done += len(piece)
 
-    def _end_line(self) -> None:
-        text = self._unsealed + "".join(self._cells) + "\n"
-        self._cells, self._cell_blocks, self._column = [], {}, 0
-        sealed = len(text) - len(text) % _LEAF_CHARS
-        for start in range(0, sealed, _LEAF_CHARS):
-            self._lines.append(leaf(escape(text[start : start + _LEAF_CHARS])))
-        self._unsealed = text[sealed:]
+    def _html(self, number: int) -> str:
+        page, start = self._pages[number], number * LEAF_CHARS
+        if not self._annotations:
+            return escape(page)
+        annotations = self._annotations.at(0)
+        annotations.place(0, map(located, page, self._sources[start : start + LEAF_CHARS]))
+        return annotations.html(page, 0)

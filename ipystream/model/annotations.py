@@ -8,7 +8,7 @@ fed. It writes that text with `Annotations.html`, and otherwise need not know wh
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right, insort
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import NamedTuple
@@ -65,8 +65,8 @@ class Annotations:
         self._spans: list[Annotation] = []
         self._marks: list[Annotation] = []
 
-    def __bool__(self) -> bool:
-        return bool(self._spans or self._marks)
+    def __len__(self) -> int:
+        return len(self._spans) + len(self._marks)
 
     def add(self, annotation: Annotation) -> None:
         is_empty = annotation.start == annotation.end
@@ -85,12 +85,17 @@ class Annotations:
             return escape(text)
         if end is not None and end - start != len(text):
             return self.around(escape(text), start, end)
+        return self.written(start, start + len(text), lambda first, last: escape(text[first:last]))
+
+    def written(self, start: int, end: int, write: Callable[[int, int], str]) -> str:
+        """Like `html`, for text with markup of its own. `write` takes a slice, from `start` on."""
         pieces, done = [], 0
-        for first, last, span in self.spans(start, start + len(text)):
+        for first, last, span in self.spans(start, end):
             first, last = first - start, last - start
-            pieces += escape(text[done:first]), span.before, escape(text[first:last]), span.after
+            gap = write(done, first) if done < first else ""
+            pieces += gap, span.before, write(first, last), span.after
             done = last
-        return "".join(pieces) + escape(text[done:])
+        return "".join(pieces) + write(done, end - start)
 
     def around(self, html: str, start: int, end: int) -> str:
         """Annotate HTML that stands for all of the source from `start` to `end`."""
@@ -117,11 +122,9 @@ class Excerpt(Annotations):
 
     def __init__(self, whole: Annotations, offset: int = 0) -> None:
         self._whole = whole
+        self._spans, self._marks = whole._spans, whole._marks  # only to be counted
         self._starts = [0]  # of each piece, in this text
         self._offsets = [offset]  # and in the whole
-
-    def __bool__(self) -> bool:
-        return bool(self._whole)
 
     def add(self, annotation: Annotation) -> None:
         raise TypeError("annotations are added to the whole text, and not to an excerpt")
@@ -131,8 +134,10 @@ class Excerpt(Annotations):
         kept = bisect_left(self._starts, start)
         del self._starts[kept:], self._offsets[kept:]
         for piece in pieces:
-            self._starts.append(start)
-            self._offsets.append(piece.offset)
+            # Pieces that follow on are joined, or a span would be cut where a chunk was.
+            if not self._starts or piece.offset - start != self._offsets[-1] - self._starts[-1]:
+                self._starts.append(start)
+                self._offsets.append(piece.offset)
             start += len(piece)
 
     def spans(self, start: int, end: int) -> Iterator[tuple[int, int, Annotation]]:

@@ -21,10 +21,14 @@ from operator import attrgetter, ne
 from typing import Protocol
 
 from ipystream.model.markup import escape, sanitize
+from ipystream.model.patterns import pattern
 from ipystream.model.roles import Role, count_items, numbered_from_later, role_of
+
+LEAF_CHARS = 1_000
 
 _size = attrgetter("size")
 _FEW = 8
+_END_TAG = pattern(r"</\w+>")
 _DEEPEST = 200
 
 
@@ -97,6 +101,61 @@ def _tags(start_tag: str) -> tuple[str, str]:
     if not start or "</" in outside_values:
         raise ValueError(f"not one start tag that the policy allows: {start_tag!r}")
     return start, bracket + end
+
+
+def wrap(start_tag: str, children: Sequence[Block], *, settled: bool) -> Block:
+    """Return an element, which is one leaf for as long as it is small."""
+    start, end = _tags(start_tag)
+    if len(start) + len(end) + sum(map(_size, children)) >= LEAF_CHARS:
+        return Block(start, children, end, settled=settled)
+    return Block(start + to_html(children) + end, settled=settled)
+
+
+class Run:
+    """Finished siblings. Small ones are packed into leaves, which then stay the same objects."""
+
+    def __init__(self) -> None:
+        self.count = 0  # how many times blocks were added
+        self._sealed: list[Block] = []
+        self._loose = ""
+
+    def add(self, blocks: Iterable[Block]) -> None:
+        self.count += 1
+        for block in blocks:
+            if block.size < LEAF_CHARS:
+                self._loose += to_html([block])
+            if self._loose and max(block.size, len(self._loose)) >= LEAF_CHARS:
+                self._sealed.append(Block(self._loose))
+                self._loose = ""
+            if block.size >= LEAF_CHARS:
+                self._sealed.append(block)
+
+    def blocks(self, *, settled: bool) -> list[Block]:
+        return self._sealed + ([Block(self._loose, settled=settled)] if self._loose else [])
+
+
+class Leaves:
+    """Cuts inline HTML into leaves. As it grows, those before its last stay the same objects."""
+
+    def __init__(self, *, images: bool = False) -> None:
+        self._images = images
+        self._last: dict[str, Block] = {}
+
+    def of(self, html: str, *, settled: bool = True) -> list[Block]:
+        blocks, full = [], {}
+        start = scanned = depth = 0
+        while end_tag := _END_TAG.search(html, max(scanned, start + LEAF_CHARS)):
+            stretch, scanned = html[scanned : end_tag.end()], end_tag.end()
+            empty_tags = sum(map(stretch.count, ("<br", "<img", "/>")))
+            depth += stretch.count("<") - 2 * stretch.count("</") - empty_tags
+            if not depth:
+                piece, start = html[start:scanned], scanned
+                full[piece] = self._last.get(piece) or leaf(piece, images=self._images)
+                blocks.append(full[piece])
+        self._last = full or self._last
+        if start < len(html):
+            blocks.append(leaf(html[start:], settled=settled, images=self._images))
+        return blocks
 
 
 def to_html(blocks: Iterable[Block], edit: Callable[[str], str] | None = None) -> str:

@@ -16,6 +16,8 @@ from ipystream.model.patterns import pattern
 if TYPE_CHECKING:
     import nh3
 
+    from ipystream.model.options import Options
+
 _TAGS = """
     a b blockquote br caption code dd del details div dl dt em h1 h2 h3 h4 h5 h6 hr i input ins kbd
     li mark ol p pre s small span strong sub summary sup table tbody td tfoot th thead tr u ul
@@ -42,7 +44,7 @@ _ATTRIBUTES = {
     "img": {"src", "alt", "title"},
     "input": {"aria-label", "checked", "disabled", "type"},
     "ol": {"start"},
-    "span": {"title"},
+    **{tag: {"title"} for tag in ("span", "u", "mark")},
     "td": {"align", "colspan", "rowspan"},
     "th": {"align", "colspan", "rowspan"},
 }
@@ -56,6 +58,13 @@ _SIGNATURES = {
     "image/gif": rb"GIF8[79]a",
     "image/webp": rb"RIFF....WEBP",
     "image/svg+xml": rb"(?:\xef\xbb\xbf)?\s*(?:<[?!].{0,4000}?)?<svg[\s>]",
+}
+
+_PAST_LIMIT = {
+    "max_depth": "Nested too deep",
+    "max_formula_chars": "Too long for a formula",
+    "max_highlight_chars": "Too long to highlight",
+    "max_table_cells": "Too large for a table",
 }
 
 # Without these, a text comes out of the sanitiser as it went in.
@@ -140,3 +149,11 @@ def image_html(data: bytes, max_bytes: int, alt: str = "Image") -> str:
     return (
         f'<span class="ips-limit">An image of {len(data):,} bytes is not shown: {problem}.</span>'
     )
+
+
+def remark(option: str, options: Options, tag: str = "span") -> str:
+    """Return the remark beside content that is past the limit `option`."""
+    limit = f"{option}={getattr(options, option):,}"
+    text = f"{_PAST_LIMIT[option]}, so shown as plain text ({limit})."
+    space = " " if tag == "span" else ""
+    return f'{space}<{tag} class="ips-limit">{text}</{tag}>'

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ipystream.formats.markdown.block.nodes import Ending, Paragraph
 from ipystream.formats.markdown.block.parser import BlockParser
 from ipystream.formats.markdown.block.reader import Reader
-from ipystream.formats.markdown.drawing.document import DocumentRenderer
+from ipystream.formats.markdown.drawing.renderer import DocumentRenderer
 from ipystream.formats.markdown.flush import FlushBuffer
 from ipystream.model.annotations import UNANNOTATED, Annotations
 from ipystream.model.blocks import Block
@@ -67,6 +67,7 @@ class _Stream:
         self._document = DocumentRenderer(options, self._reader.parser.definitions, annotations)
         self._blocks: Sequence[Block] = ()
         self._is_current = True
+        self._annotations, self._annotations_seen = annotations, 0
         self._budget = 0
 
     @property
@@ -77,7 +78,8 @@ class _Stream:
     def read(self, text: str) -> None:
         text = self._buffer.feed(text) if self._buffer else text
         self._reader.feed(text)
-        self._is_current &= not text
+        self._is_current &= not text and len(self._annotations) == self._annotations_seen
+        self._annotations_seen = len(self._annotations)
         self._budget += _BUDGET_PER_CHARACTER * len(text)
 
     def draw(self, ending: Ending) -> Sequence[Block]:

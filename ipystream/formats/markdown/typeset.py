@@ -6,8 +6,7 @@ from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 from ipystream.formats.markdown import tex as tex_rules
-from ipystream.formats.markdown.limits import remark
-from ipystream.model.markup import escape
+from ipystream.model.markup import escape, remark
 from ipystream.model.options import Options
 from ipystream.model.patterns import pattern
 

@@ -9,15 +9,18 @@ right, as it mostly is, its leaves are kept.
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from itertools import accumulate
 from typing import Protocol
 
 from ipystream.formats.markdown.drawing.highlight import Painted, find_lexer, paint
-from ipystream.formats.markdown.drawing.runs import LEAF_CHARS
-from ipystream.model.blocks import Block, leaf
+from ipystream.model.annotations import Annotations, located
+from ipystream.model.blocks import LEAF_CHARS, Block, leaf
+from ipystream.model.buffer import TextBuffer
 from ipystream.model.patterns import pattern
 
 _ROW = pattern(r"[^\n]{0,499}\n|[^\n]{500}")
+_NEXT_CHARACTER = pattern(r"(\s*)(\S)")
 _WINDOW_CHARS = 8_000
 _SKETCH_CHARS = 400
 
@@ -30,13 +33,53 @@ class Indenter(Protocol):
     def flush(self) -> str: ...
 
 
+class Layout:
+    """Indents code, and moves its annotations along with it."""
+
+    def __init__(self, indenter: Indenter, annotations: Annotations) -> None:
+        self.annotations = annotations.at(0)
+        self._indenter = indenter
+        self._source, self._shown = TextBuffer(), TextBuffer()
+        self._aligned = 0, 0  # how much of each
+
+    def feed(self, text: str, *, last: bool = False) -> str:
+        shown = self._indenter.feed(text) + (self._indenter.flush() if last else "")
+        self._source.append(text)
+        self._shown.append(shown)
+        if self.annotations:
+            self._aligned = self._align(self._source.read(), self._shown.read())
+        return shown
+
+    def preview(self, text: str) -> str:
+        shown = copy.deepcopy(self._indenter).feed(text)
+        if self.annotations:
+            self._align(self._source.read() + text, self._shown.read() + shown)
+        return shown
+
+    def _align(self, source: str, shown: str) -> tuple[int, int]:
+        """Only white space differs. Where it does, or holds a line end, it is from no source."""
+        read, done = self._aligned
+        pieces = []
+        for gap, character in _NEXT_CHARACTER.findall(shown, done, len(shown.rstrip())):
+            is_kept = "\n" not in gap and source.startswith(gap + character, read)
+            pieces += [located(gap, read if is_kept else -len(gap))] if gap else []
+            read = source.find(character, read) + 1
+            pieces.append(located(character, read - 1))
+        self.annotations.place(done, [*pieces, located("", -len(shown))])
+        return read, done + sum(map(len, pieces))
+
+
 class Code:
-    def __init__(self, language: str, layout: Indenter | None) -> None:
+    def __init__(
+        self, language: str, annotations: Annotations, layout: Layout | None = None
+    ) -> None:
         self.count = 0  # how many of its node's items it holds
         self._lexer = find_lexer(language)
+        self._annotations = layout.annotations if layout else annotations
         self._layout = layout
         self._final: list[Block] = []
         self._rows: list[str] = []  # those without final colours
+        self._starts = [0]  # where each of them starts, and where the last ends
         self._unfinished_row = ""
         self._sketched = 0  # how many of the rows are in the sketch
         self._sketch: list[Block] = []
@@ -52,21 +95,20 @@ class Code:
     def preview(self, text: str) -> list[Block]:
         """Return the blocks as they would be with `text` at the end."""
         if self._layout and text:
-            text = copy.deepcopy(self._layout).feed(text)
-        unfinished = self._unfinished_row + text
+            text = self._layout.preview(text)
         rows = self._rows[self._sketched :]
-        painted = self._paint(rows, unfinished)
+        painted = self._paint(rows, self._unfinished_row + text)
+        html = self._html(painted, self._sketched)
         done = _fresh_start(rows, painted, insist=sum(map(len, rows)) > _SKETCH_CHARS)
         self._sketched += done
-        self._loose = self._pack(self._loose, painted[:done], self._sketch)
-        rest = self._loose + "".join(row.html for row in painted[done:])
-        return self._final + self._sketch + ([leaf(rest, settled=False)] if rest else [])
+        self._loose = self._pack(self._loose, html[:done], self._sketch)
+        blocks = self._final + self._sketch
+        rest = self._pack(self._loose, html[done:-1], blocks) + "".join(html[done:][-1:])
+        return blocks + ([leaf(rest, settled=False)] if rest else [])
 
     def finish(self, text: str) -> list[Block]:
         """Return the finished blocks, with `text` at the end."""
-        if self._layout:
-            text = self._layout.feed(text) + self._layout.flush()
-        self._add(text)
+        self._add(self._layout.feed(text, last=True) if self._layout else text)
         self._make_final(self._paint(self._rows, self._unfinished_row))
         return self._final
 
@@ -74,13 +116,11 @@ class Code:
         text = self._unfinished_row + text
         rows = _ROW.findall(text)
         self._unfinished_row = text[sum(map(len, rows)) :]
-        size = sum(map(len, self._rows))
         for row in rows:
             self._rows.append(row)
-            size += len(row)
-            if size >= _WINDOW_CHARS:
+            self._starts.append(self._starts[-1] + len(row))
+            if self._starts[-1] - self._starts[0] >= _WINDOW_CHARS:
                 self._finish_window()
-                size = sum(map(len, self._rows))
 
     def _finish_window(self) -> None:
         painted = paint(self._lexer, self._rows)
@@ -88,24 +128,32 @@ class Code:
         done = half + _fresh_start(self._rows[half:], painted[half:], insist=True)
         done = done if done > half else len(painted)
         self._make_final(painted[:done])
-        self._rows = self._rows[done:]
+        del self._rows[:done], self._starts[:done]
         self._sketched, self._sketch, self._loose, self._leaves = 0, [], "", {}
 
     def _make_final(self, painted: Sequence[Painted]) -> None:
-        if rest := self._pack("", painted, self._final):
+        if rest := self._pack("", self._html(painted, 0), self._final):
             self._final.append(leaf(rest))
 
     def _paint(self, rows: list[str], unfinished: str) -> list[Painted]:
         if not unfinished:
             return paint(self._lexer, rows)
-        # Lexers need a line end, so the last row is lent one.
-        *painted, last = paint(self._lexer, rows + _ROW.findall(unfinished + "\n"))
-        return [*painted, Painted(last.html.removesuffix("\n"), False)]
+        # Lexers need a line end, so one is added and then taken off again.
+        painted = paint(self._lexer, rows + _ROW.findall(unfinished + "\n"))
+        runs = painted[-1].runs
+        runs[-1] = "", runs[-1][1].removesuffix("\n")
+        return painted
 
-    def _pack(self, html: str, rows: Iterable[Painted], leaves: list[Block]) -> str:
+    def _html(self, painted: Sequence[Painted], first_row: int) -> list[str]:
+        starts = accumulate((row.size for row in painted), initial=self._starts[first_row])
+        return [
+            row.html(start, self._annotations) for row, start in zip(painted, starts, strict=False)
+        ]
+
+    def _pack(self, html: str, rows: Sequence[str], leaves: list[Block]) -> str:
         """Add `html` and the rows to `leaves`, and return what does not fill one."""
         for row in rows:
-            html += row.html
+            html += row
             if len(html) >= LEAF_CHARS:
                 if html not in self._leaves:
                     self._leaves[html] = leaf(html)

@@ -16,17 +16,15 @@ from ipystream.formats.fences import (
     language_of,
 )
 from ipystream.formats.markdown.block import nodes
-from ipystream.formats.markdown.drawing.code import Code, Indenter
+from ipystream.formats.markdown.drawing.code import Code, Layout
 from ipystream.formats.markdown.drawing.figure import Figure, draw_figure
-from ipystream.formats.markdown.drawing.runs import wrap
-from ipystream.formats.markdown.limits import remark
 from ipystream.formats.mermaid import draw_mermaid
 from ipystream.formats.schema import wants_table
 from ipystream.formats.structured import data_format
 from ipystream.model.annotations import UNANNOTATED, Annotations, located
-from ipystream.model.blocks import Block, element, leaf
+from ipystream.model.blocks import Block, element, leaf, wrap
 from ipystream.model.frame import Note
-from ipystream.model.markup import escape
+from ipystream.model.markup import escape, remark
 from ipystream.model.options import FenceFunction, Options
 
 CodeNode = nodes.Fence | nodes.IndentedCode
@@ -42,6 +40,7 @@ class FenceRenderer:
     def __init__(self, options: Options, annotations: Annotations) -> None:
         self._options = options
         self._annotations = annotations.at(0)
+        self._placed = 0, 0  # how many of the node's items, and of its characters
         self._as_table = wants_table(options)
         self._code: dict[bool, Code] = {}  # by whether it is too long to colour
         self._data: Format | None = None
@@ -51,6 +50,7 @@ class FenceRenderer:
     def draw(self, node: CodeNode, direction: str, *, settled: bool) -> list[Block]:
         """`direction` is the `dir` attribute that the block needs, if any."""
         language = node.language if isinstance(node, nodes.Fence) else ""
+        self._place(node)
         function = self._function(language)
         if function and settled and node.ending is nodes.Ending.EXACT:
             if node not in _FIGURES:
@@ -70,6 +70,12 @@ class FenceRenderer:
         if self._data and not settled:
             return []
         return self._as_code(node, language, direction, settled=settled)
+
+    def _place(self, node: CodeNode) -> None:
+        """Tell the annotations where the new lines are in the source."""
+        count, size = self._placed
+        self._annotations.place(size, node.pieces(count))
+        self._placed = len(node.items), size + sum(map(len, node.items[count:]))
 
     def _function(self, language: str) -> FenceFunction | None:
         fences = self._options.fences
@@ -111,7 +117,8 @@ class FenceRenderer:
     ) -> list[Block]:
         too_long = bool(language) and node.size > self._options.max_highlight_chars
         if too_long not in self._code:
-            self._code[too_long] = Code("" if too_long else language, self._layout(language))
+            layout = self._layout(language)
+            self._code[too_long] = Code("" if too_long else language, self._annotations, layout)
         code = self._code[too_long]
         code.extend(node.items[code.count :])
         extra = "".join(node.extra)
@@ -121,16 +128,16 @@ class FenceRenderer:
             blocks.append(leaf(remark("max_highlight_chars", self._options, "p"), settled=settled))
         return blocks
 
-    def _layout(self, language: str) -> Indenter | None:
+    def _layout(self, language: str) -> Layout | None:
         content = self._content(language)
         if content == "json" and language_of(language) == "json":  # JSON Lines stay lines
             from ipystream.formats.json.indent import JsonIndenter
 
-            return JsonIndenter()
+            return Layout(JsonIndenter(), self._annotations)
         if content == "xml":
             from ipystream.formats.xml.indent import XmlIndenter
 
-            return XmlIndenter()
+            return Layout(XmlIndenter(), self._annotations)
         return None
 
 
@@ -185,6 +192,6 @@ def _code_block(lines: list[Block], language: str, direction: str, *, settled: b
 
 def _source(node: CodeNode, language: str) -> Block:
     """Return the folded source of a fence that shows as something else, so it can be copied."""
-    code = _code_block(Code("", None).finish(node.text()), language, "", settled=True)
+    code = _code_block(Code("", UNANNOTATED).finish(node.text()), language, "", settled=True)
     summary = leaf("<summary>Source</summary>")
     return wrap('<details class="ips-source">', [summary, code], settled=True)

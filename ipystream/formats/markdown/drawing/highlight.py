@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 from ipystream.formats.fences import language_of
+from ipystream.model.annotations import Annotations
 from ipystream.model.markup import escape
 from ipystream.model.patterns import pattern
 
@@ -46,8 +48,29 @@ _LONG_RUN = pattern(r"\s{100}|\w{200}")
 
 
 class Painted(NamedTuple):
-    html: str
+    """A row, as runs of text with the class of each."""
+
+    runs: list[tuple[str, str]]
     ends_clean: bool  # no string or comment goes on into the next line
+
+    @property
+    def size(self) -> int:
+        return sum([len(text) for _, text in self.runs])
+
+    def html(self, start: int, annotations: Annotations) -> str:
+        """Return balanced HTML for the row, which is at `start`."""
+        if not annotations:
+            return _coloured(self.runs)
+        ends = list(accumulate(len(text) for _, text in self.runs))
+
+        def write(first: int, last: int) -> str:
+            runs = range(bisect_right(ends, first), min(bisect_left(ends, last) + 1, len(ends)))
+            return _coloured(
+                (name, text[max(first - end + len(text), 0) : last - end + len(text)])
+                for (name, text), end in ((self.runs[index], ends[index]) for index in runs)
+            )
+
+        return annotations.written(start, start + ends[-1], write)
 
 
 def find_lexer(language: str) -> Lexer | None:
@@ -58,12 +81,12 @@ def find_lexer(language: str) -> Lexer | None:
 
 
 def paint(lexer: Lexer | None, rows: Sequence[str]) -> list[Painted]:
-    """Return each row as balanced HTML. A row is a line, or a piece of a very long one."""
+    """Colour each row. A row is a line, or a piece of a very long one."""
     painted: list[Painted] = []
     for is_plain, group in groupby(_flag_plain(rows), key=lambda flagged: flagged[1]):
         run = [row for row, _ in group]
         coloured = None if is_plain or lexer is None else _lex(lexer, "".join(run))
-        painted += coloured or [Painted(escape(row), True) for row in run]
+        painted += coloured or [Painted([("", row)], True) for row in run]
     return painted
 
 
@@ -77,36 +100,43 @@ def _flag_plain(rows: Sequence[str]) -> Iterator[tuple[str, bool]]:
 
 
 def _lex(lexer: Lexer, code: str) -> list[Painted] | None:
-    runs: list[tuple[str, list[str]]] = []  # neighbouring tokens of one class
-    texts: list[str] = []
-    current = None
+    runs: list[tuple[str, str]] = []  # neighbouring tokens of one class
+    current, run = "", ""
     try:
         for _, kind, text in lexer.get_tokens_unprocessed(code):
             name = "" if text in _ACCESSORS and kind[:1] == ("Operator",) else _class(kind)
-            if name != current:
-                current, texts = name, []
-                runs.append((name, texts))
-            texts.append(text)
+            if name == current:
+                run += text
+            else:
+                runs.append((current, run))
+                current, run = name, text
     except Exception:  # of some 600 lexers, a few fail on odd input
         return None
-    joined = [(name, "".join(texts)) for name, texts in runs]
-    if "".join([text for _, text in joined]) != code:
+    runs.append((current, run))
+    if "".join([run for _, run in runs]) != code:
         return None
-    lines, line = [], ""
-    for name, run in joined:
+    lines: list[Painted] = []
+    line: list[tuple[str, str]] = []
+    for name, run in runs:
         if name == "ips-t" and lexer.name in _KEYED_LANGUAGES:
             name = "ips-p"
-        *ended, rest = run.split("\n")
-        for number, text in enumerate(ended, 1):
-            goes_on = name == "ips-s" or (name == "ips-c" and bool(rest or number < len(ended)))
-            lines.append(Painted(line + _span(name, text) + "\n", not goes_on))
-            line = ""
-        line += _span(name, rest)
+        if "\n" in run:
+            *ended, run = run.split("\n")
+            for number, text in enumerate(ended, 1):
+                goes_on = name == "ips-s" or (name == "ips-c" and bool(run or number < len(ended)))
+                lines.append(Painted([*line, (name, text), ("", "\n")], not goes_on))
+                line = []
+        line.append((name, run))
     return lines
 
 
-def _span(name: str, text: str) -> str:
-    return f'<span class="{name}">{escape(text)}</span>' if name and text.strip() else escape(text)
+def _coloured(runs: Iterable[tuple[str, str]]) -> str:
+    return "".join(
+        [
+            f'<span class="{name}">{escape(text)}</span>' if name and text.strip() else escape(text)
+            for name, text in runs
+        ]
+    )
 
 
 @cache

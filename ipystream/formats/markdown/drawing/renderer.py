@@ -1,4 +1,4 @@
-"""Draws nodes as blocks.
+"""Draws a document's nodes as blocks, and again where a later definition reaches back.
 
 What was drawn from an open node's `items` is kept under the node's key, so the next frame goes on
 from there. What comes from `extra` is drawn afresh. HTML is sanitised once, as it becomes a leaf.
@@ -10,12 +10,14 @@ from collections.abc import Callable, Generator
 from typing import Any, NamedTuple, TypeVar
 
 from ipystream.formats.markdown.block import nodes
+from ipystream.formats.markdown.block.definitions import Definitions
 from ipystream.formats.markdown.drawing.rows import Rows
-from ipystream.formats.markdown.drawing.runs import Run, wrap
 from ipystream.formats.markdown.drawing.text import InlineContext, TextRenderer
-from ipystream.formats.markdown.limits import remark
-from ipystream.model.blocks import Block, leaf
-from ipystream.model.markup import escape
+from ipystream.formats.markdown.inline.scan import References
+from ipystream.model.annotations import Annotations
+from ipystream.model.blocks import Block, Leaves, Run, leaf, to_html, wrap
+from ipystream.model.markup import escape, remark
+from ipystream.model.options import Options
 
 T = TypeVar("T")
 
@@ -32,6 +34,80 @@ class Surroundings(NamedTuple):
 Steps = Generator[tuple[nodes.Node[Any], Surroundings], list[Block], list[Block]]
 
 
+class _Waiting(NamedTuple):
+    """A closed node that cites a label which is not defined yet, and where its blocks are."""
+
+    node: nodes.Node[Any]
+    start: int
+    end: int
+
+
+class DocumentRenderer:
+    def __init__(
+        self, options: Options, definitions: Definitions, annotations: Annotations
+    ) -> None:
+        self._definitions = definitions
+        self._references = References(definitions.targets)
+        self._inline = InlineContext(options, self._references, annotations)
+        self._renderer = NodeRenderer(self._inline)
+        self._closed: list[Block] = []
+        self._waiting_for: dict[str, set[_Waiting]] = {}
+        self._assuming: set[_Waiting] = set()
+
+    @property
+    def work(self) -> int:
+        """How many characters have been read for drawing, in all."""
+        return self._inline.work + self._definitions.work
+
+    def draw(self, document: nodes.Container, *, last: bool) -> list[Block]:
+        """Return every block. The document's closed nodes are taken out of it."""
+        self._renderer.last_frame = self._references.complete = last
+        stale = self._take_stale(last)
+        for node in document.items:
+            self._add(node)
+        document.items.clear()
+        if stale:
+            self._redraw(stale)
+        return self._closed + [
+            block for node in document.extra for block in self._renderer.draw(node)
+        ]
+
+    def _take_stale(self, last: bool) -> set[_Waiting]:
+        if self._definitions.more_follow and not last:
+            return set()  # a long list that cites them all is drawn again only once
+        labels, references = self._definitions.new, self._references
+        stale = {waiting for label in labels for waiting in self._waiting_for.pop(label, ())}
+        if not labels.isdisjoint(references.missed) or (last and references.assumed):
+            self._renderer.forget()  # the node that was open is among them
+        labels.clear()
+        return stale.union(self._assuming) if last else stale
+
+    def _add(self, node: nodes.Node[Any]) -> None:
+        start = len(self._closed)
+        self._closed += self._renderer.draw(node)
+        self._renderer.forget()
+        self._note_misses(_Waiting(node, start, len(self._closed)))
+
+    def _redraw(self, stale: set[_Waiting]) -> None:
+        references = self._references
+        of_open_node = references.missed, references.assumed
+        references.missed, references.assumed = set(), False
+        for waiting in stale:
+            blocks = self._renderer.draw(waiting.node)
+            if to_html(blocks) != to_html(self._closed[waiting.start : waiting.end]):
+                self._closed[waiting.start : waiting.end] = blocks
+            self._note_misses(waiting)
+        references.missed, references.assumed = of_open_node
+
+    def _note_misses(self, waiting: _Waiting) -> None:
+        references = self._references
+        for label in references.missed:
+            self._waiting_for.setdefault(label, set()).add(waiting)
+        if references.assumed:
+            self._assuming.add(waiting)
+        references.missed, references.assumed = set(), False
+
+
 class _Segments:
     def __init__(self, renderer: TextRenderer, lead: str) -> None:
         self.renderer = renderer
@@ -44,6 +120,7 @@ class NodeRenderer:
         self._inline = inline
         self._options = inline.options
         self._kept: dict[tuple[object, bool], Any] = {}
+        self._leaves = Leaves(images=bool(inline.options.images))
         self.last_frame = False  # tentative nodes are then as good as closed
 
     def forget(self) -> None:
@@ -109,13 +186,13 @@ class NodeRenderer:
         return blocks if is_bare or not blocks else [self._wrap(node, around, "p", blocks)]
 
     def _text(self, node: nodes.Leaf, lead: str) -> list[Block]:
-        images, settled = bool(self._options.images), self._is_settled(node)
+        settled = self._is_settled(node)
         segments = self._state(node, lambda: _Segments(TextRenderer(self._inline), lead))
-        finished = segments.renderer.extend("".join(node.items[segments.count :]))
-        segments.blocks += [leaf(html, images=images) for html in finished]
+        for html in segments.renderer.extend(node.items[segments.count :]):
+            segments.blocks += self._leaves.of(html)
         segments.count = len(node.items)
-        rest = segments.renderer.rest("".join(node.extra), node.ending, draft=not settled)
-        return segments.blocks + ([leaf(rest, settled=settled, images=images)] if rest else [])
+        rest = segments.renderer.rest(node.extra, node.ending, draft=not settled)
+        return segments.blocks + self._leaves.of(rest, settled=settled)
 
     def _is_formula(self, node: nodes.Fence) -> bool:
         options = self._options
@@ -130,6 +207,8 @@ class NodeRenderer:
             return []
         settled = self._is_settled(node)
         html = typeset(node.text().strip(), self._options, True, draft=not settled)
+        first, last = (node.items or node.extra)[0], (node.extra or node.items)[-1]
+        html = self._inline.annotations.around(html, first.offset, last.offset + len(last))
         return [leaf(f"<p>{html}</p>", settled=settled)]
 
     def _code(self, node: nodes.Fence | nodes.IndentedCode, around: Surroundings) -> list[Block]:

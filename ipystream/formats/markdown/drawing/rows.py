@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from itertools import chain, repeat
+from itertools import accumulate, chain, repeat
 
 from ipystream.formats.markdown.block.nodes import Ending, Table
 from ipystream.formats.markdown.block.tables import split_row
-from ipystream.formats.markdown.drawing.runs import Run
 from ipystream.formats.markdown.drawing.text import InlineContext, TextRenderer
-from ipystream.model.blocks import Block, leaf
-from ipystream.model.markup import escape
+from ipystream.model.annotations import Located, located
+from ipystream.model.blocks import Block, Run, leaf
+from ipystream.model.patterns import pattern
 
 # Or each lone "|" under a wide header would become kilobytes of empty cells.
 _MOST_PADDING = 20
+_WITHOUT_PIPE_ESCAPES = pattern(r"(?:[^\\]+|\\(?!\|))+")
+
+_Cell = list[Located]  # more than one piece where a row has too many cells
 
 
 class Rows:
@@ -29,7 +32,7 @@ class Rows:
         self._body, self._overflow = Run(), Run()
         self.header: Block | None = None
         if self._room < 0:
-            self._overflow.add([leaf(escape(table.header))])
+            self._overflow.add([self._as_text(table.header)])
             self._overflow.count = 0
         else:
             self.header = self._row("th", cells, ending, settled=bool(table.aligns) or not draft)
@@ -40,46 +43,65 @@ class Rows:
             if self._body.count < self._room:
                 self._body.add([self._body_row(line, Ending.EXACT, settled=True)])
             else:
-                self._overflow.add([leaf(escape(line))])
+                self._overflow.add([self._as_text(line)])
         body, overflow = self._body.blocks(settled=settled), self._overflow.blocks(settled=settled)
         for line in table.extra:
             if self._body.count < self._room:
                 body.append(self._body_row(line, _ending(table, line), settled=settled))
             else:
-                overflow.append(leaf(escape(line), settled=settled))
+                overflow.append(self._as_text(line, settled=settled))
         return body, overflow
 
-    def _split(self, line: str, ending: Ending) -> list[str]:
-        if ending is Ending.EXACT:
-            return split_row(line, chat=self._chat)
-        if ending is Ending.OPEN:
-            line = line.removesuffix("\\")  # it may escape a pipe
-        cells = split_row(line, chat=self._chat, is_open=True)
-        # The last cell is drawn as open, which one that its pipe has closed is not.
-        return cells if not cells or line.endswith(cells[-1]) else [*cells, ""]
+    def _as_text(self, line: Located, *, settled: bool = True) -> Block:
+        return leaf(self._inline.annotations.html(line, line.offset), settled=settled)
 
-    def _body_row(self, line: str, ending: Ending, *, settled: bool) -> Block:
+    def _split(self, line: Located, ending: Ending) -> list[_Cell]:
+        # A backslash at the end may be about to escape a pipe.
+        row = line.removesuffix("\\") if ending is Ending.OPEN else line
+        texts = split_row(row, chat=self._chat, is_open=ending is not Ending.EXACT)
+        if ending is not Ending.EXACT and texts and not row.endswith(texts[-1]):
+            texts.append("")  # the last cell is drawn as open, but its pipe has closed this one
+        offsets = accumulate(
+            (len(text) + 1 for text in texts), initial=row.startswith("|") + line.offset
+        )
+        return [[cell] for cell in map(located, texts, offsets)]
+
+    def _body_row(self, line: Located, ending: Ending, *, settled: bool) -> Block:
         cells, last = self._split(line, ending), self._columns - 1
         if self._chat and len(cells) > self._columns:  # GFM drops the cells that are too many
-            excess = [cell for cell in cells[last:] if cell.strip()]
-            cells[last:] = ["|".join(excess)]
+            excess = [cell for [cell] in cells[last:] if cell.strip()]
+            cells[last:] = [
+                excess[:1] + [located(f"|{each}", each.offset - 1) for each in excess[1:]]
+            ]
         return self._row("td", cells, ending, settled=settled)
 
-    def _row(self, tag: str, cells: list[str], ending: Ending, *, settled: bool) -> Block:
+    def _row(self, tag: str, cells: list[_Cell], ending: Ending, *, settled: bool) -> Block:
         html = []
-        padded = zip(chain(cells, repeat("")), chain(self._aligns, repeat("")), strict=False)
+        padded = zip(chain(cells, repeat([])), chain(self._aligns, repeat("")), strict=False)
         columns = min(self._columns, len(cells) + _MOST_PADDING)
         for index, (cell, align) in zip(range(columns), padded, strict=False):
             cell_ending = ending if index == len(cells) - 1 else Ending.EXACT
-            text = cell.strip(" \t") if cell_ending is Ending.EXACT else cell.lstrip(" \t")
-            text = text.replace("\\|", "|")
-            content = text and TextRenderer(self._inline, in_cell=True).rest(
-                text, cell_ending, draft=not settled
-            )
             html.append(f'<{tag} align="{align}">' if align else f"<{tag}>")
-            html.append(f"{content}</{tag}>")
+            html.append(f"{self._content(cell, cell_ending, draft=not settled)}</{tag}>")
         images = bool(self._inline.options.images)
         return leaf(f"<tr>{''.join(html)}</tr>", settled=settled, images=images)
+
+    def _content(self, cell: _Cell, ending: Ending, *, draft: bool) -> str:
+        pieces: list[Located] = []
+        for piece in cell:
+            is_closed = piece is cell[-1] and ending is Ending.EXACT
+            start = len(piece) - len(piece.lstrip(" \t"))
+            end = len(piece.rstrip(" \t") if is_closed else piece)
+            for found in _WITHOUT_PIPE_ESCAPES.finditer(piece, start, end):
+                pieces.append(located(found[0], piece.offset + found.start()))
+        if not pieces:
+            return ""
+        html = TextRenderer(self._inline, in_cell=True).rest(pieces, ending, draft=draft)
+        # A mark right after a cell's closing pipe belongs to that cell.
+        end = cell[-1].offset + len(cell[-1])
+        return html + "".join(
+            mark.before for _, mark in self._inline.annotations.marks(end, end + 1)
+        )
 
 
 def _ending(table: Table, line: str) -> Ending:

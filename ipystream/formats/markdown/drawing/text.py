@@ -7,13 +7,13 @@ characters, or across `_MOST_MARKS` other marks.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ipystream.formats.markdown.block.nodes import Ending, shallow_copy
 from ipystream.formats.markdown.inline import data_images
 from ipystream.formats.markdown.inline.scan import SPECIAL, References, Scan, as_typed
-from ipystream.model.annotations import Annotations
+from ipystream.model.annotations import Annotations, Located, located
 from ipystream.model.markup import escape
 from ipystream.model.options import Options
 from ipystream.model.patterns import pattern
@@ -50,53 +50,60 @@ class TextRenderer:
         self._inline = inline
         self._in_cell = in_cell
         self._text = ""  # what follows the finished segments
+        self._start = 0  # how much text is in them
+        self._annotations = inline.annotations.at(0)
         self._next_try = _SEGMENT_CHARS
         self._closer = ""  # until this comes, the text is a formula that shows as typed
         self._images: tuple[str, ...] = ()  # the Base64 that was taken out of the text
         self._base64: list[str] | None = None  # that of the image which is arriving
         self._in_image = False  # its Base64 has ended, but not its tag or its brackets
 
-    def extend(self, text: str) -> Iterator[str]:
+    def extend(self, pieces: Iterable[Located]) -> Iterator[str]:
         """Take text that will not change, and yield the HTML of each segment that it finishes."""
-        while text:
-            if self._base64 is not None:
-                text = self._take_base64(self._base64, text)
-                continue
-            recent = self._text[-data_images.LONGEST_START :]
-            end = _IMAGE_END.search(text) if self._in_image else None
-            start = data_images.find_start(recent, text)
-            cut = min(end.end() if end else len(text), start or len(text))
-            yield from self._add(text[:cut])
-            text = text[cut:]
-            if cut == start:
-                self._base64 = []
-            elif end:
-                yield from self._end_image()
+        for piece in pieces:
+            text: str = piece
+            while text:
+                if self._base64 is not None:
+                    text = self._take_base64(self._base64, text)
+                    continue
+                recent = self._text[-data_images.LONGEST_START :]
+                end = _IMAGE_END.search(text) if self._in_image else None
+                start = data_images.find_start(recent, text)
+                cut = min(end.end() if end else len(text), start or len(text))
+                yield from self._add(located(text[:cut], piece.offset + len(piece) - len(text)))
+                text = text[cut:]
+                if cut == start:
+                    self._base64 = []
+                elif end:
+                    yield from self._end_image()
 
-    def rest(self, text: str, ending: Ending, *, draft: bool) -> str:
-        """Return the HTML of all that follows the finished segments, and then `text`."""
+    def rest(self, pieces: Sequence[Located], ending: Ending, *, draft: bool) -> str:
+        """Return the HTML of all that follows the finished segments, and then `pieces`."""
         trial = shallow_copy(self)
-        if self._base64 is not None and text:
+        if self._base64 is not None and pieces:
             trial._base64 = self._base64.copy()
-        html = "".join(trial.extend(text))
+        html = "".join(trial.extend(pieces))
         last = trial._text + ("…" if trial._base64 and ending is not Ending.OPEN else "")
         if ending is Ending.EXACT:
             last = last.rstrip(" \t\n")
         if trial._closer:
             formula = trial._rest_of_formula(last)
             html, last = html + formula.html, last[formula.length :]
+            trial._start += formula.length
         scan = trial._scan(last, ending)
         scan.is_last = True
         return html + _html(scan, draft=draft)
 
-    def _add(self, text: str) -> Iterator[str]:
-        text, start = self._text + text, 0
+    def _add(self, piece: Located) -> Iterator[str]:
+        self._annotations.place(self._start + len(self._text), [piece])
+        text, start = self._text + piece, 0
         while len(text) - start > self._next_try:
             segment = self._segment(text[start : _cut_before(text, start + self._next_try)])
             if segment is None:
                 self._next_try += self._next_try // 2
             else:
                 start, self._next_try = start + segment.length, _SEGMENT_CHARS
+                self._start += segment.length
                 self._closer = segment.closer
                 yield segment.html
         self._text = text[start:]
@@ -116,6 +123,7 @@ class TextRenderer:
         self._in_image = False
         scan, segment = self._try(self._text, Ending.OPEN)
         if scan.open_from is None and not self._closer:
+            self._start += len(self._text)
             self._text, self._next_try, self._images = "", _SEGMENT_CHARS, ()
             yield segment.html
 
@@ -137,7 +145,8 @@ class TextRenderer:
 
     def _rest_of_formula(self, text: str) -> _Segment:
         tex, closer, _ = text.partition(self._closer)
-        return _Segment(as_typed(tex + closer), len(tex + closer), "" if closer else self._closer)
+        html = as_typed(tex + closer, self._start, self._annotations)
+        return _Segment(html, len(tex + closer), "" if closer else self._closer)
 
     def _try(self, text: str, ending: Ending) -> tuple[Scan, _Segment]:
         scan = self._scan(text, ending)
@@ -147,12 +156,21 @@ class TextRenderer:
     def _scan(self, text: str, ending: Ending) -> Scan:
         inline = self._inline
         inline.work += len(text) + _WORK_PER_RUN
-        return Scan(text, ending, inline.options, inline.references, self._in_cell, self._images)
+        annotations = self._annotations.at(self._start) if self._start else self._annotations
+        return Scan(
+            text,
+            ending,
+            inline.options,
+            inline.references,
+            annotations,
+            self._in_cell,
+            self._images,
+        )
 
 
 def _html(scan: Scan, *, draft: bool) -> str:
     """Return balanced HTML. A `draft` will be replaced before it could be saved."""
-    if not SPECIAL.search(scan.text):
+    if not (SPECIAL.search(scan.text) or scan.annotations):
         html = escape(scan.text)
     else:
         # Not at the top, since an answer's first words can then show before markdown-it loads.

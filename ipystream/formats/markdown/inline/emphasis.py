@@ -44,6 +44,7 @@ def marks(state: StateInline, silent: bool) -> bool:
         return True
     mark = run[0][0]
     if scan_of(state).in_bold and _REPEATED_OPENER.match(state.src, run.start()):
+        state.push("text", "", 0)  # the text after it starts a token of its own
         state.pos = run.end()
         return True
     can_open, can_close, _ = state.scanDelims(run.start(), mark != "_")
@@ -59,9 +60,11 @@ def marks(state: StateInline, silent: bool) -> bool:
     width, length = (2, 0) if mark == "~" else (1, len(run[0]))
     if len(run[0]) % width:
         state.push("text", "", 0).content = mark
-    for _ in range(len(run[0]) // width):
+        state.tokens[-1].map = [run.start(), run.start() + 1]
+    for start in range(run.start() + len(run[0]) % width, run.end(), width):
         _push_mark(state, Delimiter(ord(mark), length, 0, -1, can_open, can_close))
         state.tokens[-1].meta = {"start": run.start()}
+        state.tokens[-1].map = [start, start + width]
     state.pos = run.end()
     return True
 

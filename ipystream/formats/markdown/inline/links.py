@@ -11,7 +11,14 @@ from markdown_it.rules_inline import StateInline
 from ipystream.formats.markdown.addresses import is_web_address, link_tag
 from ipystream.formats.markdown.block.nodes import Ending
 from ipystream.formats.markdown.inline.emphasis import CJK
-from ipystream.formats.markdown.inline.scan import at_edge, push_html, scan_of, take_text, wait
+from ipystream.formats.markdown.inline.scan import (
+    at_edge,
+    push_html,
+    push_typed,
+    scan_of,
+    take_text,
+    wait,
+)
 from ipystream.model.markup import escape
 from ipystream.model.patterns import pattern
 
@@ -67,7 +74,7 @@ def bare_address(state: StateInline, silent: bool) -> bool:
         scan_of(state).leave_open(state.pos)
         return take_text(state, end)
     address = text if is_web_address(text) else "http://" + text
-    push_html(state, link_tag(address) + escape(text) + "</a>", text)
+    push_typed(state, link_tag(address), text, "</a>")
     state.pos = end
     return True
 
@@ -132,7 +139,9 @@ def _unfinished(state: StateInline, start: int, label_end: int) -> bool:
     _push_label(state, start, label_end)
     state.pos = state.posMax
     if scan.ending is Ending.CUT and after + 1 < state.posMax:
-        state.pending += " " + state.src[after:]
+        push_html(state, " ", " ")
+        state.tokens[-1].map = [after, after]
+        state.pending += state.src[after:]
     return True
 
 
@@ -162,7 +171,7 @@ def _mark(state: StateInline) -> bool:
     elif found := _CITATION.match(state.src, state.pos, state.posMax):
         target = None if state.linkLevel else references.get(found[1])
         start = link_tag(target["href"], target["title"]) if target else ""
-        push_html(state, f"{start}{found[0]}</a>" if start else found[0], found[0])
+        push_typed(state, start, found[0], start and "</a>")
     else:
         return False
     state.pos = found.end()
@@ -186,7 +195,7 @@ def _expected_reference(state: StateInline, start: int, label_end: int) -> bool:
 def _push_label(state: StateInline, start: int, label_end: int) -> None:
     """Add a link's text, with no address yet."""
     end, state.pos, state.posMax = state.posMax, start + 1, label_end
-    state.push("label_open", "a", 1)
+    state.push("label_open", "a", 1).map = [start, start + 1]
     state.linkLevel += 1
     state.md.inline.tokenize(state)
     state.linkLevel -= 1

@@ -11,7 +11,7 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
 from ipystream.formats.markdown.block.nodes import Ending
-from ipystream.formats.markdown.inline import emphasis, links, literals
+from ipystream.formats.markdown.inline import emphasis, links
 from ipystream.formats.markdown.inline.scan import SPECIAL, Scan, at_edge, scan_of, take_text, wait
 from ipystream.formats.markdown.maths import Formula, find_formula
 from ipystream.formats.markdown.raw_html import BLOCK_TAGS, CELL_TAGS, INLINE_TAGS, read_tag
@@ -35,6 +35,35 @@ _DOLLARS = pattern(r"\$+")
 _BACKTICKS = pattern(r"`+")
 _HALF_FENCE = pattern(r"```+[\w+#-]{0,20}\Z")  # it may open at the end of this line
 _LONE_BACKTICKS = pattern(r"`(?:\)| [a-z]+ )|`{3,}[\s).,]")  # prose about the marks themselves
+
+# Marks that are part of a name, a path or a pattern stay as typed in the chat dialect.
+_LOOK_BACK = 120
+_PATH_SO_FAR = pattern(
+    r"(?:\b[A-Za-z]:|%\w+%|\w(?=\\[A-Za-z]\w)|(?<!\S)(?:\\\\\w[\w.$-]*|\.\.?(?=\\\w)))"
+    r"(?:\\[^\\\s]+(?: [A-Z(][^\\\s]*){0,3})*\Z"
+)
+_SHARE = pattern(r"(?<![^\s(\"'*])\\\\(?=\w[\w.-]|[?.]\\)")
+# As in "home\.ssh" and "docs\_build\html".
+_IN_RELATIVE_PATH = pattern(r"(?<=[^\W\d]|[.~])\\(?=\.[A-Za-z]|_\w+\\[A-Za-z])")
+_HALF_PATH = pattern(r"\\(?:\\[\w?.]?|\.|_\w{0,20}\\?)\Z")
+
+_DOUBLE_UNDERSCORES = pattern(r"__([a-z][a-z0-9]*(?:_[a-z0-9]+)*)__")
+_HALF_UNDERSCORES = pattern(r"__[a-z][a-z0-9_]{0,24}(?:(?<=__)\.)?\Z")
+_USED_AS_NAME = pattern(r"\.\w|[(/\[]| ?=")
+_OTHER_NAMES = """
+    aenter aexit aiter all anext annotations await builtins call copy deepcopy del dirname enter
+    exit file filename future get getattr main missing next package path post_init proto pycache
+    set slots tablename tests version
+"""
+_SPECIAL_NAMES = frozenset(_OTHER_NAMES.split()).union(
+    name.strip("_") for kind in (type, int, list) for name in dir(kind) if name.startswith("__")
+)
+
+_WILDCARD = pattern(
+    r"(?<![^\s/\\_=,-])\*(?=\.\w)|\*\.\*(?!\*)",  # "*.txt" and "*.*"
+    r"(?<![^\s/])\*\*(?=/\*)|(?<=\*\*/)\*(?![A-Za-z])|(?<=/)\*(?=/)",  # "src/**/*"
+    r"""(?<=\()\*(?=\))|(?<=\[)\*(?=\])|(?<=")\*(?=")|(?<=')\*(?=')""",  # "COUNT(*)"
+)
 
 
 def text(state: StateInline, silent: bool) -> bool:
@@ -65,7 +94,8 @@ def open_code(state: StateInline, silent: bool) -> bool:
         return True
     code = state.src[opener.end() :].rstrip("`").replace("\n", " ").removeprefix(" ")
     if code:
-        state.push("code_inline", "code", 0).content = code
+        token = state.push("code_inline", "code", 0)
+        token.content, token.markup = code, opener[0]
     state.pos = state.posMax
     return True
 
@@ -115,16 +145,50 @@ def tag(state: StateInline, silent: bool) -> bool:
     return True
 
 
+def backslash(state: StateInline, silent: bool) -> bool:
+    """Keep the backslashes of a Windows path, unless they were escaped."""
+    source, at = state.src, state.pos
+    if not silent and _HALF_PATH.match(source, at) and at_edge(state) and wait(state):
+        return True
+    if found := _SHARE.match(source, at, state.posMax):
+        return take_text(state, found.end(), silent)
+    if source.startswith("\\\\", at):
+        return False
+    if _IN_RELATIVE_PATH.match(source, at) or _PATH_SO_FAR.search(
+        source, max(at - _LOOK_BACK, 0), at
+    ):
+        is_name = source[at + 1 : at + 2] in ("_", "$") or source.startswith("*.", at + 1)
+        return take_text(state, min(at + 1 + is_name, state.posMax), silent)
+    return False
+
+
+def special_name(state: StateInline, silent: bool) -> bool:
+    """Keep the underscores of a name such as `__init__`."""
+    source, at = state.src, state.pos
+    if not silent and _HALF_UNDERSCORES.match(source, at) and at_edge(state) and wait(state):
+        return True
+    found = _DOUBLE_UNDERSCORES.match(source, at, state.posMax)
+    if not found:
+        return False
+    is_used = source[at - 1 : at] in (".", "/") or _USED_AS_NAME.match(source, found.end())
+    return bool(is_used or found[1] in _SPECIAL_NAMES) and take_text(state, found.end(), silent)
+
+
+def wildcard(state: StateInline, silent: bool) -> bool:
+    found = _WILDCARD.match(state.src, state.pos, state.posMax)
+    return found is not None and take_text(state, found.end(), silent)
+
+
 # Each rule, after the characters that it can start at. What no rule takes is text.
 _RULES: tuple[tuple[str, Rule], ...] = (
-    ("_", literals.special_name),
-    ("*", literals.wildcard),
+    ("_", special_name),
+    ("*", wildcard),
     ("*_~", emphasis.marks),
     ("\n", rules_inline.newline),
     ("\\&!<", half_mark),
     ("`", open_code),
     ("`", rules_inline.backtick),
-    ("\\", literals.backslash),
+    ("\\", backslash),
     ("$\\", formula),
     ("\\", rules_inline.escape),
     ("![", links.bracket),
@@ -136,9 +200,9 @@ _RULES: tuple[tuple[str, Rule], ...] = (
 _CHAT_ONLY = (
     formula,
     links.bare_address,
-    literals.special_name,
-    literals.wildcard,
-    literals.backslash,
+    special_name,
+    wildcard,
+    backslash,
 )
 
 
@@ -156,6 +220,7 @@ class _AddressesAsTyped(MarkdownIt):
 
 
 def parse(scan: Scan) -> list[Token]:
+    """Return the tokens. The `map` of the last that a rule adds is the source that it took."""
     markdown = _markdown(scan.chat)
     environment = {"scan": scan, "references": scan.references}
     return markdown.inline.parse(scan.text, markdown, environment, [])
@@ -169,13 +234,17 @@ def _markdown(chat: bool) -> MarkdownIt:
             rules.setdefault(character, []).append(rule)
 
     def dispatch(state: StateInline, silent: bool) -> bool:
-        for rule in rules.get(state.src[state.pos], ()):
+        start, count = state.pos, len(state.tokens)
+        for rule in rules.get(state.src[start], ()):
             if rule(state, silent):
+                if len(state.tokens) > count and not state.tokens[-1].map:
+                    state.tokens[-1].map = [start, state.pos]
                 return True
         return text(state, silent)
 
     markdown = _AddressesAsTyped("commonmark").enable("strikethrough")
     markdown.inline.ruler.push("dispatch", dispatch)
     markdown.inline.ruler.enableOnly("dispatch")
+    markdown.inline.ruler2.disable("fragments_join")  # it would lose the tokens' places
     markdown.inline.ruler2.after("balance_pairs", "heal", emphasis.heal)
     return markdown

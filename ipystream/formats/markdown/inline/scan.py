@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from ipystream.formats.markdown.block.definitions import Target
 from ipystream.formats.markdown.block.nodes import Ending
+from ipystream.model.annotations import Annotations
 from ipystream.model.markup import escape
 from ipystream.model.options import Options
 from ipystream.model.patterns import pattern
@@ -47,6 +48,7 @@ class Scan:
     ending: Ending
     options: Options
     references: References
+    annotations: Annotations  # counted from the start of `text`
     in_cell: bool = False
     images: Sequence[str] = ()  # the Base64 that was taken out of `text`
     is_last: bool = False  # no other segment of its paragraph follows
@@ -65,9 +67,13 @@ class Scan:
         return self.options.dialect == "chat"
 
 
-def as_typed(text: str) -> str:
-    """Return HTML that keeps every character and line of `text`."""
-    return escape(text).replace("\n", "<br>\n")
+def as_typed(text: str, start: int, annotations: Annotations) -> str:
+    """Return HTML that keeps every character and line of `text`, which is at `start`."""
+    return annotations.written(
+        start,
+        start + len(text),
+        lambda first, last: escape(text[first:last]).replace("\n", "<br>\n"),
+    )
 
 
 def scan_of(state: StateInline) -> Scan:
@@ -104,3 +110,9 @@ def push_html(state: StateInline, html: str, text: str) -> None:
     """Add finished HTML. `text` stands for it in an image's description."""
     token = state.push("html", "", 0)
     token.markup, token.content = html, text
+
+
+def push_typed(state: StateInline, start_tag: str, text: str, end_tag: str) -> None:
+    """Add the source from here on as it is typed, between two tags."""
+    token = state.push("typed", "", 0)
+    token.markup, token.content, token.info = start_tag, text, end_tag

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 
 from markdown_it.token import Token
@@ -11,10 +12,9 @@ from ipystream.formats.markdown.block.nodes import Ending
 from ipystream.formats.markdown.inline import data_images
 from ipystream.formats.markdown.inline.rules import parse
 from ipystream.formats.markdown.inline.scan import Scan, as_typed
-from ipystream.formats.markdown.limits import remark
 from ipystream.formats.markdown.raw_html import RawTag
 from ipystream.formats.markdown.typeset import typeset
-from ipystream.model.markup import escape
+from ipystream.model.markup import escape, remark
 
 _STYLES = {"em": "em", "strong": "strong", "s": "del"}
 _VOID_TAGS = ("br", "img")
@@ -29,23 +29,38 @@ class InlineWriter:
         self._draft = draft
         self._closers: list[str] = []  # what ends each open element
         self._too_deep = False
-        self._healed_from = len(
-            tokens
-        )  # the closers at the very end may have been added by healing
+        self._annotations = scan.annotations
+        self._marks = deque(scan.annotations.marks(0, len(scan.text)) if scan.annotations else ())
+        self._start = self._end = 0  # of the source of the token that is being written
+        self._healed_from = len(tokens)  # closers at the very end may have been added by healing
         while self._healed_from and _shows_nothing(tokens[self._healed_from - 1]):
             self._healed_from -= 1
         self._paired = _pair_tags(scan, tokens, self._healed_from)
 
     def html(self) -> str:
-        pieces = [self._write(index, token) for index, token in enumerate(self._tokens)]
+        pieces = []
+        for index, token in enumerate(self._tokens):
+            # Plain text has no map, and nor has the bracket that opens a link.
+            length = len(token.content) + (token.type == "link_open")
+            self._start, self._end = token.map or (self._end, self._end + length)
+            pieces.append(self._write(index, token))
+            if self._marks and "</a>" not in self._closers:  # a mark is a link itself
+                pieces.append(self._take_marks(self._end))
         pieces += reversed(self._closers)
+        pieces.append(self._take_marks(len(self._scan.text)))
         if self._too_deep:
             pieces.append(remark("max_depth", self._options))
         return "".join(pieces)
 
+    def _take_marks(self, end: int) -> str:
+        html = ""
+        while self._marks and self._marks[0][0] <= end:
+            html += self._marks.popleft()[1].before
+        return html
+
     def _write(self, index: int, token: Token) -> str:
-        if token.type in ("text", "text_special"):
-            return escape(token.content)
+        if token.type == "text":
+            return self._text(token.content)
         if token.type == "softbreak":
             return "<br>\n" if self._scan.chat and self._breaks_line(index) else "\n"
         if token.nesting < 0:
@@ -63,21 +78,43 @@ class InlineWriter:
             return False
         return not self._scan.is_last or index + 1 < self._healed_from
 
+    def _text(self, text: str) -> str:
+        """Write source text, and the marks that stand inside it."""
+        html, start = "", self._start
+        while self._marks and self._marks[0][0] < start + len(text) and "</a>" not in self._closers:
+            cut = max(self._marks[0][0] - start, 0)
+            html += self._annotations.html(text[:cut], start) + self._take_marks(start + cut)
+            text, start = text[cut:], start + cut
+        return html + self._annotations.html(text, start)
+
     def _atom(self, token: Token) -> str:
+        annotations, start, text = self._annotations, self._start, token.content
         match token.type:
             case "hardbreak":
                 return "<br>\n"
+            case "typed":
+                return token.markup + annotations.html(text, start) + token.info
             case "code_inline":
-                images = () if self._draft else self._scan.images
-                return f"<code>{escape(data_images.restored(token.content, images))}</code>"
-            case "formula":
-                return typeset(token.content, self._options, token.block, draft=self._draft)
+                return f"<code>{self._code(token)}</code>"
             case "long_formula":  # the remark goes first, since later segments hold the rest
-                return f"{remark('max_formula_chars', self._options)} {as_typed(token.content)}"
+                note = remark("max_formula_chars", self._options)
+                return f"{note} {as_typed(text, start, annotations)}"
             case "image":
                 alt = "".join(_plain_text(token.children or ()))
                 return self._image(str(token.attrs["src"]), alt, str(token.attrs.get("title", "")))
-        return token.markup
+            case "formula":
+                html = typeset(text, self._options, token.block, draft=self._draft)
+            case "text_special":  # an escape or an entity
+                html = escape(text)
+            case _:
+                html = token.markup
+        return annotations.around(html, start, self._end)
+
+    def _code(self, token: Token) -> str:
+        code = data_images.restored(token.content, () if self._draft else self._scan.images)
+        source = self._scan.text[self._start : self._end].replace("\n", " ")
+        inside = source.find(code, len(token.markup))
+        return escape(code) if inside < 0 else self._annotations.html(code, self._start + inside)
 
     def _open(self, start: str, end: str) -> str:
         self._closers.append(end)
@@ -115,7 +152,7 @@ class InlineWriter:
         ):
             return self._image(source, value("alt", ""), value("title", ""))
         if index not in self._paired:
-            return escape(token.content)
+            return self._annotations.html(token.content, self._start)
         if tag.closing:
             return self._closers.pop()
         is_link = "href" in tag.attributes and addresses.can_link(value("href", ""), self._options)
