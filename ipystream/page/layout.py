@@ -21,6 +21,9 @@ _THINKING_UNSEEN = Block('<div class="ips-thinking">Thinking</div>', settled=Fal
 _SOURCES = Block('<div class="ips-label">Sources</div>')
 _BARE_STARTS = {kind: Block(f'<div class="ips-{kind}">') for kind in ("reasoning", "sources")}
 _BARE_END = Block("</div>")
+_LONGEST_OPEN_CHARS = 2_000
+_LONGEST_OPEN_LINES = 25
+_PREVIEW_CHARS = 160
 
 
 class Layout:
@@ -68,7 +71,12 @@ def lay_out(part: PartFrame, options: Options | None = None) -> Sequence[Block]:
     body = chrome.with_notes(part) if options else part.blocks
     match part.kind:
         case "speaker":
-            return [Block(f'<div class="ips-speaker"><b>{chrome.label(part.name)}</b></div>')]
+            classes = "ips-speaker" + " ips-prompter" * (part.role != "assistant")
+            return [Block(f'<div class="{classes}"><b>{chrome.label(part.name)}</b></div>')]
+        case "message" if options:
+            return [_message(part, body)]
+        case "message":
+            return [_group("message", body)]
         case "tool_call" | "tool_result" if options:
             return [calls.row(part)]
         case "tool_call" | "tool_result":
@@ -88,6 +96,19 @@ def lay_out(part: PartFrame, options: Options | None = None) -> Sequence[Block]:
 
 def _group(name: str, blocks: Sequence[Block], *, settled: bool = True) -> Block:
     return Block(f'<div class="ips-{name}">', blocks, "</div>", settled=settled)
+
+
+def _message(part: PartFrame, body: Sequence[Block]) -> Block:
+    """Fold instructions and long texts, so that the dialogue stays in view."""
+    text = part.read_text().strip()
+    is_long = len(text) > _LONGEST_OPEN_CHARS or text.count("\n") >= _LONGEST_OPEN_LINES
+    classes = "ips-message" + " ips-user" * (part.role == "user")
+    if not is_long and part.role not in ("system", "developer"):
+        return Block(f'<div class="{classes}">', body, "</div>")
+    start = " ".join(text[:_PREVIEW_CHARS].split()) + "…" * (len(text) > _PREVIEW_CHARS)
+    size = f"({len(text):,} character{'s' * (len(text) != 1)})"
+    summary = Block(f"<summary><span>{chrome.label(start)}</span> <small>{size}</small></summary>")
+    return Block(f'<details class="{classes}">', [summary, chrome.scrolling(body)], "</details>")
 
 
 def _thoughts(part: PartFrame, body: Sequence[Block], options: Options) -> Sequence[Block]:

@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 
 from ipystream.model.blocks import Block, end_sizes, to_html
-from ipystream.model.frame import Frame, Note
+from ipystream.model.frame import Frame, Note, PartFrame
 from ipystream.model.options import Options
 from ipystream.model.roles import Role, tag_editor
 from ipystream.page import assets, buttons, chrome
@@ -89,6 +89,8 @@ def html_of(blocks: Iterable[Block], *, with_buttons: bool = True) -> str:
 def plain_text(frame: Frame, options: Options) -> str:
     """Return the answer, its tool calls and how it ended, for readers that show no HTML."""
     text, limit = frame.read_text(), options.max_display_chars
+    if any(part.role != "assistant" for part in frame.parts):
+        text = "\n\n".join(filter(None, map(_in_dialogue, frame.parts)))
     if len(text) > limit:
         head_size, tail_size = end_sizes(limit)
         text = f"{text[:head_size]}\n[…]\n{text[-tail_size:]}"
@@ -96,3 +98,9 @@ def plain_text(frame: Frame, options: Options) -> str:
     sources = (part.read_text() for part in frame.parts if part.kind == "sources")
     notes = (f"[{note.label}]" for note in frame.notes)
     return printable("\n\n".join(filter(None, [text, *calls, *sources, *notes])))
+
+
+def _in_dialogue(part: PartFrame) -> str:
+    if part.kind == "speaker":
+        return f"[{part.name}]"
+    return part.read_text() if part.kind in ("text", "message") else ""

@@ -35,6 +35,7 @@ class Part:
         self.result: Part | None = None
         self.is_error = False
         self.caption = ""
+        self.role = "assistant"
         self._format_name = format_name
         self._options = options
         self._marks: list[tuple[int, str]] = []
@@ -92,6 +93,7 @@ class Part:
             result=result,
             is_error=self.is_error,
             caption=self.caption,
+            role=self.role,
         )
 
     def drop_parser(self) -> None:

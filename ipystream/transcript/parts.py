@@ -20,9 +20,10 @@ from ipystream.transcript.part import Part
 class PartGroup:
     """The parts of one response. Its heading is the first entry of `frames`."""
 
-    def __init__(self, speaker: str | None, label: str, index: int) -> None:
+    def __init__(self, speaker: str | None, label: str, role: str, index: int) -> None:
         self.speaker = speaker
-        self.heading = PartFrame("speaker", name=label)
+        self.heading = PartFrame("speaker", name=label, role=role)
+        self.voice = speaker, label, role
         self.index = index
         self.has_spoken = False
         self.parts: list[Part] = []
@@ -41,7 +42,7 @@ class Parts:
         self._size = 0
         self._changed: dict[Part, None] = {}
         self._spoken: list[PartGroup] = []  # in order, those that have written or called a tool
-        self._speakers: set[str | None] = set()
+        self._voices: set[object] = set()
 
     def __iter__(self) -> Iterator[Part]:
         return (part for group in self.groups for part in group.parts)
@@ -49,8 +50,8 @@ class Parts:
     def __contains__(self, part: Part) -> bool:
         return part in self._places
 
-    def start_group(self, speaker: str | None, label: str) -> PartGroup:
-        group = PartGroup(speaker, label, len(self.groups))
+    def start_group(self, speaker: str | None, label: str, role: str) -> PartGroup:
+        group = PartGroup(speaker, label, role, len(self.groups))
         self.groups.append(group)
         self._frames.append(group.frames)
         return group
@@ -77,7 +78,8 @@ class Parts:
         self._size += part.size - self._sizes.get(part, 0)
         self._sizes[part] = part.size
         group, _ = self._places[part]
-        if not group.has_spoken and part.is_shown and part.kind not in ("notice", "tool_result"):
+        is_remark = part.kind in ("notice", "tool_result") and group.heading.role == "assistant"
+        if not group.has_spoken and part.is_shown and not is_remark:
             self._add_headings(group)
 
     def frames(self) -> list[PartFrame]:
@@ -115,19 +117,20 @@ class Parts:
         return group.frames[index]
 
     def _add_headings(self, group: PartGroup) -> None:
-        """Head each change of speaker, once there are two speakers.
+        """Head each change of speaker, unless the assistant is the only one.
 
         A group's first content can add or remove three headings: its own, the next and the first.
         """
         group.has_spoken = True
         self._shown.clear()
-        self._speakers.add(group.speaker)
+        self._voices.add(group.voice)
         spoken = self._spoken
         place = bisect(spoken, group.index, key=lambda each: each.index)
         spoken.insert(place, group)
         for index in {0, place, min(place + 1, len(spoken) - 1)}:
-            is_new_speaker = index == 0 or spoken[index - 1].speaker != spoken[index].speaker
-            is_shown = is_new_speaker and len(self._speakers) > 1
+            is_new_speaker = index == 0 or spoken[index - 1].voice != spoken[index].voice
+            is_named = len(self._voices) > 1 or spoken[index].heading.role != "assistant"
+            is_shown = is_new_speaker and is_named
             spoken[index].frames[0] = spoken[index].heading if is_shown else None
 
 

@@ -110,6 +110,17 @@ class Response:
                 self._run.mark(place, markdown)
                 self._parts.note_change(self._run)
 
+    def add_message(self, text: str, now: float | None) -> None:
+        """Add what someone other than the assistant wrote. It is shown as typed."""
+        part = Part("message", "text", self._options)
+        part.role = self.role
+        part.append(text, now)
+        part.finish(now, cut=False)
+        self.add(part, now)
+
+    def is_writing_call(self, call_id: str) -> bool:
+        return call_id in self._calls
+
     def write_call(self, event: ToolCall, now: float | None) -> CallRecord:
         call = self._calls.get(event.id)
         if call is None:

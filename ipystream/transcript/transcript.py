@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from copy import deepcopy
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any
 
 from ipystream.model import events
@@ -25,12 +26,20 @@ from ipystream.transcript.parts import Parts
 from ipystream.transcript.response import Response, moved
 from ipystream.transcript.sources import Sources, link_target
 
-_UNNAMED_SPEAKER = "Assistant"
 _UNFINISHED = {
     "streaming": "the stream has not ended",
     "failed": "the stream failed",
     "interrupted": "the stream was interrupted",
 }
+
+
+@dataclass
+class _Writer:
+    """Where events come from: the transcript's own stream, or one that is shown inside it."""
+
+    options: Options
+    turn: events.Turn = field(default_factory=events.Turn)
+    responses: dict[str | None, Response] = field(default_factory=dict)  # the open ones
 
 
 class Transcript:
@@ -63,7 +72,10 @@ class Transcript:
         self._label = label
         self._parts = Parts(self.options)
         self._responses: list[Response] = []
-        self._open: dict[str | None, Response] = {}
+        self._writer = _Writer(self.options)
+        self._inner_writers: dict[Transcript, _Writer] = {}
+        self._inner_notes: list[Note] = []
+        self._turn_starts = [(0, 0)]  # in `history` and in `raw`
         self._newest_calls: dict[tuple[str | None, str], CallRecord] = {}
         self._first_parts: dict[bool, Part] = {}  # by whether it is reasoning
         self._choices = 1
@@ -75,9 +87,7 @@ class Transcript:
     def add(self, event: Event) -> None:
         now = self.now
         match event:
-            case events.Text("", speaker):
-                self._response(speaker)
-            case events.Text(text, speaker):
+            case events.Text(text, speaker) if text:
                 self._note_start(self._response(speaker).write("text", text, now))
             case events.Token(text, speaker=speaker):
                 self._note_start(self._response(speaker).write("text", text, now, event))
@@ -98,12 +108,51 @@ class Transcript:
                     self.calls.pop()
             case events.HistoryItem():
                 self.history.append(event)
-            case _:
+            case events.Turn():
+                self._start_turn(event)
+            case _:  # also an empty `Text`, which only gives its speaker a place on the page
                 self._add_to(self._response(event.speaker), event)
+
+    def add_inner(self, inner: Transcript, event: Event) -> None:
+        """Take an event of a stream that is shown inside this one, with that stream's options."""
+        with self._writing_for(inner):
+            if not isinstance(event, events.HistoryItem):
+                self.add(event)
+
+    def end_inner(self, inner: Transcript) -> None:
+        """Show how such a stream ended, in its place, and take its messages."""
+        with self._writing_for(inner):
+            responses = list(self._writer.responses.values())
+            self._finish_responses(None, cut=inner.status != "complete")
+            if notes := list(inner._notes()):
+                self._inner_notes += notes
+                last = responses[-1] if responses else self._response(None)
+                last.add(Part.drawn(PartFrame("notice", notes=notes), self.options), self.now)
+        del self._inner_writers[inner]
+        self._mark_turn()
+        self.raw.append(inner.raw.read())
+        if problem := inner._problem_with_messages():
+            self.history.append(events.HistoryItem(problem=problem))
+        else:
+            self.history += map(events.HistoryItem, inner.messages())
+        self._mark_turn()
+
+    @contextmanager
+    def _writing_for(self, inner: Transcript) -> Iterator[None]:
+        own = self._writer
+        self._writer = self._inner_writers.setdefault(inner, _Writer(inner.options))
+        try:
+            yield
+        finally:
+            self._writer = own
 
     def end(self, error: BaseException | None) -> None:
         """Fix the status, and let go of every parser."""
         self._finish_responses(None, cut=error is not None)
+        while self._inner_writers:
+            for response in self._inner_writers.popitem()[1].responses.values():
+                response.finish(self.now, cut=True)
+            self.finishes.append(events.Finish(None))
         label, self._label = self._label, str
         if error is None:
             self.status = "truncated" if self._is_cut_short() else "complete"
@@ -157,10 +206,13 @@ class Transcript:
         """Return what the adapters built, as only they know each provider's form."""
         if problem := self._problem_with_messages():
             raise ValueError(f"there are no messages to continue with: {problem}")
-        if self.history:
-            return [deepcopy(item.message) for item in self.history]
-        text = self.raw.read()
-        return [{"role": "assistant", "content": text}] if text else []
+        raw, messages = self.raw.read(), []
+        for start, end in pairwise([*self._turn_starts, (len(self.history), len(raw))]):
+            if items := self.history[start[0] : end[0]]:
+                messages += [deepcopy(item.message) for item in items]
+            elif text := raw[start[1] : end[1]]:  # it came from no provider
+                messages.append({"role": "assistant", "content": text})
+        return messages
 
     def _problem_with_messages(self) -> str:
         if self.status in _UNFINISHED:
@@ -216,7 +268,8 @@ class Transcript:
         self._was_drawn = True
         parts = self._parts.frames()
         parts += self.sources.frames(finished=self.status != "streaming")
-        notes, metrics = self._last_notes or list(self._notes()), self.metrics
+        notes = self._last_notes or [n for n in self._notes() if n not in self._inner_notes]
+        metrics = self.metrics
         if metrics.model != self._shown_model:
             metrics = replace(metrics, model=self._shown_model)
         return Frame(parts, notes, self.status, self.text, metrics)
@@ -233,12 +286,25 @@ class Transcript:
         }
 
     def _response(self, speaker: str | None) -> Response:
-        if speaker not in self._open:
-            label = _UNNAMED_SPEAKER if speaker is None else self._label(str(speaker))
-            group = self._parts.start_group(speaker, label)
-            self._open[speaker] = Response(self._parts, group, self.options)
-            self._responses.append(self._open[speaker])
-        return self._open[speaker]
+        writer = self._writer
+        if speaker not in writer.responses:
+            role, name = writer.turn.role, writer.turn.name
+            label = role.capitalize() + f" ({name})" * bool(name)
+            label = label if speaker is None else self._label(str(speaker))
+            group = self._parts.start_group(speaker, label, role)
+            writer.responses[speaker] = Response(self._parts, group, writer.options, role)
+            self._responses.append(writer.responses[speaker])
+        return writer.responses[speaker]
+
+    def _start_turn(self, turn: events.Turn) -> None:
+        self._finish_responses(None, cut=False)
+        self._mark_turn()
+        self._writer.turn = turn
+        if turn.text:
+            self._response(None).add_message(turn.text, self.now)
+
+    def _mark_turn(self) -> None:
+        self._turn_starts.append((len(self.history), self.raw.size))
 
     def _add_to(self, response: Response, event: Event) -> None:
         match event:
@@ -247,8 +313,8 @@ class Transcript:
                 if offset is not None:
                     response.mark(offset, mark_for(number, link_target(event)))
             case events.Image():
-                response.add(image_part("image", event, self.options), self.now)
-                self.images.append(event)
+                response.add(image_part("image", event, self._writer.options), self.now)
+                self.images += [event] if response.is_answer else []
             case events.Notice(text, level):
                 content = PartFrame("notice", notes=[Note(text, level=level)])
                 response.add(Part.drawn(content, self.options), self.now)
@@ -267,14 +333,16 @@ class Transcript:
         self.calls[:] = [call for call in self.calls if call.part in self._parts]
 
     def _add_call(self, event: ToolCall) -> None:
-        call = self._response(event.speaker).write_call(event, self.now)
-        if self._newest_calls.get((event.speaker, event.id)) is not call:
+        response = self._response(event.speaker)
+        is_new = not response.is_writing_call(event.id)
+        call = response.write_call(event, self.now)
+        if is_new:
             self._newest_calls[event.speaker, event.id] = call
             self.calls.append(call)
             self._note_start(call.part)
 
     def _add_result(self, event: ToolResult) -> None:
-        if response := self._open.get(event.speaker):
+        if response := self._writer.responses.get(event.speaker):
             response.interrupt(self.now)
             response.end_call(event.id, self.now)
         part = result_part(event, self.options, self.now)
@@ -288,8 +356,9 @@ class Transcript:
             self._parts.note_change(call.part)
 
     def _finish_responses(self, speaker: str | None, *, cut: bool) -> None:
-        for name in list(self._open) if speaker is None else [speaker]:
-            if response := self._open.pop(name, None):
+        responses = self._writer.responses
+        for name in list(responses) if speaker is None else [speaker]:
+            if response := responses.pop(name, None):
                 response.finish(self.now, cut=cut)
 
     def _note_start(self, part: Part) -> None:

@@ -27,6 +27,7 @@ _STYLES = {
     **dict.fromkeys(["ips-c", "ips-thoughts", "ips-footer", "ips-is-info", "ips-limit"], "dim"),
     **dict.fromkeys(["ips-call-time", "ips-label", "ips-quote"], "dim"),
     "ips-speaker": "bold cyan",
+    "ips-prompter": "magenta",
     "ips-failed": "red",
     "ips-is-warning": "yellow",
     "math": "italic",
@@ -78,6 +79,8 @@ def _block(node: HtmlElement, depth: int) -> Iterator[RenderableType]:
         yield Text("─" * 20, "dim")
     elif "ips-thoughts" in node.classes and "open" not in node.attrib:
         yield Text(printable(node[0].text_content()), "dim")
+    elif "ips-message" in node.classes:  # a fold cannot be opened here
+        yield from (Padding(_trimmed(_inline(text)), (0, 0, 0, 2)) for text in node.iter("pre"))
     elif "ips-call" in node.classes:
         yield from _call(node, depth)
     elif items := list(_children(node, depth)):
