@@ -35,16 +35,25 @@ Placed = tuple[int, Measured]
 
 
 def measured(token: Token | Sampled, time: float | None) -> Measured:
-    alternatives = {
-        _legible(text): logprob
-        for text, given in token.alternatives.items()
-        if (logprob := _measurement(given)) is not None
-    }
-    return Measured(token.text, _measurement(token.logprob), alternatives, time)
+    try:
+        alternatives = {
+            _legible(text): logprob
+            for text, given in (token.alternatives or {}).items()
+            if (logprob := _measurement(given)) is not None
+        }
+        logprob = _measurement(token.logprob)
+    except (AttributeError, TypeError, ValueError):
+        raise TypeError(
+            "a Token takes a number as logprob, and {text: logprob} as alternatives"
+        ) from None
+    if isinstance(token, Token) and logprob is None and float(token.logprob or 0) > 0:
+        raise ValueError(f"a logprob cannot be {token.logprob}; take math.log of a probability")
+    return Measured(token.text, logprob, alternatives, time and round(time, 3))
 
 
 def _measurement(logprob: float | None) -> float | None:
-    return min(logprob, 0.0) if logprob is not None and _SENTINEL < logprob < _ROUNDING else None
+    number = _SENTINEL if logprob is None else float(logprob)
+    return min(number, 0.0) if _SENTINEL < number < _ROUNDING else None
 
 
 def _legible(text: str) -> str:

@@ -21,7 +21,9 @@ from ipystream.model.events import (
     Finish,
     HistoryItem,
     Reasoning,
+    Sampled,
     Text,
+    Token,
     ToolCall,
     ToolResult,
     Usage,
@@ -33,6 +35,8 @@ from ipystream.pipeline.chain import FilteredNames, filter_label, masks_among, r
 from ipystream.pipeline.decoder import Decoder
 from ipystream.pipeline.speaker import SpeakerStages
 
+_TOKENS = (Token, Sampled)
+_WRITTEN = (*_TOKENS, Text, Reasoning, ToolCall)
 _COMMON_REASONS = (None, "stop", "tool_calls", "length", "content_filter", "refusal")
 FILTERED = HistoryItem(problem="the recording was filtered, and messages must be unfiltered")
 """What a filtered recording starts with."""
@@ -41,12 +45,19 @@ FILTERED = HistoryItem(problem="the recording was filtered, and messages must be
 class Pipeline:
     """Answer text waits in a queue until `catch_up`, which keeps a chunk cheap.
 
-    `emit` is given the clean events. It is `None` for a pipeline that only records.
+    `emit` is given the clean events. It is `None` for a pipeline that only records. `now` gives
+    the time of a token.
     """
 
-    def __init__(self, options: Options, emit: Callable[[Event], None] | None) -> None:
+    def __init__(
+        self,
+        options: Options,
+        emit: Callable[[Event], None] | None,
+        now: Callable[[], float | None] = lambda: None,
+    ) -> None:
         self.metrics = Metrics(model=options.model)
         self.raw = TextBuffer()
+        self._now = now
         self._options = options
         self.decoder = Decoder(options)
         self._show = emit
@@ -63,6 +74,7 @@ class Pipeline:
         self._queue_speaker: str | None = None
         self._may_queue = not options.filters
         self._is_amid_text = False  # a `str` would only go on with the text in the queue
+        self._has_tokens = False
         self._empty_chunks = 0
 
     def record_to(self, write: Callable[[Event], None]) -> None:
@@ -131,7 +143,11 @@ class Pipeline:
     def _take(self, event: Event) -> None:
         if self._record and not self._options.filters:
             self._record(event)
-        if self._show or self._options.filters:
+        if not (self._show or self._options.filters):
+            return
+        if isinstance(event, _WRITTEN if self._has_tokens else _TOKENS):
+            self._align(event)
+        if not isinstance(event, Sampled):
             self._clean(event)
 
     def _emit(self, event: Event) -> None:
@@ -149,12 +165,12 @@ class Pipeline:
             self._record(event)
 
     def _clean(self, event: Event) -> None:
-        if isinstance(event, Text | Reasoning) and event.speaker not in self._writing:
+        if isinstance(event, Text | Token | Reasoning) and event.speaker not in self._writing:
             # Speakers stand in the order in which they began, however long their text is held.
             self.catch_up()
             self._writing.add(event.speaker)
             self._emit(Text("", event.speaker))
-        if isinstance(event, Text):
+        if isinstance(event, Text | Token):
             self._within_limit(event.text, lambda kept: self._enqueue(kept, event.speaker))
             return
         self.catch_up()
@@ -183,6 +199,16 @@ class Pipeline:
                 self._stages(speaker).take(event)
             case _:
                 self._stages(event.speaker).take(event)
+
+    def _align(self, event: Text | Token | Sampled | Reasoning | ToolCall) -> None:
+        """From the first token on, all text must be counted, so none may skip to the queue."""
+        stages = self._stages(event.speaker)
+        if stages.tokens is None and isinstance(event, _TOKENS):
+            self.catch_up()
+            self._has_tokens, self._may_queue = True, False
+            stages.track_tokens()
+        if stages.tokens:
+            stages.tokens.take(event, self._now())
 
     def _clean_tool(self, event: ToolCall | ToolResult) -> None:
         stages = self._stages(event.speaker)

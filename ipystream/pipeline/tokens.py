@@ -13,8 +13,8 @@ from itertools import chain, groupby, takewhile
 from typing import TYPE_CHECKING
 
 from ipystream.model.buffer import TextBuffer
-from ipystream.model.events import Event, Reasoning, Text, Token, Unshown
-from ipystream.pipeline.alignment import Aligner, Measured, Placed
+from ipystream.model.events import Event, Reasoning, Sampled, Text, Token, ToolCall, Unshown
+from ipystream.pipeline.alignment import Aligner, Placed, measured
 
 if TYPE_CHECKING:
     from ipystream.pipeline.reasoning import Piece, ReasoningSplitter
@@ -120,7 +120,7 @@ class TokenTracker:
     """One response's tokens, from the first that comes. `stages` is the length of a run's chain."""
 
     def __init__(self, speaker: str | None, stages: int, *, keeps_alternatives: bool) -> None:
-        self.aligner = Aligner()
+        self._aligner = Aligner()
         self._speaker = speaker
         self._keeps_alternatives = keeps_alternatives
         self._clean: deque[Placed] = deque()
@@ -132,10 +132,25 @@ class TokenTracker:
         self._text = ""  # clean, and waiting for the rest of a token
         self._shown = 0  # where that starts
 
-    def expect(self, text: str, own: Measured | None = None) -> None:
-        """Find the tokens of the next piece of the answer, which may itself be one."""
-        for start, token in [(0, own)] if own else self.aligner.place(text):
-            if token.logprob is not None:
+    def take(self, event: Text | Token | Sampled | Reasoning | ToolCall, now: float | None) -> None:
+        """Note an event as it was decoded, before any stage has seen it."""
+        match event:
+            case Sampled():
+                self._aligner.add(measured(event, now))
+            case Token(text):
+                self._expect(
+                    text, [(0, measured(event, now if event.time is None else event.time))]
+                )
+            case Text(text):
+                self._expect(text, self._aligner.place(text) if text else [])
+            case Reasoning(text):
+                self._aligner.skip(text)
+            case ToolCall():
+                self._aligner.clear()
+
+    def _expect(self, text: str, placed: list[Placed]) -> None:
+        for start, token in placed:
+            if token.text and token.logprob is not None:
                 self.controls.tokens.append((self._expected + start, token))
         self._expected += len(text)
 

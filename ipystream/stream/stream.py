@@ -33,7 +33,8 @@ class Stream:
     ) -> None:
         self._elapsed, self._on_end = elapsed, on_end
         self.lock = RLock()
-        self.pipeline = pipeline = Pipeline(options, lambda event: transcript.add(event))
+        pipeline = Pipeline(options, lambda event: transcript.add(event), lambda: transcript.now)
+        self.pipeline = pipeline
         transcript = Transcript(options, pipeline.metrics, pipeline.raw, pipeline.label)
         self.transcript = transcript
         self._unraised: BaseException | None = None
