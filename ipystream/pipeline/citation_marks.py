@@ -1,30 +1,44 @@
-"""The marks that OpenAI's models write for ChatGPT, between private-use characters.
+"""The citation marks that models write for their makers' own apps, and that mean nothing elsewhere.
 
-They hold ids such as `turn0search2`, which mean nothing elsewhere. Icon fonts use the same
-characters, so only a whole mark of a known kind counts.
+OpenAI's stand between private-use characters. Icon fonts use the same characters, so only a whole
+mark of a known kind counts. Grok's are tags or braces that name `render_inline_citation`.
 """
 
 from __future__ import annotations
 
 import re
 
+from ipystream.model.json_strings import STRING_BODY
 from ipystream.model.patterns import pattern
+from ipystream.pipeline.partial_match import partial_pattern
 
 _START, _END, _SEPARATOR = "\ue200", "\ue201", "\ue202"
 _LONGEST = 2_000
 _KINDS = ("cite", "filecite", "navlist", "i", "image_group", "video", "finance", "forecast")
 # These stand for words of the sentence, which the first group of the pattern holds.
 _WORDS = {
-    "entity": pattern(r'\[\s*"[^"]*",\s*"((?:[^"\\]|\\.)*)"'),
+    "entity": pattern(rf'\[\s*"[^"]*",\s*"({STRING_BODY})"'),
     "url": pattern(f"([^{_SEPARATOR}]*)"),
 }
 _IDS = pattern(rf"[\w{_SEPARATOR}-]*", flags=re.ASCII)
+_GROK = pattern(
+    r'\{render_inline_citation[\w ="\',:]{0,100}\}',
+    r"<grok[^<>]{0,200}render_inline_citation[^<>]{0,200}"
+    r"(?:/>|>(?:[\s\d]|</?argument[^<>]{0,40}>){0,40}</grok(?::render|-card)>)",
+)
+_GROK_OPENERS = ("{render_inline_citation", "<grok:render ", "<grok-card ", "<grok type=")
 
-OPENERS = tuple(f"{_START}{kind}{_SEPARATOR}" for kind in (*_KINDS, *_WORDS))
+OPENERS = (*(f"{_START}{kind}{_SEPARATOR}" for kind in (*_KINDS, *_WORDS)), *_GROK_OPENERS)
 
 
 def read_mark(opener: re.Match[str], *, final: bool) -> tuple[str, int] | None:
     """Return the text to show and where the mark ends, or `None` if it is too soon to tell."""
+    if not opener[0].startswith(_START):
+        grok = _GROK if final else partial_pattern(_GROK).pattern
+        mark = grok.match(opener.string, opener.start())
+        if mark and mark.end() == len(opener.string) and not final:
+            return None
+        return ("", mark.end()) if mark else (opener[0], opener.end())
     line, line_end, _ = opener.string[opener.end() : opener.end() + _LONGEST].partition("\n")
     content, is_closed, _ = line.partition(_END)
     if not (is_closed or line_end or final or len(line) == _LONGEST):

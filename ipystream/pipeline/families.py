@@ -25,6 +25,9 @@ PAIRS = (
     ("<|START_THINKING|>", "<|END_THINKING|>"),  # Cohere
     ("<mm:think>", "</mm:think>"),  # MiniMax-M3
     ("<|begin_of_thought|>", "<|end_of_thought|>"),  # OpenThinker, Sky-T1
+    ("<think:opensource>", "</think:opensource>"),  # Hunyuan 3
+    ("<longcat_think>", "</longcat_think>"),
+    ("<unused94>thought", "<unused95>"),  # MedGemma
 )
 _APRIEL_CLOSER = "[BEGIN FINAL RESPONSE]"
 _SOLUTION = Marker("<|begin_of_solution|>", "wrap", ("<|end_of_solution|>",))  # OpenThinker
@@ -52,6 +55,9 @@ LEAKED_TOKENS = (
     "<|START_TEXT|>",
     "<|END_TEXT|>",
     "<seed:eos>",
+    "<｜hy_eos｜>",
+    "<｜hy_eos:opensource｜>",
+    "</longcat_s>",
     "[END FINAL RESPONSE]",
     "<|end_of_solution|>",
     "<|begin_of_box|>",
@@ -122,7 +128,7 @@ FAMILIES = (
     Family(r"deepseek", leading=_DEEPSEEK, wait_seconds=3),
     Family(r"qwen3[._p]5.(0[._p]8|2)b"),  # unlike the larger ones, these think only when asked to
     Family(r"qwq|qwen3.*thinking|qwen3[._p][56]|glm.?4[._p]7|minimax.?m2", omits_opener=True),
-    Family(r"nemotron.?3.(nano|super|ultra)", omits_opener=True),
+    Family(r"nemotron.?3.(nano|super|ultra)|longcat.*thinking", omits_opener=True),
     Family(r"exaone.?deep", omits_opener=True, anywhere=_EXAONE),
     Family(r"glm.?4[._p]\dv", leading=(_wrapper("answer"),), anywhere=_GLM_BOX),
     Family(r"apriel.?1[._-]6", omits_opener=True, leading=_APRIEL),

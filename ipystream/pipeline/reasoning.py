@@ -24,17 +24,24 @@ and these rules:
 from __future__ import annotations
 
 import re
+from typing import NamedTuple
 
-from ipystream.model.events import Reasoning, Relabel, Text
+from ipystream.model.events import Reasoning, Relabel, Text, ToolCall
+from ipystream.model.options import Options
 from ipystream.model.patterns import pattern
-from ipystream.pipeline import citation_marks, families, harmony
+from ipystream.pipeline import citation_marks, families
 from ipystream.pipeline.markers import Marker, MarkerSet
 from ipystream.pipeline.quoting import Mode, QuotedMarkerDetector
-from ipystream.pipeline.runs import Piece, RunWriter
+from ipystream.pipeline.tool_calls.arguments import in_json_string
 
-__all__ = ["ReasoningSplitter", "Relabel"]
+Piece = Text | Reasoning | ToolCall | Relabel
+Kind = type[Text] | type[Reasoning]
 
 _NOT_SPACE = pattern(r"\S")
+_LONGEST_HEADER = 200
+_BODY = pattern(r"<\|message\|>")
+_BARE_BODY = pattern(r"(?=\{)")  # where a tokenizer has removed the special tokens
+_RECIPIENT = pattern(r"to=(?:functions\.)?(?P<name>[\w.-]+)")
 
 
 class ReasoningSplitter:
@@ -44,11 +51,11 @@ class ReasoningSplitter:
     a name and no id, and then fragments of its arguments.
     """
 
-    def __init__(self, model: str | None = None, markers: tuple[str, str] | None = None) -> None:
+    def __init__(self, model: str | None, options: Options) -> None:
         self.saw_marker = False
         self._family = families.family_for(model)
-        self._pair = markers
-        self._out = RunWriter()
+        self._options = options
+        self._out = _RunWriter()
         self._pending = ""
         self._has_field = False
         self._closers_due = 0  # one for each thought that may still be open
@@ -94,9 +101,9 @@ class ReasoningSplitter:
         self._markers = (
             families.thought_markers(self._family, closers)
             if mode == "thought"
-            else families.answer_markers(self._family, self._pair, closers)
+            else families.answer_markers(self._family, self._options.markers, closers)
         )
-        self._quotes = QuotedMarkerDetector()
+        self._quotes = QuotedMarkerDetector(self._options)
         self._mentioned: set[str] = set()  # closers whose opener stood in this thought as text
         self._is_fresh = True  # nothing but white space has come in this mode
         self._out.after_marker(
@@ -142,7 +149,7 @@ class ReasoningSplitter:
 
     def _leading_markers(self) -> MarkerSet:
         if self._closers:
-            return families.repeated_openers(self._pair, self._closers)
+            return families.repeated_openers(self._options.markers, self._closers)
         is_first = not (self.saw_marker or self._has_field)
         return families.leading_markers(self._family, with_openers=is_first)
 
@@ -207,6 +214,11 @@ class ReasoningSplitter:
         mark = citation_marks.read_mark(match, final=final)
         if mark is None:
             return None
+        if mark[0] == "" and match[0].isascii():  # such a mark could be an example
+            marker = self._markers.marker(match)
+            is_quoted = self._quotes.is_quoted(marker, match, self._mode, final=final)
+            if is_quoted is not False:
+                return match.start() if is_quoted else None
         self._write(mark[0])
         return mark[1]
 
@@ -222,7 +234,7 @@ class ReasoningSplitter:
         return match.end()
 
     def _take_header(self, match: re.Match[str], final: bool) -> int | None:
-        header = harmony.read_header(match, final=final)
+        header = _read_header(match, final=final)
         if header is None or header.end == match.start():
             return None if header is None else header.end
         self.saw_marker, self._closers_due = True, 0
@@ -234,3 +246,125 @@ class ReasoningSplitter:
         if header.tool:
             self._out.start_call(header.tool)
         return header.end
+
+
+class _RunWriter:
+    """Collects the pieces of the text between markers."""
+
+    def __init__(self) -> None:
+        self.held = 0
+        self.has_written = False
+        """Whether more than white space has come since the last marker."""
+        self._pieces: list[Piece] = []
+        self._space: list[str] = []
+        self._kind: Kind = Text
+        self._run: Kind | None = None
+        self._trim = False
+        self._hold_space = False
+        self._call: _CallBody | None = None
+
+    def take(self) -> list[Piece]:
+        pieces, self._pieces = self._pieces, []
+        return pieces
+
+    def after_marker(self, kind: Kind, *, trim: bool, hold_space: bool) -> None:
+        """`trim` drops white space after this marker, and `hold_space` before the next one."""
+        self._take_space()
+        self._end_call()
+        self._kind, self._trim, self._hold_space = kind, trim, hold_space
+        self.has_written = False
+
+    def start_call(self, name: str) -> None:
+        """Make the text up to the next marker the arguments of a call."""
+        self._pieces.append(ToolCall("", name))
+        self._call, self._run = _CallBody(), None
+
+    def write(self, text: str) -> None:
+        if self._call:
+            self._pieces.append(self._call.feed(text))
+            return
+        body = text.rstrip()
+        if (body or self.has_written) and not self._hold_space:
+            body = text
+        if body:
+            lead = self._take_space()
+            self._emit(lead + body if self.has_written else self._opening(lead + body))
+            self.has_written = True
+        if tail := text[len(body) :]:
+            self._space.append(tail)
+            self.held += len(tail)
+
+    def relabel(self, kind: Kind) -> None:
+        if self._run not in (None, kind):
+            self._pieces.append(Relabel("text" if kind is Text else "reasoning"))
+            self._run = kind
+        self._kind, self._hold_space = kind, False
+
+    def end_run(self, *, keep_space: bool) -> None:
+        self._end_call()
+        space = self._take_space()
+        if space and keep_space and (self.has_written or not self._trim):
+            self._emit(space)
+        self._run = None
+
+    def _end_call(self) -> None:
+        if self._call:
+            self._pieces.append(self._call.close())
+            self._call = None
+
+    def _opening(self, text: str) -> str:
+        if not self._trim:
+            return text
+        body = text.lstrip()
+        if self._kind is Reasoning:
+            return "\n\n" * (self._run is Reasoning) + body
+        # Without its indent, a first line could change the meaning of the lines under it.
+        _, line_end, indent = text[: len(text) - len(body)].rpartition("\n")
+        return indent + body if line_end and indent not in ("", " ") else body
+
+    def _emit(self, text: str) -> None:
+        self._pieces.append(self._kind(text))
+        self._run = self._kind
+
+    def _take_space(self) -> str:
+        space, self._space, self.held = "".join(self._space), [], 0
+        return space
+
+
+class _MessageHeader(NamedTuple):
+    """Says whether a message of gpt-oss is a thought, an answer or a call."""
+
+    end: int
+    is_thought: bool = False
+    tool: str = ""
+
+
+def _read_header(start: re.Match[str], *, final: bool) -> _MessageHeader | None:
+    """Return `None` if it is too soon to tell. What is no header ends where it starts."""
+    at = start.start()
+    line, line_end, _ = start.string[at : at + _LONGEST_HEADER].partition("\n")
+    body = (_BODY if line.startswith("<") else _BARE_BODY).search(line)
+    if body is None:
+        return _MessageHeader(at) if final or line_end or len(line) == _LONGEST_HEADER else None
+    header = line[: body.start()]
+    recipient = _RECIPIENT.search(header)
+    # A message to the assistant is a tool's result, which the model has made up.
+    tool = recipient["name"] if recipient and recipient["name"] != "assistant" else ""
+    return _MessageHeader(at + body.end(), bool(recipient) or "analysis" in header, tool)
+
+
+class _CallBody:
+    """Gives the body of a call as JSON text. Code, as for the `python` tool, becomes a string."""
+
+    def __init__(self) -> None:
+        self._is_json: bool | None = None
+
+    def feed(self, text: str) -> ToolCall:
+        quote = ""
+        if self._is_json is None and (text := text.lstrip()):
+            self._is_json = text.startswith("{")
+            quote = "" if self._is_json else '"'
+        return ToolCall("", arguments=text if self._is_json else quote + in_json_string(text))
+
+    def close(self) -> ToolCall:
+        return ToolCall("", arguments='"' if self._is_json is False else "")

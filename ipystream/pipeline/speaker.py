@@ -34,8 +34,7 @@ from ipystream.model.values import DataFrameRows, as_rows, as_text, is_json
 from ipystream.pipeline.chain import FilterChain, cleaning_chain, filter_label, run_all
 from ipystream.pipeline.citations import CitationPlacer
 from ipystream.pipeline.controls import Controls
-from ipystream.pipeline.reasoning import ReasoningSplitter
-from ipystream.pipeline.runs import Piece
+from ipystream.pipeline.reasoning import Piece, ReasoningSplitter
 from ipystream.pipeline.tool_calls.stage import RunKind, WrittenCallStage
 
 if TYPE_CHECKING:
@@ -152,7 +151,7 @@ class SpeakerStages:
             return
         if self._splitter is None:
             model = self._options.model or self._metrics.model
-            self._splitter = ReasoningSplitter(model, self._options.markers)
+            self._splitter = ReasoningSplitter(model, self._options)
             if self._has_reasoning_field:
                 self._splitter.saw_field()
         splitter = self._splitter

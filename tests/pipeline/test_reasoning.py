@@ -6,10 +6,12 @@ import pytest
 
 from fuzz.reasoning import CODES, check
 from ipystream import Finish, Reasoning, Text, ToolCall
-from ipystream.model.events import Usage
-from ipystream.pipeline import context, families
+from ipystream.formats.markdown.tracker import REACH
+from ipystream.model.events import Relabel, Usage
+from ipystream.model.options import Options
+from ipystream.pipeline import families
 from ipystream.pipeline.families import family_for
-from ipystream.pipeline.reasoning import ReasoningSplitter, Relabel
+from ipystream.pipeline.reasoning import ReasoningSplitter
 from tests.support.chunks import in_pieces, stream
 from tests.support.shared import shared_rows
 from tests.support.splitting import split
@@ -71,7 +73,7 @@ def test_a_models_name_chooses_its_family(model, omits_opener, seconds):
 
 
 def test_only_a_possible_marker_is_held():
-    splitter = ReasoningSplitter()
+    splitter = ReasoningSplitter(None, Options())
 
     assert splitter.feed("One \n") == [Text("One \n")]
     assert (splitter.feed("a <th"), splitter.held) == ([Text("a ")], 3)
@@ -80,13 +82,13 @@ def test_only_a_possible_marker_is_held():
 
 
 def test_an_answer_after_an_unfinished_fence_streams_before_the_end():
-    splitter = ReasoningSplitter()
+    splitter = ReasoningSplitter(None, Options())
 
     assert splitter.feed("<think>\n```\nx</think>" + "word " * 100)[-1] == Text("word " * 100)
 
 
 def test_a_presumed_thought_is_shown_as_one_until_a_tool_call():
-    splitter = ReasoningSplitter("qwq")
+    splitter = ReasoningSplitter("qwq", Options())
 
     assert splitter.feed("Let me look. <") == [Reasoning("Let me look.")]
     assert splitter.flush() == [Reasoning(" <"), Relabel("text")]
@@ -122,12 +124,12 @@ def test_real_answers_pass_unchanged_and_split_cleanly_after_a_thought():
 )
 @pytest.mark.parametrize("start", ["", "<think>"])
 def test_what_is_read_again_does_not_grow_with_the_text(start, unit):
-    splitter, longest = ReasoningSplitter(), 0
+    splitter, longest = ReasoningSplitter(None, Options()), 0
     for piece in in_pieces(start + unit * (30_000 // len(unit)), 64):
         splitter.feed(piece)
         longest = max(longest, len(splitter._pending))
 
-    assert longest <= context.NEAR + 64
+    assert longest <= REACH + 64
 
 
 def test_random_texts_split_the_same_however_they_are_cut():

@@ -5,6 +5,8 @@ import pytest
 
 from fuzz.tool_calls import SEEDS, check
 from ipystream import Text, ToolCall
+from ipystream.formats.markdown.tracker import REACH
+from ipystream.model.options import Options
 from ipystream.pipeline.tool_calls.detector import ToolCallDetector
 from tests.support.chunks import in_pieces
 from tests.support.shared import shared_rows
@@ -24,6 +26,12 @@ def invoke(prefix="", string="", number=""):
         f'<{prefix}parameter name="city"{string}>Évora</{prefix}parameter>\n'
         f'<{prefix}parameter name="days"{number}>3</{prefix}parameter>\n</{prefix}invoke>'
     )
+
+
+def keys_and_values(tag, after_name):
+    call, key, value = map(tag.format, ("tool_call", "arg_key", "arg_value"))
+    pairs = (f"<{key}>{k}</{key}>\n<{value}>{v}</{value}>\n" for k, v in VALUE.items())
+    return f"<{call}>plan{after_name}\n{''.join(pairs)}</{call}>"
 
 
 # What stands before the calls, one call, what stands between two, and what stands after them.
@@ -79,6 +87,27 @@ FORMS = {
         "",
         "<tool_call>plan<arg_key>city</arg_key>\n<arg_value>Évora</arg_value>"
         "<arg_key>days</arg_key><arg_value>3</arg_value>\n</tool_call>",
+        "\n",
+        "",
+    ),
+    "hunyuan 3 preview": (
+        "<tool_calls>\n",
+        keys_and_values("{}", "<tool_sep>"),
+        "\n",
+        "\n</tool_calls>",
+    ),
+    "hunyuan 3": (
+        "<tool_calls:opensource>\n",
+        keys_and_values("{}:opensource", "<tool_sep:opensource>"),
+        "\n",
+        "\n</tool_calls:opensource>",
+    ),
+    "longcat": ("", keys_and_values("longcat_{}", ""), "\n", ""),
+    "longcat's json": ("", f"<longcat_tool_call>\n{OBJECT}\n</longcat_tool_call>", "\n", ""),
+    "minicpm5": (
+        "",
+        '<function name="plan"><param name="city"><![CDATA[Évora]]></param>'
+        "<param name='days'>3</param></function>",
         "\n",
         "",
     ),
@@ -170,6 +199,8 @@ def test_a_quoted_call_stays_text(template, form):
         f"For example:\n\n    <tool_call>{OBJECT}</tool_call>",
         f"<log>\n{HERMES}\n</log>",
         "<tool_call></tool_call>",
+        f"<api>\n{written('minicpm5')}\n</api>",
+        f'<?xml version="1.0"?>\n{written("minicpm5")}',
         "<tool_call>\n<name>plan</name>\n</tool_call>",
         '<tool_call>{"city": "Évora"}</tool_call>',
         '<tool_call>{"name": "plan", "city": "Évora"}</tool_call>',
@@ -207,6 +238,21 @@ def test_a_value_with_no_stated_type_is_json_only_if_nothing_is_lost(text, value
     assert parsed(got) == [("f", {"k": value})]
 
 
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("<![CDATA[a < b &amp;\n</param>]]>", "a < b &amp;\n</param>"),
+        ("<![CDATA[12]]>", "12"),
+        ("a &lt; b &copy;", "a < b &copy;"),
+        ('["a"]', ["a"]),
+    ],
+)
+def test_a_value_of_minicpm_is_escaped_as_in_xml(text, value):
+    got = detect(f'<function name="f">\n<param name="k">{text}</param>\n</function>')
+
+    assert (parsed(got), got.shown) == ([("f", {"k": value})], "")
+
+
 def test_a_stated_type_is_believed():
     call = invoke("｜DSML｜", ' string="false"', ' string="true"').replace("Évora", "1.10")
 
@@ -232,14 +278,14 @@ def test_broken_json_does_not_swallow_what_follows(body, arguments, shown):
 @pytest.mark.parametrize("form", ["hermes", "qwen3-coder", "dsml", "glm", "kimi k2", "gemma 4"])
 def test_arguments_stream(form):
     start = written(form).replace("\\u00c9", "É").partition("Évora")[0]
-    detector = ToolCallDetector(lambda: "1")
+    detector = ToolCallDetector(lambda: "1", Options())
 
     assert ToolCall("1", "plan") in detector.feed(start + "A long ")
     assert detector.feed("way off")[-1] == ToolCall("1", arguments="way off")
 
 
 def test_only_a_possible_call_is_held():
-    detector = ToolCallDetector(str)
+    detector = ToolCallDetector(str, Options())
 
     assert (detector.feed("a [1] <b> <to"), detector.held) == ([Text("a [1] <b> ")], 3)
     assert (detector.feed("p>"), detector.held) == ([Text("<top>")], 0)
@@ -250,12 +296,12 @@ def test_only_a_possible_call_is_held():
     "start", ["`<tool_call>", "<tool_call>{", HERMES, "<function=f><parameter=k>["]
 )
 def test_what_is_read_again_does_not_grow_with_the_text(start, unit):
-    detector, longest = ToolCallDetector(str), 0
-    for piece in in_pieces(start + unit * (3000 // len(unit)), 200):
+    detector, longest = ToolCallDetector(str, Options()), 0
+    for piece in in_pieces(start + unit * (3 * REACH // len(unit)), 200):
         detector.feed(piece)
         longest = max(longest, len(detector._scanner.text))
 
-    assert longest < 1000
+    assert longest < REACH + 1000
 
 
 def test_random_texts_lose_nothing_however_they_are_cut():

@@ -1,7 +1,9 @@
 """Runs the reasoning splitter alone."""
 
 from ipystream import Text, ToolCall
-from ipystream.pipeline.reasoning import ReasoningSplitter, Relabel
+from ipystream.model.events import Relabel
+from ipystream.model.options import Options
+from ipystream.pipeline.reasoning import ReasoningSplitter
 
 
 def runs_of(pieces):
@@ -24,7 +26,7 @@ def runs_of(pieces):
 
 def split(chunks, model=None, markers=None, cut=False):
     """Return the reasoning and the answer."""
-    splitter = ReasoningSplitter(model, markers and tuple(markers))
+    splitter = ReasoningSplitter(model, Options(markers=markers and tuple(markers)))
     pieces = [piece for chunk in chunks for piece in splitter.feed(chunk)]
     runs = runs_of([*pieces, *splitter.close(cut=cut)])
     assert splitter.held == 0

@@ -4,6 +4,7 @@ from itertools import count
 from typing import NamedTuple
 
 from ipystream import Text, ToolCall
+from ipystream.model.options import Options
 from ipystream.pipeline.tool_calls.detector import ToolCallDetector
 
 
@@ -14,7 +15,7 @@ class Detected(NamedTuple):
 
 
 def detect(chunks):
-    detector = ToolCallDetector(map(str, count()).__next__)
+    detector = ToolCallDetector(map(str, count()).__next__, Options())
     pieces = [piece for chunk in chunks for piece in detector.feed(chunk)] + detector.close()
     assert detector.held == 0
     calls = {}

@@ -9,9 +9,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cache
 
-from ipystream.model.patterns import pattern
-from ipystream.pipeline.context import OpenConstructs
+from ipystream.model.options import Options
 from ipystream.pipeline.markers import Marker, MarkerSet
+from ipystream.pipeline.quoting import Context
 from ipystream.pipeline.tool_calls.scanner import CallScanner, Output, Parsing
 from ipystream.pipeline.tool_calls.syntaxes import SYNTAXES, CallSyntax, spaced
 from ipystream.pipeline.tool_calls.wrappers import CLOSER, OPENER, WRAPPERS
@@ -20,7 +20,6 @@ _OPENERS = spaced(f"(?:(?P<last>{OPENER})~){{1,4}}")
 # Before a closer, the end of a fence or a surplus bracket belongs to the call too.
 _CLOSERS = spaced(rf"(?:[\s`}}\]]{{0,200}}{CLOSER}){{1,4}}")
 _SEPARATOR = spaced("[,;]~")
-_PLAIN_TAG = pattern(r"<\w")
 
 
 @cache
@@ -32,9 +31,9 @@ def _starts() -> MarkerSet:
 class ToolCallDetector:
     """Reads one run of answer text. Its `Text` and `Unshown` pieces add up to that text."""
 
-    def __init__(self, new_id: Callable[[], str]) -> None:
+    def __init__(self, new_id: Callable[[], str], options: Options) -> None:
         self._scanner = CallScanner(new_id)
-        self._context = OpenConstructs()
+        self._context = Context(options)
         self._parser = self._parse()
 
     @property
@@ -58,7 +57,7 @@ class ToolCallDetector:
     def _parse(self) -> Parsing[None]:
         scanner = self._scanner
         while start := (yield from self._next_start()):
-            is_quoted = yield from self._is_quoted(start)
+            is_quoted = yield from self._is_quoted()
             wrapper = yield from self._take_openers("")
             head = yield from self._take_head(wrapper)
             if not (wrapper or head):
@@ -81,22 +80,12 @@ class ToolCallDetector:
                 return found[0] if found else ""
             yield
 
-    def _is_quoted(self, start: str) -> Parsing[bool]:
-        scanner, context = self._scanner, self._context
-        context.catch_up()
-        is_in_quote = context.in_quotation or context.in_block_quote
-        if context.fence or context.document.in_string or is_in_quote:
-            return True
-        # Unlike a special token, a plain tag may be an element of a document, or a sentence's word.
-        is_indented = context.indented and context.has_words
-        is_in_text = is_indented or context.document.root or context.is_mid_sentence
-        if is_in_text and _PLAIN_TAG.match(start):
-            return True
+    def _is_quoted(self) -> Parsing[bool]:
+        scanner = self._scanner
         while True:
-            end = scanner.at + len(start)
-            is_enclosed = context.is_enclosed(scanner.text, end, final=scanner.is_final)
-            if is_enclosed is not None:
-                return is_enclosed
+            is_quoted = self._context.quotes_call(scanner.text, scanner.at, final=scanner.is_final)
+            if is_quoted is not None:
+                return is_quoted
             yield
 
     def _take_openers(self, wrapper: str) -> Parsing[str]:
@@ -122,7 +111,7 @@ class ToolCallDetector:
             yield from syntax.read(scanner)
             if scanner.calls == calls_before:
                 return
-            self._context = OpenConstructs()
+            self._context = Context(self._context.options)
             yield from scanner.take(spaced(syntax.tail))
             if (yield from scanner.take(_CLOSERS)):
                 wrapper = ""

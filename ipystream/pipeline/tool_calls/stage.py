@@ -24,6 +24,7 @@ RunKind = type[Text] | type[Reasoning] | type[Unshown]
 class WrittenCallStage:
     def __init__(self, speaker: str | None, options: Options) -> None:
         self._speaker = speaker
+        self._options = options
         self._is_on = options.reasoning != "off" and options.format != "text"
         self._redactors = _redactors(options.filters)
         self._call: tuple[str, FilterChain] | None = None  # the newest call's id and redactors
@@ -42,7 +43,7 @@ class WrittenCallStage:
 
     def feed(self, kind: RunKind, text: str) -> list[Event]:
         if kind is Text and self._is_on:
-            self._detector = self._detector or ToolCallDetector(self.new_id)
+            self._detector = self._detector or ToolCallDetector(self.new_id, self._options)
             return self._events(self._detector.feed(text))
         if kind is Reasoning:
             self._thoughts.append(text)

@@ -5,15 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ipystream.pipeline.tool_calls.arguments import TaggedArguments, gemma_arguments, json_arguments
-from ipystream.pipeline.tool_calls.scanner import CallScanner, Parsing
-from ipystream.pipeline.tool_calls.whole_calls import (
+from ipystream.pipeline.tool_calls.arguments import (
     ARGUMENT_KEYS,
     IGNORED_KEYS,
     NAME_KEYS,
+    TaggedArguments,
+    XmlArguments,
+    gemma_arguments,
+    json_arguments,
     json_call,
     python_calls,
 )
+from ipystream.pipeline.tool_calls.scanner import CallScanner, Parsing
 from ipystream.pipeline.tool_calls.wrappers import SPACE, WRAPPERS
 
 
@@ -57,8 +60,10 @@ _INVOKE = TaggedArguments(
     f"</{_PREFIX}invoke>",
 )
 _QWEN = TaggedArguments(rf"<parameter={_KEY}>\n?", r"\n?</parameter>", "</function>")
-_GLM = TaggedArguments(
-    spaced(f"<arg_key>{_KEY}</arg_key>~<arg_value>"), "</arg_value>", "(?=</tool_call>)"
+_MINICPM = XmlArguments(
+    rf"<param name={_QUOTE}{_KEY}{_QUOTE} ?>(?P<cdata>{SPACE}<!\[CDATA\[)?",
+    "</param>",
+    f"(?:</arguments>{SPACE})?</function>",
 )
 _KIMI_K3 = TaggedArguments(
     rf'<\|open\|>argument key="{_KEY}"(?: type="(?:(?P<string>string)|(?P<json>\w{{1,20}}))")?'
@@ -66,6 +71,17 @@ _KIMI_K3 = TaggedArguments(
     r"<\|close\|>argument<\|sep\|>",
     r"<\|close\|>call<\|sep\|>",
 )
+
+
+def _keys_and_values(tag: str) -> CallSyntax:
+    """A name, then pairs of key and value. `tag` gives a family's spelling of each tag's name."""
+    call, separator, key, value = map(tag.format, ("tool_call", "tool_sep", "arg_key", "arg_value"))
+    arguments = TaggedArguments(
+        spaced(f"<{key}>{_KEY}</{key}>~<{value}>"), f"</{value}>", f"(?=</{call}>)"
+    )
+    head = f"{_NAME}(?:~<{separator}>)?(?=~(?:<{key}>|</{call}>))"
+    return CallSyntax(head, arguments, wrappers=(f"<{call}>",))
+
 
 SYNTAXES = (
     # Hermes, Qwen, Mistral, Llama 3, Cohere and most others: {"name": ..., "arguments": ...}
@@ -91,8 +107,15 @@ SYNTAXES = (
         _INVOKE,
         starts=("<invoke ", "<｜DSML｜invoke ", "<｜DSML｜ invoke "),
     ),
-    # GLM
-    CallSyntax(f"{_NAME}(?=~(?:<arg_key>|</tool_call>))", _GLM, wrappers=("<tool_call>",)),
+    # MiniCPM5
+    CallSyntax(
+        f"<function name={_QUOTE}{_NAME}{_QUOTE} ?>(?:~<arguments>)?(?=~(?:<param |</function>))",
+        _MINICPM,
+        starts=("<function name=",),
+    ),
+    _keys_and_values("{}"),  # GLM, Hunyuan 3's preview
+    _keys_and_values("{}:opensource"),  # Hunyuan 3
+    _keys_and_values("longcat_{}"),
     # DeepSeek V3 and R1
     CallSyntax(f"function<｜tool▁sep｜>{_NAME}~(?:```(?:json)?)?{_OBJECT_FOLLOWS}", json_arguments),
     # DeepSeek V3.1

@@ -10,6 +10,8 @@ WRAPPERS = {
     "<function_call>": "</function_call>",  # Granite 20B
     "<function_calls>": "</function_calls>",  # Claude, Olmo 3
     "<TOOLCALL>": "</TOOLCALL>",  # Nemotron
+    "<tool_calls:opensource>": "</tool_calls:opensource>",  # Hunyuan 3
+    "<tool_call:opensource>": "</tool_call:opensource>",
     "<longcat_tool_call>": "</longcat_tool_call>",
     "<seed:tool_call>": "</seed:tool_call>",
     "<minimax:tool_call>": "</minimax:tool_call>",

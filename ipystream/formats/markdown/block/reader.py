@@ -19,6 +19,7 @@ from ipystream.formats.markdown.block.nodes import (
     Paragraph,
     Rule,
     Tag,
+    shallow_copy,
 )
 from ipystream.formats.markdown.block.parser import BlockParser
 from ipystream.formats.markdown.block.starts import STARTS
@@ -28,7 +29,7 @@ from ipystream.formats.markdown.block.unfenced import RULE_MARKS
 from ipystream.model.options import Options
 from ipystream.model.patterns import pattern
 
-_HEAD_CHARS = 1_000
+HEAD_CHARS = 1_000
 # A line of these alone may be a rule, an underline, a delimiter row or a closing fence.
 _MARK_CHARACTERS = " \t|:+`~" + DASHES + RULE_MARKS
 _CONTAINER_MARKS = pattern(rf"(?:[{SPACES}>]|(?:[-+*{BULLETS}]|[0-9]{{1,9}}[.)])[ \t])*")
@@ -48,7 +49,13 @@ class Reader:
     def __init__(self, options: Options) -> None:
         self.parser = BlockParser(options, STARTS)
         self.unread = ""  # the unfinished line
-        self._flowing = False  # its head is read, and the rest goes straight to the open leaf
+        self.is_flowing = False  # its head is read, and the rest goes straight to the open leaf
+
+    def fork(self) -> Reader:
+        """Return a reader that can read on without changing this one."""
+        forked = shallow_copy(self)
+        forked.parser = self.parser.fork()
+        return forked
 
     def feed(self, text: str) -> None:
         *lines, rest = text.split("\n")
@@ -59,7 +66,7 @@ class Reader:
 
     def finish(self) -> None:
         """End the text, and close every block."""
-        if self.unread or self._flowing:
+        if self.unread or self.is_flowing:
             self._end_line()
         self.parser.finish()
 
@@ -88,25 +95,25 @@ class Reader:
         return parser
 
     def _extend(self, text: str) -> None:
-        if not self._flowing:
-            had_head = len(self.unread) >= _HEAD_CHARS
+        if not self.is_flowing:
+            had_head = len(self.unread) >= HEAD_CHARS
             self.unread += text
-            if had_head or len(self.unread) < _HEAD_CHARS:
+            if had_head or len(self.unread) < HEAD_CHARS:
                 return
-            head, text = self.unread[:_HEAD_CHARS], self.unread[_HEAD_CHARS:]
+            head, text = self.unread[:HEAD_CHARS], self.unread[HEAD_CHARS:]
             if not self._can_flow(head):
                 return
             self.parser.read(head, whole=False)
-            self.unread, self._flowing = "", True
+            self.unread, self.is_flowing = "", True
         if text:
             self.parser.read_on(text)
 
     def _end_line(self) -> None:
-        if self._flowing:
+        if self.is_flowing:
             self._extend("\n")
         else:
             self.parser.read(self.unread)
-        self.unread, self._flowing = "", False
+        self.unread, self.is_flowing = "", False
 
     def _can_flow(self, head: str) -> bool:
         """Say whether the rest of a line can only be more of what its head is."""
