@@ -8,11 +8,12 @@ quote it, unless it is missing or was used since the last `Finish`.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any
 
 from ipystream.model.events import ToolCall, ToolResult
+from ipystream.model.values import as_text
 
 
 @dataclass(eq=False)
@@ -23,6 +24,7 @@ class _Call:
     index: int | None = None
     name: str = ""
     looks_whole: bool = False
+    pieces: list[Any] = field(default_factory=list)  # of its arguments
 
     @property
     def keys(self) -> set[str]:
@@ -64,6 +66,11 @@ class Ledger:
         waiting = (call for call in self._round if call in self._waiting[call.id])
         return next((call.id for call in waiting if name in ("", call.name)), "")
 
+    def arguments(self, key: str) -> str:
+        """Return the arguments, as text, of the oldest call that awaits a result under the key."""
+        calls = self._waiting.get(key)
+        return "".join(map(as_text, calls[0].pieces)) if calls else ""
+
     def answer(self, key: str, speaker: str | None) -> _Call | None:
         """Take out the oldest call under the key, the speaker's own if it has one."""
         calls = self._waiting.setdefault(key, [])
@@ -74,6 +81,10 @@ class Ledger:
         for each in call.keys:
             self._waiting[each].remove(call)
         return call
+
+    def withdraw(self, key: str, speaker: str | None) -> None:
+        if any(call.speaker == speaker for call in self._waiting.get(key, ())):
+            self.answer(key, speaker)
 
     def attributed(self, event: ToolCall | ToolResult) -> ToolCall | ToolResult:
         """Return an event that no adapter made, under the id and speaker of its call."""
@@ -102,6 +113,9 @@ class Fragments:
     def knows(self, index: int | None) -> bool:
         return index in self._by_index
 
+    def id_at(self, index: int | None) -> str:
+        return self._by_index[index].id if self.knows(index) else ""
+
     def is_named(self, index: int | None) -> bool:
         return self.knows(index) and bool(self._by_index[index].name)
 
@@ -124,6 +138,7 @@ class Fragments:
         if new_name:
             call.name = new_name
             self._ledger.add(call)
+        call.pieces.append(arguments)
         if not isinstance(arguments, str):
             call.looks_whole = True
         elif arguments.strip():

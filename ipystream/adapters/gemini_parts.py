@@ -15,6 +15,7 @@ from ipystream.adapters.deltas import joined, merge
 from ipystream.adapters.fields import either_case as field
 from ipystream.adapters.fields import get, integer, items, plain, present, string, word
 from ipystream.adapters.response import ResponseState
+from ipystream.adapters.usage import total
 
 _CODE = "code_execution"
 _STEP = r"""\[(\d{1,9})\]|\[['"](.*?)['"]\]|\.([^.\[]+)"""
@@ -103,12 +104,21 @@ def read_sources(holder: object, state: ResponseState) -> None:
 def read_usage(holder: object, state: ResponseState) -> None:
     if not (usage := field(holder, "usage_metadata")):
         return
-    prompt, tools, answer, thought = (
+    prompt, tools, answer, thought, cached, everything = (
         integer(field(usage, f"{name}_token_count"))
-        for name in ("prompt", "tool_use_prompt", "candidates", "thoughts")
+        for name in (
+            "prompt",
+            "tool_use_prompt",
+            "candidates",
+            "thoughts",
+            "cached_content",
+            "total",
+        )
     )
-    # The other providers count what tools return as input, and thoughts as output.
-    state.usage(total(prompt, tools), total(answer, thought), thought)
+    # Gemini counts thoughts apart from the answer, but ADK's `LiteLlm` counts them in both.
+    has_thoughts = everything == total(prompt, tools, answer) and (answer or 0) >= (thought or 0)
+    written = answer if has_thoughts else total(answer, thought)
+    state.usage(total(prompt, tools), written, thought, cached)
 
 
 def finish(reason: str, state: ResponseState) -> None:
@@ -116,10 +126,6 @@ def finish(reason: str, state: ResponseState) -> None:
         state.notice(f"Searched for: {'; '.join(searches)}")  # any sooner, it would part the text
     state.history(*state.memo(Content).messages())
     state.finish(reason)
-
-
-def total(count: int | None, more: int | None) -> int | None:
-    return (count or 0) + more if more else count
 
 
 def characters(text: str, size: int | None) -> int | None:
@@ -163,7 +169,7 @@ def _read_call(call: object, state: ResponseState) -> None:
     state.resume()
     content = state.memo(Content)
     if not (pieces or continues or content.writer):
-        state.call(None, call_id, name, get(call, "args") or ({} if name else ""))
+        state.call(None, call_id, name, get(call, "args") or ({} if name else ""), whole=True)
         return
     writer = content.writer or PathWriter()
     text = "".join(writer.write(string(field(each, "json_path")), _value(each)) for each in pieces)

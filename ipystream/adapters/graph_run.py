@@ -6,18 +6,38 @@ the state. It is shown the first time.
 
 from __future__ import annotations
 
+import json
 from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ipystream.adapters.failures import provider_error
-from ipystream.adapters.fields import class_names, get, has, items, string
+from ipystream.adapters.fields import class_names, get, has, integer, items, string
 from ipystream.adapters.frameworks import langchain, langchain_protocol
 from ipystream.adapters.response import ResponseState, StreamState
-from ipystream.model.values import as_text
+from ipystream.model.patterns import pattern
+from ipystream.model.values import as_text, is_json
 
 INTERRUPT = "__interrupt__"
 # The prebuilt agents' nodes. Inside a subgraph, the subgraph's name says more.
 _PLAIN_NODES = ("model", "agent", "tools")
+# A prebuilt agent that reaches a limit says so in the model's name, and marks it in no other way.
+_AT_LIMIT = pattern(
+    r"Sorry, need more steps to process this request\.|Model call limits exceeded: "
+    r"|(Tool|'.+' tool) call limit reached: "
+)
+_OUTPUT_RECEIPT = "Returning structured response:"
+
+
+@dataclass
+class _Attempt:
+    """A message that has not ended. A model that fails in mid-stream just sends no more of it."""
+
+    task: str
+    step: int
+    successor: ResponseState | None = None
+    """Who has written for the same task since this message's last piece."""
 
 
 class GraphRun:
@@ -26,6 +46,11 @@ class GraphRun:
         self.said: set[str] = set()
         self.said_without_id: set[str] = set()
         self.fields: dict[str, object] = {}
+        self.attempts: dict[Hashable, _Attempt] = {}
+        self.has_said_data = False
+        """Whether the last thing said was JSON, which `structured_response` then repeats."""
+        self.last_input: object = None
+        """The last of the messages that the graph was called with, where that is known."""
         self.has_updates = False
         self.bare_mode = ""
         """The mode of the last chunk, if that did not name it."""
@@ -42,12 +67,20 @@ def speaker_in(metadata: object) -> str:
     return string(metadata, "lc_agent_name") or speaker_name(path.split("|"))
 
 
-def read_streamed(message: object, key: Hashable, name: str, stream: StreamState) -> None:
+def read_streamed(
+    message: object, key: Hashable, name: str, metadata: object, stream: StreamState
+) -> None:
     """Read a piece of a message. `key` tells it from those that are streaming beside it."""
     run = stream.memo(GraphRun)
+    attempt = _Attempt(
+        string(metadata, "langgraph_checkpoint_ns"), integer(metadata, "langgraph_step") or 0
+    )
+    if key not in run.attempts:
+        _discard_failed(stream, attempt)
     is_event = has(message, "event")
     if not (is_event or langchain.is_chunk(message)):
-        read_whole(message, name, stream)
+        if state := read_whole(message, name, stream):
+            _note_successor(attempt.task, state, run)
         return
     run.seen[string(message, "id")] = None
     # OpenAI's Responses open with an empty chunk, under another id than those that follow.
@@ -58,25 +91,57 @@ def read_streamed(message: object, key: Hashable, name: str, stream: StreamState
         return
     state = stream.claim(key, name) if name else stream.unnamed
     if string(message, "event") == "error":
+        if name:  # the graph will try again, or raise the error itself
+            return
         raise provider_error(message)
+    _note_successor(attempt.task, state, run)
+    run.attempts[key] = attempt
+    stream.before_end = partial(_discard_failed, stream)
     (langchain_protocol if is_event else langchain).read(message, state)
     is_marked = has(message, "chunk_position")  # token counts may follow the finish
     if string(message, "chunk_position") == "last" or (state.finished and not is_marked):
         end_streamed(key, stream)
 
 
+def _note_successor(task: str, state: ResponseState, run: GraphRun) -> None:
+    for attempt in run.attempts.values():
+        if attempt.task == task:
+            attempt.successor = state
+
+
+def _discard_failed(stream: StreamState, new: _Attempt | None = None) -> None:
+    """Discard the messages that their task gave up on, once it is over.
+
+    Until a later step begins, or the run ends, a silent message may be only a slow one.
+    """
+    attempts = stream.memo(GraphRun).attempts
+    for key, attempt in list(attempts.items()):
+        graph = attempt.task.rpartition("|")[0]
+        is_over = new is None or (new.task.rpartition("|")[0] == graph and new.step > attempt.step)
+        state, successor = stream.claimed(key), attempt.successor
+        if state and successor and is_over and not successor.is_open:
+            state.discard(successor=successor.speaker)
+            stream.release(key)
+            del attempts[key]
+
+
 def end_streamed(key: Hashable, stream: StreamState) -> None:
+    run = stream.memo(GraphRun)
+    run.attempts.pop(key, None)
     if state := stream.claimed(key):
-        stream.memo(GraphRun).said.add(state.positions.whole_text().strip())
+        if text := state.positions.whole_text().strip():
+            run.said.add(text)
+            run.has_said_data = text.startswith("{")
         state.finish("" if state.is_open or not state.has_content else "stop")
         state.end()
         stream.release(key)
 
 
-def read_whole(message: Any, name: str, stream: StreamState) -> None:
+def read_whole(message: Any, name: str, stream: StreamState) -> ResponseState | None:
+    """Read a message, and return the state of its speaker, unless it was read before."""
     run, given_id = stream.memo(GraphRun), string(message, "id")
     if _key(message) in run.seen:
-        return
+        return None
     run.seen[_key(message)] = message
     message = _as_message(message)
     if langchain.kind_of(message) == "ai":
@@ -84,13 +149,22 @@ def read_whole(message: Any, name: str, stream: StreamState) -> None:
         text = as_text([get(message, "content"), get(message, "tool_calls") or []])
         if given_id and text in run.said_without_id:
             run.said_without_id.remove(text)
-            return
+            return None
         run.said_without_id.update(() if given_id else [text])
         run.said.add(string(message, "content").strip())
     key = object()
     state = stream.claim(key, name) if name else stream.unnamed
+    text, arguments = string(message, "content"), ""
+    if text.startswith(_OUTPUT_RECEIPT):
+        arguments = stream.ledger.arguments(string(message, "tool_call_id"))
     langchain.read(message, state)
+    if is_json(arguments):
+        state.output(json.loads(arguments))
+    is_no_models = langchain.kind_of(message) == "ai" and not get(message, "response_metadata")
+    if is_no_models and _AT_LIMIT.match(text):
+        state.halt("run_limit")
     end_streamed(key, stream)
+    return state
 
 
 def read_update(update: object, path: list[str], stream: StreamState) -> None:
@@ -101,7 +175,7 @@ def read_update(update: object, path: list[str], stream: StreamState) -> None:
             read_interrupts(items(writes) or [None], stream)
         elif node != "__metadata__":
             for fields in items(writes) or [writes]:
-                _read_fields(fields, speaker_name([*path, str(node)]), stream)
+                _read_writes(fields, speaker_name([*path, str(node)]), stream)
 
 
 def read_snapshot(values: object, path: list[str], stream: StreamState) -> None:
@@ -110,10 +184,7 @@ def read_snapshot(values: object, path: list[str], stream: StreamState) -> None:
     interrupts = items(fields.pop(INTERRUPT, ()))
     messages = [each for name, value in fields.items() for each in messages_in(name, value)]
     if not (any(_key(each) in run.seen for each in messages) if messages else run.fields):
-        # This is the input. What comes before the last question is the earlier conversation.
-        kinds = [langchain.kind_of(_as_message(each)) for each in messages]
-        asked = max((place for place, kind in enumerate(kinds) if kind == "human"), default=-1)
-        run.seen.update({_key(each): each for each in messages[: asked + 1]})
+        _skip_history(messages, run)  # this is the input
         run.fields.update(fields)
     if run.has_updates:  # they have shown each change
         run.fields.update(fields)
@@ -136,7 +207,7 @@ def read_tool_output(call_id: str, output: object, state: ResponseState) -> None
     if langchain.matches(output):
         read_whole(output, state.speaker or "", state.stream)
     elif "Command" in class_names(output, "langgraph"):
-        _read_fields(get(output, "update"), state.speaker or "", state.stream)
+        _read_writes(get(output, "update"), state.speaker or "", state.stream)
     else:
         state.result(call_id, output)
 
@@ -155,6 +226,43 @@ def messages_in(name: object, value: object) -> list[Any]:
     return [each for each in values if each is not None] if is_messages else []
 
 
+def _read_writes(fields: object, speaker: str, stream: StreamState) -> None:
+    """A subgraph returns its whole conversation, where other nodes return only what is new."""
+    run = stream.memo(GraphRun)
+    for name, value in _fields_of(fields):
+        messages = messages_in(name, value)
+        roles = [_role_and_text(each)[0] for each in messages]
+        # A node that asks a human returns its own words first, and the reply last.
+        is_echo = roles[:1] in (["human"], ["system"]) or (
+            not run.last_input and "human" in roles[:-1]
+        )
+        if is_echo or _end_of_input(messages, run):
+            _skip_history(messages, run)
+    _read_fields(fields, speaker, stream)
+
+
+def _skip_history(messages: list[Any], run: GraphRun) -> None:
+    """The earlier conversation ends with the graph's input, or else with the last question."""
+    questions = (n for n, each in enumerate(messages, 1) if _role_and_text(each)[0] == "human")
+    end = _end_of_input(messages, run) or max(questions, default=0)
+    run.seen.update({_key(each): each for each in messages[:end]})
+
+
+def _end_of_input(messages: list[Any], run: GraphRun) -> int:
+    if run.last_input is None:
+        return 0
+    wanted = _role_and_text(run.last_input)
+    places = [n for n, each in enumerate(messages, 1) if _role_and_text(each) == wanted]
+    if wanted[0] == "ai":  # the new answer may have the same words, and may stand alone
+        return min((place for place in places if place > 1), default=0)
+    return max(places, default=0)
+
+
+def _role_and_text(message: object) -> tuple[str, object]:
+    message = _as_message(message)
+    return langchain.kind_of(message), get(message, "content")
+
+
 def _read_fields(fields: object, speaker: str, stream: StreamState) -> None:
     run, changed = stream.memo(GraphRun), {}
     for name, value in _fields_of(fields):
@@ -164,7 +272,10 @@ def _read_fields(fields: object, speaker: str, stream: StreamState) -> None:
             read_whole(message, (is_answer and string(message, "name")) or speaker, stream)
         is_said = isinstance(value, str) and value.strip() in run.said
         is_new = run.fields.get(name) is not value and value is not None
-        if is_new and not (messages or is_said or name == "messages"):
+        if is_new and name == "structured_response":
+            if not run.has_said_data:
+                (stream.speaker(speaker) if speaker else stream.latest).output(value)
+        elif is_new and not (messages or is_said or name == "messages"):
             changed[name] = value
         run.fields[name] = value
     if changed:
@@ -188,5 +299,5 @@ def _as_message(message: Any) -> Any:
         message = {"role": message[0], "content": message[1]}
     role = string(message, "role") or string(message, "type")
     if not isinstance(message, dict) or role not in ("assistant", "ai", "tool"):
-        return {"type": "human"}
+        return {"type": "human", "content": get(message, "content") or message}
     return {**message, "type": "tool" if role == "tool" else "ai"}

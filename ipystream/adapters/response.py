@@ -10,16 +10,19 @@ An adapter reports what it reads to a `ResponseState`, which makes the events. I
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from itertools import count
 from typing import Any, Literal, TypeVar, cast
 
 from ipystream.adapters.calls import Fragments, Ledger
+from ipystream.adapters.usage import Counts, total
 from ipystream.model import events
 from ipystream.model.buffer import TextBuffer
 from ipystream.model.ending import common_reason
 from ipystream.model.events import Citation, Event, Finish, Reasoning, Text, ToolResult, Usage
+from ipystream.model.values import as_text, is_json
 
 _T = TypeVar("_T")
 
@@ -49,11 +52,12 @@ class ResponseState:
         self._id_is_steady = False
         self._model = ""
         self._choices = 1
-        self._totals = [0, 0, 0]
+        self.totals = Counts()
         self._section: tuple[type, object] | None = None
         self._refused = False
         self._has_history = False
-        self._awaited: set[str] = set()
+        self._awaited: dict[str, None] = {}  # the calls that the user must run, in order
+        self._parsed_call = ""  # the last thing written, if it is a call that the client parsed
 
     def emit(self, *made: Event) -> None:
         self.stream.events.extend(made)
@@ -105,7 +109,7 @@ class ResponseState:
             self.end()
         self.is_open |= self._promised
         self.has_content, self.paused, self.stream.latest = True, "", self
-        self.stream.active[self] = None
+        self.stream.active[self], self._parsed_call = None, ""
 
     def model(self, name: str) -> None:
         if name and name != self._model:
@@ -148,9 +152,20 @@ class ResponseState:
         self.emit(*self.positions.hold(Citation(url or None, title, quote, self.speaker), part))
 
     def call(
-        self, index: int | None, given_id: str, name: str, arguments: Any, *, hosted: bool = False
+        self,
+        index: int | None,
+        given_id: str,
+        name: str,
+        arguments: Any,
+        *,
+        hosted: bool = False,
+        whole: bool = False,
     ) -> str:
-        """Add a fragment of a call, and return its id. The provider runs a `hosted` call itself."""
+        """Add a fragment of a call, and return its id.
+
+        The provider runs a `hosted` call itself. Arguments that are no text may have been parsed
+        from text that the token limit cut off, unless the API sends only `whole` ones.
+        """
         arguments = "" if arguments is None else arguments
         if not (given_id or name or arguments):
             return ""
@@ -158,19 +173,24 @@ class ResponseState:
         event = self.calls.add(index, given_id, name, arguments)
         self._section = None
         if event.name:
-            self._awaited.update(() if hosted else [event.id])
+            self._awaited.update({} if hosted else {event.id: None})
+        if not (whole or hosted or isinstance(arguments, str)):
+            self._parsed_call = event.id
         self.emit(*self.positions.release(), event)
         return event.id
 
-    def unlist(self, call_id: str) -> None:
-        """Keep the hosted call that has just begun out of `Result.tool_calls`."""
-        self.emit(events.Unlisted(call_id, self.speaker))
+    def unlist(self, call_id: str, cause: events.UnlistedCause = "hosted") -> None:
+        """Keep a call out of `Result.tool_calls`."""
+        if cause in ("incomplete", "replaced"):  # no result will come, and the id may be used again
+            self._awaited.pop(call_id, None)
+            self.stream.ledger.withdraw(call_id, self.speaker)
+        self.emit(events.Unlisted(call_id, self.speaker, cause))
 
     def result(self, key: str, content: Any, *, is_error: bool = False) -> None:
         """Add a tool's result, once. `key` is the call's id, or its name if it was given none."""
         is_known = bool(key) and self.stream.ledger.knows(key)
         if call := self.stream.ledger.answer(key, self.speaker):
-            self._awaited.discard(call.id)
+            self._awaited.pop(call.id, None)
             self._section = None
             self.emit(ToolResult(call.id, content, is_error, call.speaker))
         elif not is_known:
@@ -194,14 +214,45 @@ class ResponseState:
         if self.speaker is not None and (self.finished or not self.has_content):
             self.emit(Finish(self._last_reason, self.speaker))
 
-    def usage(self, read: int | None, written: int | None, thought: int | None = None) -> None:
-        """Take the response's running totals of tokens, and report what they add."""
-        added: list[int | None] = [None, None, None]
-        for place, total in enumerate((read, written, thought)):
-            if total is not None and (total > self._totals[place] or not self._totals[place]):
-                added[place], self._totals[place] = total - self._totals[place], total
-        if added != [None, None, None]:
-            self.emit(Usage(None, *added))
+    def output(self, value: Any) -> None:
+        """Give an agent's structured output as its last words, unless those hold it already."""
+        text, said = as_text(value), self.positions.whole_text()
+        written = said[said.find("{") : said.rfind("}") + 1] if text.startswith("{") else said
+        if is_json(text) and not (is_json(written) and json.loads(written) == json.loads(text)):
+            self.finish("stop" if self.has_content else "")
+            self.text(text)
+            self.finish("stop")
+
+    def discard(
+        self, why: str = "This attempt failed, and was made again", successor: str | None = None
+    ) -> None:
+        """End a response that failed or was rejected, and take it out of the answer."""
+        while self._awaited:
+            self.stream.ledger.withdraw(self._awaited.popitem()[0], self.speaker)
+        self.notice(why, "warning")
+        self.emit(events.Discard(self.speaker, successor))
+        self.finish("stop")
+        self.end()
+
+    def halt(self, reason: str) -> None:
+        """Note that the run was stopped early, however its last response ended."""
+        self.finish("stop" if self.has_content else "")
+        self.resume()
+        self.finish(reason)
+
+    def usage(self, *counts: Any, **named: Any) -> None:
+        """Take the response's running totals, as `Counts` has them, and report what they add."""
+        self.add_usage(
+            Counts._make(
+                None if new is None or (old is not None and new <= old) else new - (old or 0)
+                for new, old in zip(Counts(*counts, **named), self.totals, strict=True)
+            )
+        )
+
+    def add_usage(self, added: Counts) -> None:
+        if added != Counts():
+            self.totals = Counts._make(map(total, self.totals, added))
+            self.emit(Usage(None, *added[:3], cached_tokens=added.cached, cost=added.cost))
 
     def history(self, *messages: Any, fits_any_api: bool = False) -> None:
         """Take what the response adds to `Result.messages`. It comes before the finish."""
@@ -213,6 +264,8 @@ class ResponseState:
         if not word or self.finished:
             return
         reason = common_reason(word)
+        if reason == "length" and self._parsed_call in self._awaited:
+            self.unlist(self._parsed_call, "cut")
         if reason == "stop":
             reason = "refusal" if self._refused else "tool_calls" if self._awaited else reason
         self.is_open, self.finished, self.paused = False, True, ""
@@ -249,6 +302,8 @@ class StreamState:
         """The state of whoever spoke last."""
         self.active: dict[ResponseState, None] = {}
         """The speakers heard from since everyone's response last ended, in order."""
+        self.before_end: Callable[[], None] | None = None
+        """Decides what must wait until everyone's response ends."""
         self.keeps_history = True
         self._history_form: object = None
         self._speakers: dict[str | None, ResponseState] = {None: self.unnamed}
@@ -302,6 +357,8 @@ class StreamState:
             self.events.append(events.HistoryItem(problem=problem))
 
     def end(self) -> None:
+        if self.before_end:
+            self.before_end()
         for state in self._take_active():
             state.end()
 

@@ -42,7 +42,9 @@ def open_call(item: object, index: int | None, state: ResponseState) -> None:
 def close_call(item: object, index: int | None, state: ResponseState, *, streamed: bool) -> None:
     """Read a finished call. `streamed` says that its arguments have come as deltas."""
     if not streamed:
-        state.call(index, "", "", _arguments(item))
+        state.call(index, "", "", _arguments(item), whole=True)
+    if string(item, "status") == "incomplete" and not _is_hosted(item):
+        state.unlist(state.calls.id_at(index), "cut")
     if string(item, "type") == "mcp_approval_request":
         state.notice(f"Waiting for approval to call {string(item, 'name')}", "warning")
     elif string(item, "type") == "image_generation_call" and string(item, "result"):

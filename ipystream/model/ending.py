@@ -11,6 +11,7 @@ _REASONS = {
     "content_filter": "Stopped by the provider's content filter",
     "refusal": "The model refused",
     "pause_turn": "Paused by the provider (pause_turn): send result.messages back to resume",
+    "run_limit": "The run reached its limit of steps, calls or tokens",
     None: "Ended with no finish event, and may be incomplete",
 }
 _SYNONYMS = {

@@ -11,6 +11,8 @@ from collections.abc import Mapping
 from dataclasses import Field, dataclass, field, fields
 from typing import Any, ClassVar, Literal
 
+UnlistedCause = Literal["hosted", "cut", "incomplete", "replaced"]
+
 
 class _Event:
     """Written once here, as generating these methods for each event delays a first frame."""
@@ -238,11 +240,24 @@ class Unshown(_Event):
 class Unlisted(_Event):
     """The call with this `id` is shown, but left out of `Result.tool_calls`.
 
-    Programs run every call in that list, and must not meet a new kind that the provider has run.
+    Programs run every call in that list. So it leaves out a "hosted" one, which the provider has
+    run, one that was "cut" off, one that the provider marks "incomplete", and one "replaced" later.
     """
 
     id: str
     speaker: str | None = field(default=None, compare=False)
+    cause: UnlistedCause = field(default="hosted", compare=False)
+
+
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
+class Discard(_Event):
+    """The speaker's open response was an attempt that failed. It is shown, but is no answer.
+
+    `successor` made the next attempt, and needed a name of its own only while this one was open.
+    """
+
+    speaker: str | None = field(default=None, compare=False)
+    successor: str | None = None
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
@@ -282,4 +297,15 @@ class HistoryItem(_Event):
 
 
 _Public = Text | Token | Reasoning | ToolCall | ToolResult | Citation | Image | Finish | Usage
-Event = _Public | Sampled | Notice | Unshown | Unlisted | Relabel | Retract | Turn | HistoryItem
+Event = (
+    _Public
+    | Sampled
+    | Notice
+    | Unshown
+    | Unlisted
+    | Discard
+    | Relabel
+    | Retract
+    | Turn
+    | HistoryItem
+)

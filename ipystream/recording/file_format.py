@@ -54,6 +54,7 @@ _TYPES: dict[str, Any] = {
     "notice": events.Notice,
     "unshown": events.Unshown,
     "unlisted": events.Unlisted,
+    "discard": events.Discard,
     "relabel": events.Relabel,
     "retract": events.Retract,
     "turn": events.Turn,
@@ -67,7 +68,7 @@ _COUNTS = ("input_tokens", "output_tokens", "reasoning_tokens", "cached_tokens",
 _FIELD_TYPES: dict[str, Any] = {
     **dict.fromkeys(("text", "id", "name", "error", "title", "quote", "problem"), str),
     **dict.fromkeys(("data", "media_type", "role"), str),
-    **dict.fromkeys(("reason", "model", "speaker", "url"), str | None),
+    **dict.fromkeys(("reason", "model", "speaker", "successor", "url"), str | None),
     **dict.fromkeys((*_COUNTS, "offset", "start"), int | None),
     **dict.fromkeys(("cost", "logprob", "time"), float | int | None),
     "alternatives": dict,
@@ -77,6 +78,7 @@ _FIELD_TYPES: dict[str, Any] = {
 _FIELD_VALUES = {
     "status": get_args(Outcome),
     "level": ("info", "warning", "error"),
+    "cause": get_args(events.UnlistedCause),
     "to": ("text", "reasoning"),
 }
 _ALWAYS_WRITTEN = ("name", "arguments", "reason")  # other fields are left out at their default

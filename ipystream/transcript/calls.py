@@ -8,18 +8,39 @@ from typing import Any
 
 from ipystream.formats.repairs import counted
 from ipystream.model.blocks import leaf
-from ipystream.model.events import Image, ToolCall, ToolResult
-from ipystream.model.frame import PartFrame, PartKind
+from ipystream.model.events import Image, ToolCall, ToolResult, UnlistedCause
+from ipystream.model.frame import Note, PartFrame, PartKind
 from ipystream.model.markup import image_html
 from ipystream.model.options import FormatName, Options
+from ipystream.model.patterns import pattern
 from ipystream.model.values import as_rows, as_text, is_json, picklable
 from ipystream.transcript.parsed import ParsedText
 from ipystream.transcript.part import Part
 
+_WHY_UNLISTED = {
+    "cut": "its arguments were cut off",
+    "incomplete": "the provider marked it as incomplete",
+    "replaced": "a later attempt replaced it",
+}
+# Models write strings in either kind of quotes.
+_WHOLE_STRING = pattern(r"""(?s)"[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*'|(".*)""")
+
+
+class CallPart(Part):
+    unlisted: UnlistedCause | None = None
+    """Why the call must not be run."""
+
+    def frame(self) -> PartFrame:
+        frame = super().frame()
+        if self.unlisted is None:
+            return frame
+        note = Note(f"Left out of tool_calls: {_WHY_UNLISTED[self.unlisted]}", level="warning")
+        return frame._replace(notes=[note, *frame.notes])
+
 
 class CallRecord:
     def __init__(self, call: ToolCall, options: Options, now: float | None) -> None:
-        self.part = Part("tool_call", "arguments", options)
+        self.part = CallPart("tool_call", "arguments", options)
         self.part.started_at = self.written_at = now
         self.arguments = ParsedText("json", options)
         self.result: Any = None
@@ -35,6 +56,13 @@ class CallRecord:
     def finish(self, now: float | None, *, cut: bool) -> None:
         self.part.finish(now, cut=cut)
         self.arguments.finish(cut=cut)
+        if self.part.unlisted is None and (cut if self.part.is_blank else self._is_left_open()):
+            self.part.unlisted = "cut"
+
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether the model stopped in the middle of the call, and nothing has dealt with that."""
+        return self.part.unlisted in ("cut", "incomplete") and self.part.result is None
 
     def as_event(self) -> ToolCall:
         name, failed = self.part.name, self.part.is_error
@@ -46,6 +74,16 @@ class CallRecord:
     def __getstate__(self) -> dict[str, Any]:
         as_shown = self.part.result.text.read() if self.part.result else None
         return {**vars(self), "result": picklable(self.result, as_shown)}
+
+    def _is_left_open(self) -> bool:
+        """Say whether the arguments end inside a string or a bracket.
+
+        This does not ask the JSON parser, whose repairs can make a cut look like a slip.
+        """
+        text = self.part.text.read().lstrip()
+        outside = _WHOLE_STRING.sub(lambda string: '"' if string[1] else "", text)
+        depth = sum(map(outside.count, "{[")) - sum(map(outside.count, "}]"))
+        return text.startswith(("{", "[", '"')) and (depth > 0 or '"' in outside)
 
     def _parsed_arguments(self) -> Any:
         if self.part.is_blank:

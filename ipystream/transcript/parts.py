@@ -56,6 +56,18 @@ class Parts:
         self._frames.append(group.frames)
         return group
 
+    def rename(self, old: str | None, model: PartGroup) -> None:
+        """Give the groups that follow `model` its speaker's name in place of `old`."""
+        for group in self.groups[model.index :]:
+            if group.speaker == old:
+                group.speaker, group.heading, group.voice = (
+                    model.speaker,
+                    model.heading,
+                    model.voice,
+                )
+                group.frames[0] = group.frames[0] and model.heading
+        self._shown.clear()
+
     def add(self, group: PartGroup, part: Part) -> None:
         if len(self._places) >= self._options.max_parts:
             raise LimitError("the number of parts", "max_parts", self._options.max_parts)

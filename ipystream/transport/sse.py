@@ -30,7 +30,9 @@ _SPACE = pattern(r"\s*")
 _LINE_END = pattern(r"\n|(?=data: ?(?:\{|\[DONE\]))")
 _NEWLINE = pattern(r"\n")
 _STRING_BODY = pattern(r'[^"\\\n]*(?:\\.[^"\\\n]*)*')
-_STRUCTURE = pattern(r'["{}]|\n(?=[\n{]|\Z)')
+# A comment, or an `id`, `event` or `retry` field, between the data lines of one event.
+_OTHER_FIELD = pattern(r"\n[:ier].*")
+_STRUCTURE = pattern(r'["{}]|\n(?=[\n{]|\Z)|\n[:ier]')
 
 
 class Message(NamedTuple):
@@ -51,6 +53,7 @@ class Framer:
         self._reading: Literal["line", "object", None] = None
         self._depth = 0
         self._in_string = False
+        self._in_other_field = False
         self._after_return = False
         self._after_data = False
         self._event = ""
@@ -73,7 +76,7 @@ class Framer:
             if self._reading == "object":
                 if not self._scan_object():
                     return
-                yield self._payload(self._take().replace("\ndata:", "\n"))
+                yield self._payload(_OTHER_FIELD.sub("", self._take()).replace("\ndata:", "\n"))
             elif self._scan_line():
                 yield from self._line(self._take())
             else:
@@ -134,14 +137,17 @@ class Framer:
                     break
                 self._in_string, ended = False, text[at] != '"'
                 at += 1
-            elif not (mark := _STRUCTURE.search(text, at)):
+            elif not (mark := (_NEWLINE if self._in_other_field else _STRUCTURE).search(text, at)):
                 at = len(text)
                 break
+            elif self._in_other_field:
+                at, self._in_other_field = mark.start(), False
             elif mark[0] == "\n" and mark.end() == len(text):
                 at = mark.start()
                 break
             else:
                 at, self._in_string = mark.end(), mark[0] == '"'
+                self._in_other_field = len(mark[0]) > 1
                 self._depth += (mark[0] == "{") - (mark[0] == "}")
                 ended = mark[0] == "\n" or not self._depth
         self._consume(at)

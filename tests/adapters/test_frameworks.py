@@ -334,7 +334,8 @@ def test_smolagents_code_that_fails():
     assert (call.arguments, call.result, call.is_error) == ({"code": "1/0"}, "by zero", True)
 
 
-def test_llama_index_deltas_are_read_and_its_snapshots_are_not():
+@pytest.mark.parametrize(("reason", "listed"), [("tool_calls", [CALL["args"]]), ("length", [])])
+def test_llama_index_deltas_are_read_and_its_snapshots_are_not(reason, listed):
     def response(delta, content, *blocks, **fields):
         fields["message"] = {"role": "assistant", "content": content, "blocks": blocks}
         return made("llama_index.core.ChatResponse", delta=delta, **fields)
@@ -348,13 +349,13 @@ def test_llama_index_deltas_are_read_and_its_snapshots_are_not():
                 "six.",
                 "At six.",
                 {**call, "tool_kwargs": CALL["args"]},
-                raw={"done_reason": "length"},
+                raw={"done_reason": reason},
             ),
         ]
     )
 
-    assert (result.reasoning, result.text, result.finish_reason) == ("Hm", "At six.", "length")
-    assert [call.arguments for call in result.tool_calls] == [CALL["args"]]
+    assert (result.reasoning, result.text, result.finish_reason) == ("Hm", "At six.", reason)
+    assert [call.arguments for call in result.tool_calls] == listed
 
 
 def test_llama_index_query_has_its_sources():

@@ -5,9 +5,9 @@ from __future__ import annotations
 from ipystream.adapters.content import read_result
 from ipystream.adapters.failures import provider_error
 from ipystream.adapters.fields import either_case as field
-from ipystream.adapters.fields import first_string, get, integer, items, string, word
+from ipystream.adapters.fields import first_string, get, items, string, word
 from ipystream.adapters.response import ResponseState, StreamState
-from ipystream.model.events import Usage
+from ipystream.adapters.usage import counts_in
 
 _OWN = ("TEXT_MESSAGE_", "TOOL_CALL_", "REASONING_", "THINKING_", "SUBAGENT_", "RUN_")
 _STEPS = ("START", "STARTED", "CONTENT", "ARGS", "CHUNK", "END", "RESULT", "FINISHED", "ERROR")
@@ -127,10 +127,8 @@ def _read_subagent(kind: str, chunk: object, parent: ResponseState) -> None:
 
 def _read_run(kind: str, chunk: object, state: ResponseState) -> None:
     for usage in items(chunk, "usage"):
-        counts = (
-            integer(field(usage, f"{name}_tokens")) for name in ("input", "output", "reasoning")
-        )
-        state.emit(Usage(string(usage, "model") or None, *counts))
+        state.model(string(usage, "model"))
+        state.add_usage(counts_in(usage))
     if kind == "RUN_STARTED":
         state.begin(__name__)
         state.stream.memo(_AgUiRun).open.clear()
@@ -142,5 +140,5 @@ def _read_run(kind: str, chunk: object, state: ResponseState) -> None:
                 f"Waiting for a human: {first_string(interrupt, 'message', 'reason')}", "warning"
             )
         if (result := get(chunk, "result")) is not None and not state.has_content:
-            state.data(result)
+            state.output(result)
         state.finish("cancelled" if string(chunk, "outcome", "type") == "cancelled" else "stop")

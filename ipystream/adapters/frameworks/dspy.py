@@ -41,10 +41,12 @@ def _read_prediction(prediction: Any, state: ResponseState) -> None:
         text = str(value) if class_names(value, "dspy") else as_text(value)
         if field in streamed or (said and not streamed and text in said):
             continue
-        if isinstance(value, dict | list):
-            state.data({field: value})
-        else:
+        if not isinstance(value, dict | list):
             _write(field, text, state)
+        elif field == list(prediction.keys())[-1]:  # the others lead up to it, as a trajectory does
+            state.output(value)
+        else:
+            state.data({field: value})
     streamed.clear()
     state.finish("stop")
     state.stream.end()

@@ -6,9 +6,10 @@ from ipystream.adapters import response_items
 from ipystream.adapters.content import has_thought, read_block, read_result, readable
 from ipystream.adapters.failures import provider_error
 from ipystream.adapters.fields import first_string, get, has, integer, items, string
+from ipystream.adapters.logprobs import read_logprobs
 from ipystream.adapters.providers import anthropic
 from ipystream.adapters.response import ResponseState
-from ipystream.model.events import Usage
+from ipystream.adapters.usage import cost_in, counts_in
 
 # Other chat models need not say why they stopped, so their silence is no sign of a cut.
 _REPORT_A_FINISH = ("openai", "anthropic", "ollama", "deepseek", "google_genai")
@@ -64,9 +65,14 @@ def read_any_block(block: object, state: ResponseState) -> None:
 
 
 def read_usage(usage: object, state: ResponseState) -> None:
-    if usage:  # these are increments already
-        read, written = integer(usage, "input_tokens"), integer(usage, "output_tokens")
-        state.emit(Usage(None, read, written, integer(usage, "output_token_details", "reasoning")))
+    """LangChain's counts are increments, but `ChatOpenAI` passes on a server's running totals."""
+    if not usage:
+        return
+    counts = counts_in(usage)
+    if counts.read and state.totals.read:  # an increment would not count the prompt again
+        state.usage(*counts)
+    else:
+        state.add_usage(counts)
 
 
 def _read_answer(message: object, state: ResponseState) -> None:
@@ -77,6 +83,7 @@ def _read_answer(message: object, state: ResponseState) -> None:
     else:
         state.enter(__name__, promised=string(metadata, "model_provider") in _REPORT_A_FINISH)
     state.model(first_string(metadata, "model_name", "model"))
+    read_logprobs(get(metadata, "logprobs"), state)
     if not has_thought(content):
         state.reasoning(string(message, "additional_kwargs", "reasoning_content"))
     # On a chunk, `tool_calls` is a guess at what one fragment would mean alone.
@@ -92,6 +99,8 @@ def _read_answer(message: object, state: ResponseState) -> None:
             integer(call, "index"), string(call, "id"), string(call, "name"), get(call, "args")
         )
     read_usage(get(message, "usage_metadata"), state)
+    if reported := get(metadata, "token_usage"):  # the provider's own record
+        state.usage(cost=cost_in(reported))
     state.finish(_reason(metadata) or ("stop" if is_whole else ""))
     if string(message, "chunk_position") == "last" and not state.finished:
         if state.is_open or state.speaker is None:

@@ -24,7 +24,7 @@ def read(chunk: object, state: ResponseState) -> None:
     kind, run_id, data = string(chunk, "event"), str(get(chunk, "run_id")), get(chunk, "data")
     node = run.speaker_in(get(chunk, "metadata"))
     if kind.startswith(("on_chat_model", "on_llm")):
-        _read_model(kind, run_id, data, node or string(chunk, "name"), stream)
+        _read_model(kind, chunk, node or string(chunk, "name"), stream)
         runs.spoken.update(items(chunk, "parent_ids"))
     elif kind.startswith("on_tool"):
         _read_tool(kind, chunk, stream.speaker(node) if node else stream.latest)
@@ -38,16 +38,17 @@ def read(chunk: object, state: ResponseState) -> None:
             (state.text if isinstance(output, str) else state.data)(output)
 
 
-def _read_model(kind: str, run_id: str, data: object, name: str, stream: StreamState) -> None:
+def _read_model(kind: str, chunk: object, name: str, stream: StreamState) -> None:
+    run_id, data, metadata = str(get(chunk, "run_id")), get(chunk, "data"), get(chunk, "metadata")
     spoken, piece, output = stream.memo(_Runs).spoken, get(data, "chunk"), get(data, "output")
     if kind == "on_chat_model_stream":
         spoken.add(run_id)
-        run.read_streamed(piece, run_id, name, stream)
+        run.read_streamed(piece, run_id, name, metadata, stream)
     elif kind == "on_llm_stream":
         spoken.add(run_id)
         stream.claim(run_id, name).text(string(piece) or string(piece, "text"))
     elif kind == "on_chat_model_end" and run_id not in spoken:
-        run.read_whole(output, name, stream)
+        run.read_streamed(output, run_id, name, metadata, stream)
     elif kind == "on_llm_end" and run_id not in spoken:
         for choices in items(output, "generations"):
             stream.claim(run_id, name).text(string(next(iter(choices), None), "text"))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import partial
 from typing import Any, NamedTuple
 
 from ipystream.adapters import graph_run as run
@@ -32,9 +33,10 @@ class _Part(NamedTuple):
 
 
 class _Labelled(dict[str, Any]):
-    """A chunk as the graph gave it, which also knows its stream mode."""
+    """A chunk as the graph gave it, which also knows its stream mode and the graph's input."""
 
     mode = ""
+    last_input: object = None
 
 
 def stream_of(source: Any) -> object:
@@ -46,9 +48,11 @@ def stream_of(source: Any) -> object:
     mode = string(arguments["stream_mode"] or get(arguments, "self", "stream_mode"))
     if mode not in ("updates", "values", "custom") or arguments.get("version", "v1") != "v1":
         return None
+    given = run.messages_in("messages", get(arguments, "input", "messages"))
+    label = partial(_labelled, mode=mode, last_input=given[-1] if given else None)
     if hasattr(source, "__aiter__"):
-        return (_with_mode(chunk, mode) async for chunk in source)
-    return (_with_mode(chunk, mode) for chunk in source)
+        return (label(chunk) async for chunk in source)
+    return (label(chunk) for chunk in source)
 
 
 def matches(chunk: object) -> bool:
@@ -71,6 +75,8 @@ def read(chunk: object, state: ResponseState) -> None:
     path, mode, data, is_bare = _part(chunk)
     mode = mode or stream.memo(GraphRun).bare_mode
     stream.memo(GraphRun).bare_mode = mode if is_bare else ""
+    if isinstance(data, _Labelled):
+        stream.memo(GraphRun).last_input = data.last_input
     if mode == "debug":
         mode, data = (
             "checkpoints" if get(data, "type") == "checkpoint" else "tasks",
@@ -81,7 +87,7 @@ def read(chunk: object, state: ResponseState) -> None:
             message, metadata = data
             key = string(metadata, "run_id") if has(message, "event") else string(message, "id")
             task = string(metadata, "langgraph_checkpoint_ns")
-            run.read_streamed(message, (task, key), run.speaker_in(metadata), stream)
+            run.read_streamed(message, (task, key), run.speaker_in(metadata), metadata, stream)
         case "updates":
             run.read_update(data, path, stream)
         case "values" | "checkpoints":
@@ -95,12 +101,12 @@ def read(chunk: object, state: ResponseState) -> None:
     run.read_interrupts(items(get(chunk, "params") or chunk, "interrupts"), stream)
 
 
-def _with_mode(chunk: Any, mode: str) -> object:
+def _labelled(chunk: Any, mode: str, last_input: object) -> object:
     if isinstance(chunk, tuple) and len(chunk) == 2 and isinstance(chunk[0], tuple):
-        return chunk[0], _with_mode(chunk[1], mode)
+        return chunk[0], _labelled(chunk[1], mode, last_input)
     if type(chunk) is dict:
         chunk = _Labelled(chunk)
-        chunk.mode = mode
+        chunk.mode, chunk.last_input = mode, last_input
     return chunk
 
 
@@ -140,12 +146,8 @@ def _mode_of(data: Any) -> str:
         return "debug"
     if data.keys() >= {"config", "values", "next"}:
         return "checkpoints"
-    if data.keys() >= {"id", "name", "triggers"} or data.keys() >= {
-        "id",
-        "name",
-        "result",
-        "interrupts",
-    }:
+    keys = data.keys()
+    if keys >= {"id", "name", "triggers"} or keys >= {"id", "name", "result", "interrupts"}:
         return "tasks"
     if any(map(langchain.matches, items(data, "messages")[-1:])):
         return "values"

@@ -5,24 +5,21 @@ from __future__ import annotations
 from collections.abc import AsyncIterator
 from typing import Any
 
-from ipystream.adapters.fields import class_names, get, integer, items, string
+from ipystream.adapters.fields import class_names, get, items, string
 from ipystream.adapters.frameworks.llama_index import reason_in
 from ipystream.adapters.response import ResponseState
+from ipystream.adapters.usage import counts_in
 from ipystream.model.errors import ProviderError
 
 # These hold nothing that is new.
-_SILENT = {
-    "AgentInput",
-    "AgentSetup",
-    "AgentStreamStructuredOutput",
-    "StartEvent",
-    "InternalDispatchEvent",
-}
+_SILENT = {"AgentSetup", "StartEvent", "InternalDispatchEvent"}
 _STOPS = {"WorkflowTimedOutEvent": "timeout", "WorkflowCancelledEvent": "cancelled"}
 
 
 class _Run:
     agent = ""
+    was_prompted = True
+    """Whether an `AgentInput` has come since the last output."""
 
 
 def stream_of(source: Any) -> object:
@@ -40,13 +37,21 @@ def read(chunk: Any, state: ResponseState) -> None:
     if run.agent and agent != run.agent:
         state.stream.speaker(run.agent).notice(f"Handed off to {agent}")
     run.agent, state = agent, state.stream.speaker(agent)
-    if "AgentStream" in names:
+    if "AgentInput" in names:
+        run.was_prompted = True
+    elif "AgentStreamStructuredOutput" in names:
+        state.output(get(chunk, "output"))
+    elif "AgentStream" in names:
         state.enter(__name__)
         state.reasoning(string(chunk, "thinking_delta"))
         state.text(string(chunk, "delta"))
         _read_raw(get(chunk, "raw"), state)
     elif "AgentOutput" in names:
         _read_output(chunk, state)
+        # At `max_iterations`, an agent may ask its model for last words, with no input event.
+        if not run.was_prompted:
+            state.halt("run_limit")
+        run.was_prompted = False
     elif "ToolCallResult" in names:
         output = get(chunk, "tool_output")
         is_error, value = bool(get(output, "is_error")), get(output, "raw_output")
@@ -82,7 +87,8 @@ async def _events(handler: Any) -> AsyncIterator[object]:
 
 def _read_raw(raw: object, state: ResponseState) -> None:
     state.model(string(raw, "model"))
-    state.usage(integer(raw, "usage", "prompt_tokens"), integer(raw, "usage", "completion_tokens"))
+    if usage := get(raw, "usage"):
+        state.usage(*counts_in(usage))
     state.paused = reason_in(raw) or state.paused  # the calls are yet to come
 
 
@@ -110,7 +116,6 @@ def _read_stop(event: object, names: set[str], state: ResponseState) -> None:
     if "WorkflowFailedEvent" in names:
         raise ProviderError(f"{string(event, 'step_name')} failed: {get(event, 'exception')}")
     if reason := next((word for name, word in _STOPS.items() if name in names), ""):
-        state.resume()
-        state.finish(reason)
+        state.halt(reason)
     elif state.speaker is None and (result := get(event, "result")) is not None:
         (state.text if isinstance(result, str) else state.data)(result)

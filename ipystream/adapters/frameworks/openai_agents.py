@@ -8,9 +8,10 @@ from types import SimpleNamespace
 from typing import Any
 
 from ipystream.adapters.content import read_result
-from ipystream.adapters.fields import class_names, first_string, get, items, string
+from ipystream.adapters.fields import class_names, first_string, get, integer, items, string
 from ipystream.adapters.providers import openai_responses
 from ipystream.adapters.response import ResponseState
+from ipystream.model.events import Finish
 
 _EVENTS = ("raw_response_event", "run_item_stream_event", "agent_updated_stream_event")
 # The SDK gives the model this in place of a tool's exception, and marks it in no other way.
@@ -60,5 +61,8 @@ async def _events(run: Any) -> AsyncIterator[object]:
         except GeneratorExit:  # the run is a task of its own, and would go on
             run.cancel()
             raise
+    limit = integer(run, "max_turns")
+    if limit is not None and run.current_turn > limit:  # with no error, as a handler took it
+        yield Finish("run_limit")
     for item in items(run, "interruptions"):  # no event tells of these
         yield SimpleNamespace(type="run_item_stream_event", name="tool_approval", item=item)

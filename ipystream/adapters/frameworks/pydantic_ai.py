@@ -9,9 +9,13 @@ from typing import Any
 from ipystream.adapters.content import read_file, source_of
 from ipystream.adapters.fields import class_names, first_string, get, integer, items, string
 from ipystream.adapters.response import ResponseState
-from ipystream.model.events import Usage
+from ipystream.adapters.usage import Counts
+from ipystream.model.ending import common_reason, is_cut_short
+from ipystream.model.events import Event, Finish, Text
+from ipystream.model.values import as_text
 
 _CALLS = ("tool-call", "builtin-tool-call")
+_OUTPUT_TOOL = "final_result"
 _RESULTS = ("tool-return", "builtin-tool-return", "retry-prompt")
 
 
@@ -72,7 +76,7 @@ def _read_between_responses(kind: str, chunk: Any, state: ResponseState) -> None
             for call in items(chunk, "requests", "approvals"):
                 state.notice(f"Waiting for approval to call {string(call, 'tool_name')}", "warning")
         case "model_response_rejected":
-            state.notice("This answer was rejected, and the model is asked again", "warning")
+            state.discard("This answer was rejected, and the model is asked again")
         case "custom":
             state.data(chunk.to_payload())
 
@@ -80,14 +84,36 @@ def _read_between_responses(kind: str, chunk: Any, state: ResponseState) -> None
 def _messages(run: Any) -> Iterator[object]:
     """The run has called its tools by the time that it is returned."""
     yield from run.new_messages()
-    yield from run.stream_response(debounce_by=None)
+    response = None
+    for response in run.stream_response(debounce_by=None):
+        yield response
+    yield from _output_in(response)
 
 
 async def _async_messages(run: Any) -> AsyncIterator[object]:
     for message in run.new_messages():
         yield message
+    response = None
     async for response in run.stream_response(debounce_by=None):
         yield response
+    for event in _output_in(response):
+        yield event
+
+
+def _output_in(response: object) -> list[Event]:
+    """Return the arguments of the output tool as the answer, if the last response called it.
+
+    `get_output()` is left to the user, as it would run their validators and output functions.
+    """
+    calls = [part for part in items(response, "parts") if string(part, "part_kind") == "tool-call"]
+    is_whole = string(response, "finish_reason") in ("", "stop", "tool_call")
+    if (
+        len(calls) != 1
+        or not is_whole
+        or not string(calls[0], "tool_name").startswith(_OUTPUT_TOOL)
+    ):
+        return []
+    return [Text(as_text(get(calls[0], "args"))), Finish()]
 
 
 def _read_snapshot(response: object, state: ResponseState) -> None:
@@ -103,8 +129,7 @@ def _read_snapshot(response: object, state: ResponseState) -> None:
     state.model(string(response, "model_name"))
     state.is_open = not is_whole
     if is_whole:
-        usage = get(response, "usage")
-        state.usage(integer(usage, "input_tokens"), integer(usage, "output_tokens"))
+        state.usage(*_counts(get(response, "usage")))
         state.finish(string(response, "finish_reason") or progress or "stop")
 
 
@@ -171,9 +196,25 @@ def _read_result(part: object, state: ResponseState) -> None:
 
 def _read_end(result: object, state: ResponseState) -> None:
     usage, response = get(result, "usage"), get(result, "response")
-    usage = usage() if callable(usage) else usage  # a method in version 1
-    counts = integer(usage, "input_tokens"), integer(usage, "output_tokens")
-    state.emit(Usage(string(response, "model_name") or None, *counts))
+    state.model(string(response, "model_name"))
+    state.add_usage(_counts(usage() if callable(usage) else usage))  # a method in version 1
     state.is_open = string(response, "state") == "incomplete"
-    state.finish("" if state.is_open else string(response, "finish_reason") or "stop")
+    if not state.is_open:
+        reason, output = string(response, "finish_reason") or "stop", get(result, "output")
+        state.finish(reason)
+        if not is_cut_short(common_reason(reason)) and _is_structured(output):
+            state.output(output)
     state.end()
+
+
+def _is_structured(output: object) -> bool:
+    """Text and images have been shown, and deferred calls are no answer."""
+    return not (output is None or class_names(output, "pydantic_ai"))
+
+
+def _counts(usage: object) -> Counts:
+    """A count that the provider left out is zero here, and `cost` may be an estimate."""
+    read, written, cached = (
+        integer(usage, f"{n}_tokens") for n in ("input", "output", "cache_read")
+    )
+    return Counts(read, written, cached=cached or None)

@@ -11,7 +11,7 @@ from typing import Any
 
 from ipystream.adapters.fields import class_names, get, integer, items, string
 from ipystream.adapters.response import ResponseState
-from ipystream.model.events import Usage
+from ipystream.adapters.usage import counts_in
 from ipystream.model.values import as_image, as_text
 
 _CLASSES = frozenset(
@@ -39,12 +39,18 @@ class _Step:
         self.is_in_answer = False
 
 
+class _Run:
+    last_step: object = None
+    is_out_of_steps = False
+
+
 def matches(chunk: object) -> bool:
     return not _CLASSES.isdisjoint(class_names(chunk, "smolagents"))
 
 
 def read(chunk: object, state: ResponseState) -> None:
     state.enter(__name__, promised=False)
+    run = state.stream.memo(_Run)
     match next(name for name in class_names(chunk, "smolagents") if name in _CLASSES):
         case "ChatMessageStreamDelta":
             _read_delta(chunk, state)
@@ -58,10 +64,17 @@ def read(chunk: object, state: ResponseState) -> None:
                 state.call(None, call_id, string(chunk, "name"), arguments or {})
         case "ToolOutput" if not get(chunk, "is_final_answer"):
             state.result(string(chunk, "id"), get(chunk, "output"))
+        # The only sign that `max_steps` was reached is that the last step comes twice.
+        case "ActionStep" if chunk is run.last_step:
+            run.is_out_of_steps = True
         case "ActionStep" | "PlanningStep":
+            run.last_step = chunk
             _end_step(chunk, state)
         case "FinalAnswerStep":
             _read_answer(get(chunk, "output"), state)
+            if run.is_out_of_steps:
+                state.halt("run_limit")
+            run.is_out_of_steps = False
 
 
 def _read_delta(delta: object, state: ResponseState) -> None:
@@ -120,4 +133,4 @@ def _read_answer(answer: Any, state: ResponseState) -> None:
 
 def _read_usage(holder: object, state: ResponseState) -> None:
     if usage := get(holder, "token_usage"):
-        state.emit(Usage(None, integer(usage, "input_tokens"), integer(usage, "output_tokens")))
+        state.add_usage(counts_in(usage))

@@ -58,7 +58,19 @@ def read(chunk: Any, state: ResponseState) -> None:
         use = get(chunk, "tool_stream_event", "tool_use")
         if bedrock.matches(inner.get("event")) or has(inner.get("message"), "role"):
             read(inner, state.stream.claim(string(use, "toolUseId"), string(use, "name")))
-    for interrupt in items(chunk, "result", "interrupts") if not kind else ():
+    else:
+        _read_outcome(chunk, state)
+
+
+def _read_outcome(chunk: Any, state: ResponseState) -> None:
+    reason = string(chunk, "result", "stop_reason")
+    if "event_loop_throttled_delay" in chunk and state.is_open:
+        state.discard()
+    elif "structured_output" in chunk:
+        state.output(chunk["structured_output"])
+    elif reason.startswith(("limit_", "cancelled")):
+        state.halt("run_limit" if reason.startswith("limit_") else reason)
+    for interrupt in items(chunk, "result", "interrupts"):
         reason = as_text(get(interrupt, "reason") or string(interrupt, "name"))
         state.notice(f"Waiting for a human: {reason}", "warning")
 

@@ -9,6 +9,7 @@ from ipystream.adapters.content import read_citation, read_result, readable
 from ipystream.adapters.deltas import joined, merge
 from ipystream.adapters.fields import class_names, get, has, integer, items, plain, string
 from ipystream.adapters.response import ResponseState
+from ipystream.adapters.usage import total
 
 _EVENTS = frozenset(
     f"{subject}_{step}"
@@ -17,13 +18,19 @@ _EVENTS = frozenset(
 )
 _INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 _PAUSES = ("pause_turn", "compaction")
+_MODELS_OWN = ("thinking", "redacted_thinking", "connector_text", "tool_use")
+_HOSTED_CALLS = ("server_tool_use", "mcp_tool_use")
+
+_Blocks = dict[int | None, dict[str, Any]]
 
 
 class _Message:
     def __init__(self) -> None:
-        self.blocks: dict[int | None, dict[str, Any]] = {}
-        self.additions: dict[int | None, dict[str, Any]] = {}  # what each block's deltas add
+        self.blocks: _Blocks = {}
+        self.additions: _Blocks = {}  # what each block's deltas add
         self.counts: dict[str, int] = {}
+        self.calls: list[str] = []  # the ids of those that the user must run
+        self.incomplete_calls: list[str] = []
 
 
 def matches(chunk: object) -> bool:
@@ -47,6 +54,7 @@ def read(chunk: object, state: ResponseState) -> None:
     kind, index = string(chunk, "type"), integer(chunk, "index")
     if kind in ("message", "message_start"):
         if state.paused:  # and now resumed
+            _replace_calls(state.memo(_Message).incomplete_calls, state)
             state.finish("stop")
         state.begin(__name__)
     else:
@@ -57,7 +65,7 @@ def read(chunk: object, state: ResponseState) -> None:
         case "content_block_start":
             read_block(get(chunk, "content_block"), index, state)
         case "content_block_stop" if get(chunk, "incomplete"):
-            state.memo(_Message).blocks.pop(index, None)
+            _drop_block(index, state)
         case "message_start":
             _read_message(get(chunk, "message"), state)
         case "message_delta":
@@ -97,13 +105,17 @@ def read_block(block: object, index: int | None, state: ResponseState) -> None:
                 read_citation(citation, state, index)
         case "thinking":
             state.reasoning(string(block, "thinking"), section=index)
-        case "tool_use" | "server_tool_use" | "mcp_tool_use":
+        case _ if kind in ("tool_use", *_HOSTED_CALLS):
             # In a stream the input is empty here, and follows in fragments.
             name, arguments = string(block, "name"), get(block, "input") or ""
-            state.call(index, string(block, "id"), name, arguments, hosted=kind != "tool_use")
+            hosted = kind in _HOSTED_CALLS
+            call_id = state.call(index, string(block, "id"), name, arguments, hosted=hosted)
+            state.memo(_Message).calls += [] if hosted else [call_id]
         case "compaction":
             state.notice("The earlier conversation was summarised")
         case "fallback":
+            _replace_calls(state.memo(_Message).calls, state)
+            _replace_calls(state.memo(_Message).incomplete_calls, state)
             state.model(string(block, "to", "model"))
             state.notice(f"Handed over to {string(block, 'to', 'model')}")
         case "container_upload":
@@ -112,6 +124,20 @@ def read_block(block: object, index: int | None, state: ResponseState) -> None:
             read_tool_result(block, state)
     if kind:
         state.memo(_Message).blocks[index] = plain(block)
+
+
+def _drop_block(index: int | None, state: ResponseState) -> None:
+    """An incomplete block is no part of the message, and the next one takes its index."""
+    message = state.memo(_Message)
+    message.additions.pop(index, None)
+    if string(message.blocks.pop(index, None), "type").endswith("tool_use"):
+        message.incomplete_calls.append(state.calls.id_at(index))
+        state.unlist(state.calls.id_at(index), "incomplete")
+
+
+def _replace_calls(call_ids: list[str], state: ResponseState) -> None:
+    while call_ids:
+        state.unlist(call_ids.pop(), "replaced")
 
 
 def _read_delta(delta: object, index: int | None, state: ResponseState) -> None:
@@ -140,8 +166,14 @@ def _read_usage(usage: object, state: ResponseState) -> None:
     counts = state.memo(_Message).counts
     counts.update({name: n for name in _INPUT_COUNTS if (n := integer(usage, name)) is not None})
     thought = integer(usage, "output_tokens_details", "thinking_tokens")
-    # The other providers count cached tokens as input.
-    state.usage(sum(counts.values()) if counts else None, integer(usage, "output_tokens"), thought)
+    # A compaction's tokens are left out of the other counts, and cached ones out of the input's.
+    compactions = [each for each in items(usage, "iterations") if get(each, "type") == "compaction"]
+    parts = [{**counts, "output_tokens": get(usage, "output_tokens")}, *compactions]
+    read, written, cached = (
+        total(*(integer(part, name) for part in parts for name in names))
+        for names in (_INPUT_COUNTS, ["output_tokens"], ["cache_read_input_tokens"])
+    )
+    state.usage(read, written, thought, cached)
 
 
 def _finish(ending: object, default: str, state: ResponseState) -> None:
@@ -164,7 +196,8 @@ def _finish(ending: object, default: str, state: ResponseState) -> None:
 def _content(message: _Message) -> list[dict[str, Any]]:
     if message.additions and not message.blocks:
         raise ValueError("the start of a response is missing")
-    for index, block in message.blocks.items():
+    blocks = _after_fallback(message.blocks)
+    for index, block in blocks.items():
         block.pop("parsed_output", None)  # the SDK's own, which the API refuses
         for name, added in joined(message.additions.get(index, {})).items():
             if name == "input":
@@ -173,7 +206,23 @@ def _content(message: _Message) -> list[dict[str, Any]]:
                 block[name] += added
             else:
                 block[name] = added
-    return list(message.blocks.values())
+    return [block for block in blocks.values() if block["type"] != "text" or block.get("text")]
+
+
+def _after_fallback(blocks: _Blocks) -> _Blocks:
+    """Leave out the blocks that the API refuses from a model that another has replaced."""
+    answered = {block.get("tool_use_id") for block in blocks.values()}
+    kept: _Blocks = {}
+    for index, block in blocks.items():
+        if block["type"] == "fallback":
+            kept = {
+                place: each
+                for place, each in kept.items()
+                if each["type"] not in _MODELS_OWN
+                and (each["type"] not in _HOSTED_CALLS or each.get("id") in answered)
+            }
+        kept[index] = block
+    return kept
 
 
 def _arguments(text: str) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 from ipystream.adapters.content import read_file, read_result
 from ipystream.adapters.fields import class_names, get, has, integer, items, string
 from ipystream.adapters.response import ResponseState
+from ipystream.adapters.usage import total
 from ipystream.model.errors import ProviderError
 
 _EVENTS = frozenset(
@@ -22,7 +23,7 @@ _ERRORS = frozenset(
         "serviceUnavailable",
     )
 )
-_INPUT_COUNTS = ("inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens")
+_COUNTS = ("input", "output", "cacheReadInput", "cacheWriteInput", "total")
 
 
 class _Held(dict[int | None, tuple[Any, list[Any]]]):
@@ -73,8 +74,10 @@ def read(chunk: Any, state: ResponseState) -> None:
     for place, block in enumerate(items(body, "output", "message", "content")):
         _read_block(block, place, state)
     if usage := get(body, "usage"):
-        read = sum(integer(usage, name) or 0 for name in _INPUT_COUNTS)
-        state.usage(read, integer(usage, "outputTokens"))
+        read, written, cached, stored, everything = (integer(usage, f"{n}Tokens") for n in _COUNTS)
+        # Bedrock counts its cache apart from the input. Strands with an OpenAI model does not.
+        is_inside = everything == total(read, written) and (read or 0) >= (cached or 0)
+        state.usage(read if is_inside else total(read, cached, stored), written, cached=cached)
     state.finish(string(body, "stopReason"))
 
 

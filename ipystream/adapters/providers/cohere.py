@@ -6,6 +6,7 @@ from ipystream.adapters.content import source_of
 from ipystream.adapters.failures import provider_error
 from ipystream.adapters.fields import first_string, get, has, integer, items, string
 from ipystream.adapters.response import ResponseState
+from ipystream.adapters.usage import number
 
 _EVENTS = frozenset(
     (
@@ -22,7 +23,10 @@ _EVENTS = frozenset(
 def matches(chunk: object) -> bool:
     if string(chunk, "type") in _EVENTS:
         return has(get(chunk, "delta"), "message") or has(get(chunk, "delta"), "finish_reason")
-    return string(chunk, "finish_reason").isupper() and has(get(chunk, "message"), "role")
+    # Google ADK's events have a `message` and such a reason too, but their message has `parts`.
+    message = get(chunk, "message")
+    is_whole = string(chunk, "finish_reason").isupper() and has(message, "role")
+    return is_whole and not has(message, "parts")
 
 
 def also_matches(chunk: object, state: ResponseState) -> bool:
@@ -45,9 +49,10 @@ def read(chunk: object, state: ResponseState) -> None:
         state.call(index, string(call, "id"), name, arguments)
     for citation in _each(message, "citations"):
         _read_citation(citation, state)
-    counts = (get(body, "usage", "tokens", f"{name}_tokens") for name in ("input", "output"))
-    read, written = (int(count) if isinstance(count, int | float) else None for count in counts)
-    state.usage(read, written)
+    if usage := get(body, "usage"):
+        paths = ("tokens.input_tokens", "tokens.output_tokens", "cached_tokens")
+        read, written, cached = (None if (n := number(usage, p)) is None else int(n) for p in paths)
+        state.usage(read, written, cached=cached)
     if get(body, "error") or string(body, "finish_reason") == "ERROR":
         raise provider_error(body)
     state.finish(string(body, "finish_reason"))

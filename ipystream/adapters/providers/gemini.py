@@ -6,6 +6,7 @@ from ipystream.adapters import gemini_parts as parts
 from ipystream.adapters.fields import either_case as field
 from ipystream.adapters.fields import get, has, integer, items, string
 from ipystream.adapters.gemini_parts import enum_word
+from ipystream.adapters.logprobs import read_logprobs
 from ipystream.adapters.response import ResponseState
 
 
@@ -41,6 +42,7 @@ def read(chunk: object, state: ResponseState) -> None:
         reason, explanation = "content_filter", string(field(feedback, "block_reason_message"))
     for candidate in items(chunk, "candidates"):
         if state.is_first_choice(integer(candidate, "index")):
+            read_logprobs(field(candidate, "logprobs_result"), state)
             for part in items(candidate, "content", "parts"):
                 parts.read_part(part, state)
             parts.read_sources(candidate, state)

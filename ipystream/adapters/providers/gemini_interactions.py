@@ -7,8 +7,9 @@ from typing import Any
 from ipystream.adapters.content import read_file_block, read_result, readable, source_of
 from ipystream.adapters.failures import provider_error
 from ipystream.adapters.fields import first_string, get, has, integer, items, plain, present, string
-from ipystream.adapters.gemini_parts import characters, total
+from ipystream.adapters.gemini_parts import characters
 from ipystream.adapters.response import ResponseState
+from ipystream.adapters.usage import total
 from ipystream.model.errors import ProviderError
 
 _STEP_EVENTS = ("step.start", "step.delta", "step.stop")
@@ -52,11 +53,11 @@ def _read_interaction(interaction: object, kind: str, state: ResponseState) -> N
         for index, step in enumerate(items(interaction, "steps")):
             _start_step(step, index, state)
             _stop_step(index, state)
-    read, tools, written, thought = (
+    read, tools, written, thought, cached = (
         integer(interaction, "usage", f"total_{name}_tokens")
-        for name in ("input", "tool_use", "output", "thought")
+        for name in ("input", "tool_use", "output", "thought", "cached")
     )
-    state.usage(total(read, tools), total(written, thought), thought)
+    state.usage(total(read, tools), total(written, thought), thought, cached)
     status = string(interaction, "status")
     if status == "failed" and kind != "interaction.status_update":
         raise ProviderError("the interaction failed")

@@ -8,6 +8,7 @@ from ipystream.adapters.content import read_file
 from ipystream.adapters.deltas import joined, merge
 from ipystream.adapters.failures import provider_error, reports_error
 from ipystream.adapters.fields import class_names, get, has, integer, items, plain, string
+from ipystream.adapters.logprobs import read_logprobs
 from ipystream.adapters.response import ResponseState
 
 
@@ -37,12 +38,13 @@ def read(chunk: object, state: ResponseState) -> None:
     message = get(chunk, "message")
     thought = string(message, "thinking") or string(chunk, "thinking")
     text = string(message, "content") or string(chunk, "response")
+    read_logprobs(get(chunk, "logprobs"), state)
     state.reasoning(thought)
     state.text(text)
     calls = items(message, "tool_calls")
     for call in calls:
         name, arguments = string(call, "function", "name"), get(call, "function", "arguments")
-        state.call(None, string(call, "id"), name, arguments or {})
+        state.call(None, string(call, "id"), name, arguments or {}, whole=True)
     images = [get(image, "value") or image for image in items(message, "images")]
     for image in filter(None, [*images, string(chunk, "image")]):
         read_file(image, "image/png", state)

@@ -19,11 +19,13 @@ from ipystream.adapters.fields import (
     present,
     string,
 )
+from ipystream.adapters.logprobs import read_logprobs
 from ipystream.adapters.response import ResponseState
+from ipystream.adapters.usage import counts_in, number
 from ipystream.model.ending import common_reason, is_cut_short
 
 _OBJECTS = ("chat.completion.chunk", "chat.completion", "text_completion", "chat.completion.done")
-_EXTRAS = frozenset(("citations", "search_results", "x_groq", "usage", "error"))
+_EXTRAS = frozenset(("citations", "search_results", "x_groq", "usage", "timings", "error"))
 # What OpenAI, or a server that copies it, takes back. Some refuse any field that they do not know.
 _SENT_BACK = (
     *("refusal", "function_call", "images", "extra_content"),
@@ -62,6 +64,7 @@ def read(chunk: object, state: ResponseState) -> None:
     for choice in choices:
         if state.is_first_choice(integer(choice, "index")):
             message = get(choice, "message" if is_whole else "delta")
+            read_logprobs(get(choice, "logprobs"), state)
             read_message(message, string(choice, "text"), state)
             # A spoken answer may end with its expiry, and no finish reason.
             has_expiry = get(message, "audio", "expires_at") is not None
@@ -87,7 +90,8 @@ def read_calls(message: object, state: ResponseState) -> None:
             quoted = json.dumps(string(custom, "input"), ensure_ascii=False)
             arguments = quoted[:-1] if is_new else quoted[1:-1]
             state.memo(_OpenInputs).add(index)
-        call_id = state.call(index, given_id, name, arguments)
+        # Gemini's signature may come in a fragment that holds nothing else.
+        call_id = state.call(index, given_id, name, arguments) or state.calls.id_at(index)
         if state.stream.keeps_history:
             state.memo(ChatMessage).add_call(call_id, call)
 
@@ -118,7 +122,8 @@ def read_message(message: object, text: str, state: ResponseState) -> None:
     for image in items(message, "images"):
         read_file_block(image, state)
     read_calls(message, state)
-    if call := get(message, "function_call"):
+    # llama-cpp-python sends each fragment in the older form too.
+    if (call := get(message, "function_call")) and not items(message, "tool_calls"):
         state.call(None, "", string(call, "name"), get(call, "arguments"))
     for tool in items(message, "executed_tools"):
         _read_groq_tool(tool, state)
@@ -157,19 +162,23 @@ def _read_extras(chunk: object, state: ResponseState) -> None:
         state.cite(url, titles.get(url, ""))
     groq = get(chunk, "x_groq")
     if usage := get(chunk, "usage") or get(groq, "usage"):
-        thought = integer(usage, "completion_tokens_details", "reasoning_tokens")
-        state.usage(integer(usage, "prompt_tokens"), integer(usage, "completion_tokens"), thought)
+        counts = counts_in(usage)
+        state.usage(*counts)
+        if counts.cost is None:  # LiteLLM's is zero until it is known
+            state.usage(cost=number(get(chunk, "_hidden_params"), "response_cost") or None)
+    state.usage(cached=integer(chunk, "timings", "cache_n"))  # llama.cpp
     for holder in filter(reports_error, (chunk, groq)):
         raise provider_error(holder)
 
 
 def _finish(reason: str, state: ResponseState) -> None:
+    cut_call = state.calls.id_at(None) if is_cut_short(common_reason(reason)) else ""
     for index in state.memo(_OpenInputs):
-        state.call(index, "", "", '"')
-    try:
-        state.history(state.memo(ChatMessage).build(is_cut=is_cut_short(common_reason(reason))))
-    except ValueError as error:
-        state.stream.rule_out_history(str(error))
+        if state.calls.id_at(index) != cut_call:
+            state.call(index, "", "", '"')
+    if cut_call:
+        state.stream.rule_out_history("the arguments of a tool call are cut short")
+    state.history(state.memo(ChatMessage).build())
     state.finish(reason)
 
 
@@ -190,6 +199,8 @@ class ChatMessage:
             elif block:
                 self.add_text(block)
         merge(self._fields, {n: plain(value) for n in _SENT_BACK if (value := get(delta, n))})
+        if get(delta, "reasoning_content") == "":  # DeepSeek wants it back, even if it is empty
+            self._fields.setdefault("reasoning_content", "")
         if audio_id := string(delta, "audio", "id"):
             self._fields["audio"] = {"id": audio_id}
         for block in items(delta, "thinking_blocks"):
@@ -204,7 +215,7 @@ class ChatMessage:
             delta.pop("index", None)
             merge(self._calls.setdefault(call_id, {}), {**delta, "id": call_id})
 
-    def build(self, *, is_cut: bool) -> dict[str, Any]:
+    def build(self) -> dict[str, Any]:
         blocks = joined(self._blocks)
         is_text = all(block.get("type") == "text" for block in blocks)
         content = "".join(string(block, "text") for block in blocks) if is_text else blocks
@@ -213,7 +224,8 @@ class ChatMessage:
             message["thinking_blocks"] = joined(self._thinking)
         if self._calls:
             calls = joined(list(self._calls.values()))
-            message["tool_calls"] = [_whole_call(call, is_cut=is_cut) for call in calls]
+            message["tool_calls"] = [_whole_call(call) for call in calls]
+            message.pop("function_call", None)
         if not content and message.keys() & {"tool_calls", "function_call", "refusal", "audio"}:
             message["content"] = None
         return message
@@ -238,20 +250,10 @@ class ChatMessage:
         merge(self._thinking[-1], block)
 
 
-def _whole_call(call: dict[str, Any], *, is_cut: bool) -> dict[str, Any]:
+def _whole_call(call: dict[str, Any]) -> dict[str, Any]:
     call["type"] = call.get("type") or ("custom" if "custom" in call else "function")
     if isinstance(function := call.get("function"), dict):
-        arguments = function.get("arguments") or ("" if is_cut else "{}")
+        arguments = function.get("arguments") or "{}"
         function["arguments"] = arguments if isinstance(arguments, str) else json.dumps(arguments)
         function.pop("parsed_arguments", None)  # the SDK's own
-    if is_cut and not _is_json(string(function, "arguments")):
-        raise ValueError("the arguments of a tool call are cut short")
     return call
-
-
-def _is_json(text: str) -> bool:
-    try:
-        json.loads(text)
-    except (ValueError, RecursionError):
-        return False
-    return True

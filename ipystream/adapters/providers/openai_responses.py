@@ -13,7 +13,9 @@ from ipystream.adapters import response_items as tools
 from ipystream.adapters.content import read_citation
 from ipystream.adapters.failures import provider_error
 from ipystream.adapters.fields import get, integer, items, plain, string
+from ipystream.adapters.logprobs import read_logprobs
 from ipystream.adapters.response import ResponseState
+from ipystream.adapters.usage import counts_in
 
 _ENDINGS = ("completed", "incomplete", "failed", "cancelled")
 # Deltas of free text, and the JSON that they are shown in.
@@ -61,6 +63,7 @@ def read(chunk: object, state: ResponseState) -> None:
 
 def _read_delta(kind: str, chunk: object, index: int | None, state: ResponseState) -> None:
     delta, place = string(chunk, "delta"), integer(chunk, "content_index") or 0
+    read_logprobs(get(chunk, "logprobs"), state)
     if not delta:
         return
     state.resume()
@@ -112,6 +115,7 @@ def _close_message(
 ) -> None:
     for place, part in enumerate(items(item, "content")):
         if not streamed:
+            read_logprobs(get(part, "logprobs"), state)
             state.text(string(part, "text"), section=index, part=(index, place))
             state.refusal(string(part, "refusal"), section=index)
         for annotation in items(part, "annotations"):
@@ -126,9 +130,7 @@ def _read_ending(response: object, status: str, state: ResponseState) -> None:
     if not (output.streamed or output.done):
         for index, item in enumerate(items(response, "output")):
             close_item(item, index, state)
-    usage = get(response, "usage")
-    thought = integer(usage, "output_tokens_details", "reasoning_tokens")
-    state.usage(integer(usage, "input_tokens"), integer(usage, "output_tokens"), thought)
+    state.usage(*counts_in(get(response, "usage")))
     if status == "failed":
         raise provider_error(response)
     _add_history(items(response, "output") or list(output.done.values()), status, state)
@@ -144,6 +146,9 @@ def _add_history(output: Any, status: str, state: ResponseState) -> None:
     elif status != "completed" and tools.is_call(last) and string(last, "status") != "completed":
         state.stream.rule_out_history("the arguments of a tool call are cut short")
     messages = [item for item in plain(output) if isinstance(item, dict)]
+    # The API refuses a reasoning item without the item that it led to.
+    while status != "completed" and messages and messages[-1].get("type") == "reasoning":
+        messages.pop()
     for item in messages:  # the SDK's `.stream()` adds these, and the API refuses them
         item.pop("parsed_arguments", None)
         for part in items(item, "content"):
