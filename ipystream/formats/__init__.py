@@ -24,7 +24,7 @@ def create_format(
     if name == "text":
         from ipystream.formats.text import TextFormat
 
-        return TextFormat()
+        return TextFormat(annotations)
     from ipystream.formats.auto import AutoFormat
 
     if name == "table":

@@ -72,6 +72,9 @@ class Annotations:
         is_empty = annotation.start == annotation.end
         insort(self._marks if is_empty else self._spans, annotation, key=_end)
 
+    def clear_marks(self) -> None:
+        self._marks.clear()
+
     def at(self, offset: int) -> Excerpt:
         """Return the annotations of the text that starts at `offset`."""
         return Excerpt(self, offset)

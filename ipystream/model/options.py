@@ -54,6 +54,8 @@ class OptionArguments(TypedDict, total=False):
     max_highlight_chars: int
     max_table_cells: int
     max_image_bytes: int
+    tokens: bool
+    max_shaded_tokens: int
 
 
 @dataclass(frozen=True, repr=False)
@@ -83,6 +85,8 @@ class Options:
     max_highlight_chars: int = 250_000
     max_table_cells: int = 100_000
     max_image_bytes: int = 10_000_000
+    tokens: bool = False
+    max_shaded_tokens: int = 5_000
 
     @classmethod
     def parse(cls, arguments: Mapping[str, Any]) -> Options:
@@ -205,6 +209,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "schema": lambda name, value: value,
     "wait_for_thinking": _wait,
     "stats": _flag,
+    "tokens": _flag,
     "adapter": _adapter,
     "snapshots": _flag,
     "fences": _fences,

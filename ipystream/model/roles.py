@@ -29,7 +29,7 @@ Role = Literal[
 # What follows the "<". A pattern that starts with that character is searched for much faster.
 _STARTS: dict[Role, str] = {
     "heading": r"summary\b|thead\b",
-    "tree_line": r"summary>.*\n</summary>",
+    "tree_line": r"summary>(?s:(?!</summary>).)*\n</summary>",
     "numbered": r"ol\b",
     "item": r"li\b",
     "code": r'pre class="ips-code"',

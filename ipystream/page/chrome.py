@@ -11,6 +11,7 @@ from ipystream.model.blocks import Block
 from ipystream.model.frame import Note, PartFrame, Status
 from ipystream.model.markup import escape
 from ipystream.model.metrics import Metrics
+from ipystream.model.shading import LEGEND, legend_html
 from ipystream.page.assets import style_sheet
 from ipystream.pipeline.controls import printable
 
@@ -65,6 +66,8 @@ def notes(items: Iterable[Note]) -> str:
 
 
 def _note(note: Note) -> str:
+    if note == LEGEND:
+        return legend_html()
     classes, text = f"ips-status ips-is-{note.level}", label(note.label)
     if not note.details:
         return f'<div class="{classes}">{text}</div>'

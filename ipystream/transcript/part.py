@@ -9,12 +9,13 @@ from typing import Literal
 from ipystream.formats import create_format
 from ipystream.formats.base import Format
 from ipystream.formats.text import TextFormat
+from ipystream.model.annotations import Annotation, Annotations
 from ipystream.model.blocks import Block, end_sizes, omission
 from ipystream.model.buffer import TextBuffer
 from ipystream.model.events import Token
 from ipystream.model.frame import Note, PartFrame, PartKind
 from ipystream.model.options import FormatName, Options
-from ipystream.transcript.marks import with_marks
+from ipystream.model.shading import LEGEND, token_annotation
 
 DrawingName = FormatName | Literal["arguments"]
 
@@ -27,6 +28,7 @@ class Part:
         self.name = ""
         self.text = TextBuffer()
         self.tokens: list[Token] = []
+        self.has_legend = False
         self.is_blank = True
         self.cut: bool | None = None
         """Whether the part stopped early. `None` until it has ended."""
@@ -38,8 +40,8 @@ class Part:
         self.role = "assistant"
         self._format_name = format_name
         self._options = options
-        self._marks: list[tuple[int, str]] = []
-        self._has_undrawn_marks = False
+        self._annotations = Annotations()
+        self._is_marked_late = False
         self._drawing: Drawing | None = None
         self._content: PartFrame | None = None
 
@@ -63,21 +65,33 @@ class Part:
             self.is_blank = False
             self.started_at = now if self.started_at is None else self.started_at
         self.text.append(text)
-        self._draw_further(text)
+        self._content = None
+        if self._drawing:
+            self._drawing.append(text)
 
-    def mark(self, position: int, markdown: str) -> None:
-        """Draw a citation's mark, which is no part of the text."""
-        if (position, markdown) not in self._marks:
-            self._marks.append((position, markdown))
-            if position == self.text.size:
-                self._draw_further(markdown)
-            else:  # drawing the part again for each of these would be quadratic
-                self._has_undrawn_marks = True
+    def shade(self, token: Token) -> None:
+        """Show the probability of a token whose text has not been drawn yet."""
+        self._annotations.add(token_annotation(token))
+
+    def mark(self, position: int, html: str) -> None:
+        """Show a citation's mark. In finished text it waits for the part's end.
+
+        Drawing the part again for each such mark would be quadratic.
+        """
+        self._annotations.add(Annotation(position, position, html))
+        self._content = None
+        # The end of the text is still open, unless an image has just closed there.
+        is_open = position == self.text.size and self.text.read()[-1] not in ")>"
+        self._is_marked_late |= self._drawing is not None and not is_open
+
+    def clear_marks(self) -> None:
+        self._annotations.clear_marks()
+        self._content = self._drawing = None
 
     def finish(self, now: float | None, *, cut: bool) -> None:
         self.cut, self.finished_at, self._content = cut, now, None
         self.text.read()  # one string takes far less memory than its pieces
-        if self._has_undrawn_marks:
+        if self._is_marked_late:
             self._drawing = None
 
     def frame(self) -> PartFrame:
@@ -99,22 +113,16 @@ class Part:
     def drop_parser(self) -> None:
         self._drawing = None
 
-    def _draw_further(self, text: str) -> None:
-        self._content = None
-        if self._drawing:
-            self._drawing.append(text)
-
     def _draw(self) -> PartFrame:
         content = PartFrame(self.kind, finished=self.cut is not None, read_text=self.text.read)
         if self.kind == "reasoning" and self._options.reasoning == "hide":
             return content
-        drawing = self._drawing or Drawing(self._format_name, self._options, self._source)
+        drawing = self._drawing or Drawing(
+            self._format_name, self._options, self.text.read, self._annotations
+        )
         self._drawing = drawing if self.cut is None else None
         blocks, notes = drawing.draw(cut=self.cut)
-        return content._replace(blocks=blocks, notes=notes)
-
-    def _source(self) -> str:
-        return with_marks(self.text.read(), self._marks)
+        return content._replace(blocks=blocks, notes=[*notes, LEGEND] if self.has_legend else notes)
 
 
 class Drawing:
@@ -123,11 +131,18 @@ class Drawing:
     If the format fails, the text is shown plain. Past the display limit, only its ends are shown.
     """
 
-    def __init__(self, name: DrawingName, options: Options, whole_text: Callable[[], str]) -> None:
+    def __init__(
+        self,
+        name: DrawingName,
+        options: Options,
+        whole_text: Callable[[], str],
+        annotations: Annotations,
+    ) -> None:
         self._name = name
         self._options = options
         self._whole_text = whole_text
-        self._format = _create(name, options)
+        self._annotations = annotations
+        self._format = _create(name, options, annotations)
         self._unfed = TextBuffer()
         self._size = 0
         self._cut: bool | None = None
@@ -165,7 +180,8 @@ class Drawing:
         head_size, tail_size = end_sizes(limit)
         text = self._whole_text()
         if self._head is None:
-            self._head = _blocks_of(_create(self._name, self._options), text[:head_size])
+            head = _create(self._name, self._options, self._annotations)
+            self._head = _blocks_of(head, text[:head_size])
         has_ended = self._cut is not None
         remark = omission(
             f"{len(text) - head_size - tail_size:,} characters are left out here"
@@ -184,12 +200,12 @@ class Drawing:
         warnings.warn(message, RuntimeWarning, stacklevel=2)
 
 
-def _create(name: DrawingName, options: Options) -> Format:
+def _create(name: DrawingName, options: Options, annotations: Annotations) -> Format:
     if name == "arguments":
         from ipystream.transcript.arguments import ArgumentsFormat
 
         return ArgumentsFormat(options)
-    return create_format(name, options)
+    return create_format(name, options, annotations)
 
 
 def _blocks_of(format_: Format, text: str, *, ended: bool = True) -> Sequence[Block]:

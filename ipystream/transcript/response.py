@@ -8,7 +8,6 @@ from typing import Literal
 from ipystream.model.events import Token, ToolCall
 from ipystream.model.options import Options
 from ipystream.transcript.calls import CallRecord
-from ipystream.transcript.marks import MarkPlaces
 from ipystream.transcript.parsed import ParsedText
 from ipystream.transcript.part import Part
 from ipystream.transcript.parts import PartGroup, Parts
@@ -39,8 +38,6 @@ class Response:
         self._answer_parts: list[Part] = []
         self._written_calls: list[str] = []  # the ids of those in `_answer`
         self._is_in_written_call = False
-        self._mark_places = MarkPlaces(options.format)
-        self._unplaced_marks: list[tuple[int, str]] = []
         self._calls: dict[str, CallRecord] = {}
 
     @property
@@ -61,8 +58,7 @@ class Response:
                 run = Part(kind, "markdown", self._options_without_schema)
             self._parts.add(self._group, run)
             self._answer_parts += [run] if kind == "text" else []
-            self._run, self._unplaced_marks = run, []
-            self._mark_places = MarkPlaces(self._options.format)
+            self._run = run
         if token:
             token = moved(token, self._run.text.size)
             self._run.tokens.append(token)
@@ -100,15 +96,14 @@ class Response:
             self._run = parts[-1] if parts else None
         self._run = None
 
-    def mark(self, offset: int, markdown: str) -> None:
-        if self._run and self._run.kind == "text":
-            position = max(0, self._run.text.size - offset)
-            place = self._mark_places.at(self._run.text.read(), position)
-            if place is None:
-                self._unplaced_marks.append((position, markdown))
-            else:
-                self._run.mark(place, markdown)
-                self._parts.note_change(self._run)
+    def place(self, offset: int) -> tuple[Part, int] | None:
+        """Return where the last word ends, of those that are `offset` characters back or more."""
+        if not (self._run and self._run.kind == "text"):
+            return None
+        text, position = self._run.text.read(), self._run.text.size - offset
+        while position > 0 and text[position - 1].isspace():
+            position -= 1
+        return (self._run, position) if position > 0 else None
 
     def add_message(self, text: str, now: float | None) -> None:
         """Add what someone other than the assistant wrote. It is shown as typed."""
@@ -190,9 +185,6 @@ class Response:
     def _end_run(self, now: float | None, *, cut: bool = False) -> None:
         run, self._run = self._run, None
         if run:
-            for position, markdown in self._unplaced_marks:
-                if place := self._mark_places.at_line_end(run.text.read(), position):
-                    run.mark(place, markdown)
             run.finish(now, cut=cut)
             self._parts.note_change(run)
 

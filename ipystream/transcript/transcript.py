@@ -17,14 +17,14 @@ from ipystream.model.events import Event, ToolCall, ToolResult
 from ipystream.model.frame import Frame, Note, PartFrame, Status
 from ipystream.model.metrics import Metrics
 from ipystream.model.options import Options
+from ipystream.model.shading import NO_PROBABILITIES, past_limit
 from ipystream.model.values import picklable, picklable_error
 from ipystream.transcript.calls import CallRecord, image_part, result_part
-from ipystream.transcript.marks import mark_for
 from ipystream.transcript.parsed import ParsedText
 from ipystream.transcript.part import Part
 from ipystream.transcript.parts import Parts
 from ipystream.transcript.response import Response, moved
-from ipystream.transcript.sources import Sources, link_target
+from ipystream.transcript.sources import Sources
 
 _UNFINISHED = {
     "streaming": "the stream has not ended",
@@ -79,6 +79,8 @@ class Transcript:
         self._newest_calls: dict[tuple[str | None, str], CallRecord] = {}
         self._first_parts: dict[bool, Part] = {}  # by whether it is reasoning
         self._choices = 1
+        self._tokens_to_shade = 0
+        self._legend_part: Part | None = None
         self._shown_model = metrics.model  # masked, where `metrics` has it as it came
         self._cause: Note | None = None
         self._was_drawn = False
@@ -89,8 +91,8 @@ class Transcript:
         match event:
             case events.Text(text, speaker) if text:
                 self._note_start(self._response(speaker).write("text", text, now))
-            case events.Token(text, speaker=speaker):
-                self._note_start(self._response(speaker).write("text", text, now, event))
+            case events.Token():
+                self._add_token(event)
             case events.Reasoning(text, speaker):
                 self._note_start(self._response(speaker).write("reasoning", text, now))
             case ToolCall():
@@ -153,6 +155,8 @@ class Transcript:
             for response in self._inner_writers.popitem()[1].responses.values():
                 response.finish(self.now, cut=True)
             self.finishes.append(events.Finish(None))
+        for part in self.sources.renumber(self._parts):
+            self._parts.note_change(part)
         label, self._label = self._label, str
         if error is None:
             self.status = "truncated" if self._is_cut_short() else "complete"
@@ -309,9 +313,10 @@ class Transcript:
     def _add_to(self, response: Response, event: Event) -> None:
         match event:
             case events.Citation(url, title, quote, offset=offset) if url or title or quote:
-                number = self.sources.add(event)
-                if offset is not None:
-                    response.mark(offset, mark_for(number, link_target(event)))
+                place = None if offset is None else response.place(offset)
+                self.sources.add(event, place)
+                if place:
+                    self._parts.note_change(place[0])
             case events.Image():
                 response.add(image_part("image", event, self._writer.options), self.now)
                 self.images += [event] if response.is_answer else []
@@ -331,6 +336,16 @@ class Transcript:
 
     def _forget_removed_calls(self) -> None:
         self.calls[:] = [call for call in self.calls if call.part in self._parts]
+
+    def _add_token(self, token: events.Token) -> None:
+        part = self._response(token.speaker).write("text", token.text, self.now, token)
+        self._note_start(part)
+        if self.options.tokens or self._writer.options.tokens:
+            self._tokens_to_shade += 1
+            if self._tokens_to_shade <= self.options.max_shaded_tokens:
+                part.shade(part.tokens[-1])
+                if self._legend_part is None or self._legend_part not in self._parts:
+                    self._legend_part, part.has_legend = part, True
 
     def _add_call(self, event: ToolCall) -> None:
         response = self._response(event.speaker)
@@ -381,8 +396,12 @@ class Transcript:
         yield from self.remarks
         if self._choices > 1:
             yield Note(f"The first of {self._choices} choices")
+        if self._tokens_to_shade > self.options.max_shaded_tokens:
+            yield past_limit(self.options.max_shaded_tokens)
         if self.status == "streaming":
             return
+        if self.options.tokens and not self._tokens_to_shade and self.text().strip():
+            yield NO_PROBABILITIES
         if self.options.schema is not None:
             yield from self.answer().value("notes")
         for reason in filter(is_cut_short, dict.fromkeys(each.reason for each in self.finishes)):

@@ -31,31 +31,47 @@ def test_a_position_that_comes_late_is_found_past_markers_and_filters(filters):
         ('{"a": "b', 'c"}'),
         ("````\n```\nco", "de\n````"),
         ("Run:\n\n    ls", " -l"),
-        ("$$\nx", "^2\n$$"),
+        ("Run: ```python\nx = compute", "\n"),
+        ("Run this.\n\nimport os\nx = os.getcwd()", "\n"),
         ("| a | b |\n|-|", "-|\n| 1 | 2 |"),
     ],
 )
-def test_no_mark_is_put_into_data_code_or_a_displayed_formula(halves):
+def test_no_mark_is_put_into_data_or_code(halves):
     result = stream([halves[0], Citation(A), halves[1]])[1]
     assert result.html.startswith(stream(halves)[1].html)
     assert result.citations == [Citation(A)]
 
 
 @pytest.mark.parametrize(
-    "halves",
+    ("halves", "after"),
     [
-        ("Use `a", "b`."),
-        ("It is $x^2", "$ here."),
-        ("It is \\(x", "\\) here."),
-        ("See [the ma", "p](https://example.org)."),
-        ("A star: \\", "*."),
-        ("Price: $$ (fair), or $5.", ""),
-        ("[Maps](https://example.org) help.", ""),
+        (("Use `a", "b`."), "</code>"),
+        (("It is $x^2", "$ here."), "</span></span>"),
+        (("$$\nx", "^2\n$$"), "</span></span>"),
+        (("See [the ma", "p](https://example.org)."), "</a>"),
+        (('See <a href="https://example.org">th', "is</a>."), "</a>"),
+        (("A star: \\", "*."), "*"),
+        (("It is **bold**", " here."), "</strong>"),
+        (("Price: $$ (fair), or $5.", ""), "$5."),
+        (("| a | b |\n|-|-|\n| 1 | 2 |", "\n"), "<td>2"),
+        (("|a|b|\n|-|-|\n|1|", "2|"), "<td>1"),
+        (("> - One.\n\n", "Two."), "One."),
+        (("word " * 400 + "end.", " More."), "end."),
     ],
+    ids=range(12),
 )
-def test_a_mark_inside_something_moves_to_the_end_of_its_line(halves):
+def test_a_mark_follows_the_element_that_it_is_in_and_changes_nothing_else(halves, after):
     html = stream([halves[0], Citation(title="T"), halves[1]])[1].html
-    assert html.startswith(stream(halves)[1].html.replace("</p>", "<sup>[1]</sup></p>"))
+    assert html.startswith(stream(halves)[1].html.replace(after, after + "<sup>[1]</sup>"))
+
+
+def test_marks_count_up_from_the_top_whatever_order_they_came_in():
+    unmarked = Citation(title="Searched", offset=None)
+    chunks = [unmarked, "One.\n\n", "Two.", Citation(B), Citation(A, offset=6), " 3.", Citation(A)]
+    frames, result = stream(chunks)
+    assert "Two.[1]" in text_of(frames[3])
+    assert "".join(text_of(result.html).split()) == f"One.[1]Two.[2]3.[1]{A}{B}Searched"
+    assert [each.url for each in result.citations] == [A, B, None]
 
 
 def test_a_source_is_only_text_and_is_filtered():

@@ -93,7 +93,7 @@ class FenceRenderer:
         is_table = content in DELIMITERS or (content == "json" and self._as_table)
         is_long = node.size > LONGEST_AS_CODE.get(content, node.size)
         is_tree = is_long and not is_html_page((node.items or node.extra)[0].lstrip())
-        return data_format(content, options) if is_table or is_tree else None
+        return data_format(content, options, self._annotations) if is_table or is_tree else None
 
     def _goes_on(self, node: CodeNode, *, settled: bool) -> bool:
         """Say whether what was fed early is still code. It may have become the closing fence."""
