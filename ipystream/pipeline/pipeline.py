@@ -37,7 +37,7 @@ from ipystream.pipeline.speaker import SpeakerStages
 
 _TOKENS = (Token, Sampled)
 _WRITTEN = (*_TOKENS, Text, Reasoning, ToolCall)
-_COMMON_REASONS = (None, "stop", "tool_calls", "length", "content_filter", "refusal")
+_COMMON_REASONS = (None, "stop", "tool_calls", "length", "content_filter", "refusal", "run_limit")
 FILTERED = HistoryItem(problem="the recording was filtered, and messages must be unfiltered")
 """What a filtered recording starts with."""
 
@@ -160,6 +160,8 @@ class Pipeline:
         if self._record and self._options.filters and not isinstance(event, HistoryItem):
             if isinstance(event, ToolCall | ToolResult | events.Unlisted):
                 event = replace(event, id=self._stored_ids.of(event.id))
+            elif isinstance(event, events.Discard) and event.successor:
+                event = replace(event, successor=self._stored_speakers.of(event.successor))
             if not isinstance(event, Usage) and event.speaker is not None:
                 event = replace(event, speaker=self._stored_speakers.of(event.speaker))
             self._record(event)
@@ -192,7 +194,7 @@ class Pipeline:
             case Usage():
                 self._count(event)
                 self._emit(event)
-            case HistoryItem() | events.Unlisted():
+            case HistoryItem() | events.Unlisted() | events.Discard():
                 self._emit(event)
             case events.Retract(speaker):
                 self._unwrite(speaker)
