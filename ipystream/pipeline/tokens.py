@@ -32,6 +32,7 @@ class Trace:
         self._read = 0  # how much is accounted for
         self._written = 0
         self._copied_from = 0  # since this offset, the stage has changed nothing
+        self._suspect_until = 0  # up to this one, a filter has rewritten an unknown part
 
     @property
     def begun(self) -> int:
@@ -72,6 +73,8 @@ class Trace:
         head, tail = _common_start(used, made), _common_start(used[::-1], made[::-1])
         shorter = min(len(used), len(made))
         head, tail = min(head, shorter - tail), min(tail, shorter - head)
+        if self._read < self._suspect_until:
+            head, tail = 0, min(tail, self._read + len(used) - self._suspect_until)
         if head + tail < shorter:  # a replaced word may share a letter with its mask by chance
             while head and used[head - 1 : head + 1].isalnum():
                 head -= 1
@@ -85,12 +88,17 @@ class Trace:
         """Find a filter's output in its input, and return how much of that is used up."""
         at = text.find(made)
         if at < 0 or text.find(made, at + 1) >= 0:
+            if at < 0:
+                self._suspect_until = self._read + len(text)
             used = max(0, len(text) - _REACH) if at < 0 else at + len(made)
             self._change(used, len(made))
             return used
-        if at:
-            self._change(at, 0)
-        self._copy(len(made))
+        # What is the same at both places may have been copied from either.
+        suspect = max(self._suspect_until - self._read - at, at and _common_start(text, made))
+        suspect = min(suspect, len(made))
+        if at or suspect:
+            self._change(at + suspect, suspect)
+        self._copy(len(made) - suspect)
         return at + len(made)
 
     def _copy(self, size: int) -> None:

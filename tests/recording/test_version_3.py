@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from ipystream import display_stream, record, replay
+from ipystream import Token, display_stream, record, replay
 
 FIXTURE = Path(__file__).parent / "fixtures" / "version-3.jsonl"
 
@@ -21,3 +21,8 @@ def result(request, tmp_path):
 
 def test_cached_tokens_and_cost_are_kept(result):
     assert (result.metrics.cached_tokens, result.metrics.cost) == (100, 0.25)
+
+
+def test_tokens_are_kept(result):
+    assert result.tokens == [Token("High", -0.5, {"Low": -1.0}), Token(" noon", -2.0)]
+    assert [token.start for token in result.tokens] == [0, 15]
