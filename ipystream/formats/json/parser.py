@@ -11,12 +11,11 @@ from __future__ import annotations
 import re
 
 from ipystream.formats.document import Backlog
-from ipystream.formats.json import brackets, escapes, fallback, strings, words
-from ipystream.formats.json.finder import starts_member
+from ipystream.formats.json import fallback, strings, words
+from ipystream.formats.json.finder import VISIBLE, TopLevel, starts_member
 from ipystream.formats.json.listener import JsonListener
-from ipystream.formats.json.outside import VISIBLE, TopLevel
 from ipystream.formats.json.strings import CLOSING_QUOTES, KEY, WINDOW, OpenString
-from ipystream.formats.json.structure import Structure
+from ipystream.formats.json.structure import SET, BracketIndex, Structure, resolve_closers
 from ipystream.formats.repairs import RepairLog, quoted
 
 _SPACE = r"[\s\ufeff\u200b]*"
@@ -46,7 +45,7 @@ class JsonParser:
         max_depth: int,
         *,
         embedded: bool = False,
-        index: brackets.BracketIndex | None = None,
+        index: BracketIndex | None = None,
     ) -> None:
         self.log = RepairLog(listener.repair)
         self.too_deep = False
@@ -172,7 +171,7 @@ class JsonParser:
             return self._closer(text, start)
         if char in ":=：;，":
             return self._punctuation(text, start)
-        if self._index and (escaped := escapes.OUTSIDE_STRING.match(text, start)):
+        if self._index and (escaped := strings.OUTSIDE_STRING.match(text, start)):
             return self._escaped(escaped)
         if len(text) - start < len("```") and char in "/`#" and not self._ended:
             return start
@@ -203,7 +202,7 @@ class JsonParser:
         bracket = text[start]
         if bracket == "(":
             self.log.guess(self._at(start), "read a tuple as an array")
-        elif self._index and (items := brackets.SET.match(text, start)):
+        elif self._index and (items := SET.match(text, start)):
             self.log.guess(self._at(start), "read a set as an array")
             bracket, self._set_end = "(", items.end() - 1
         self._structure.open(bracket, self._at(start))
@@ -225,7 +224,7 @@ class JsonParser:
         if len(text) - start < WINDOW and not self._ended:
             return start
         unclosed = index.unclosed if index else 0
-        closed, written, end = brackets.resolve(structure.awaited, text, start, unclosed)
+        closed, written, end = resolve_closers(structure.awaited, text, start, unclosed)
         meant = "".join(structure.awaited[: -closed - 1 : -1])
         change = f"read {quoted(text[start:end])} as {quoted(meant)}"
         self.log.guess(self._at(start), change if closed else f"removed a stray {text[start]}")
@@ -254,7 +253,7 @@ class JsonParser:
         position = self._at(escaped.start())
         self.log.guess(position, f"unescaped {quoted(escaped[0])}")
         if escaped["string"] is not None:
-            value = escapes.decode(escapes.decode(escaped["string"]))
+            value = strings.decode(strings.decode(escaped["string"]))
             if self._structure.wants_key:
                 self._structure.key(value, position, colon=False)
             else:

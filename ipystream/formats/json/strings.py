@@ -1,4 +1,4 @@
-"""Finds where a JSON string ends, and decodes it piece by piece.
+r"""Finds where a JSON string ends, and decodes it piece by piece.
 
 The rules for a quote inside a string:
 
@@ -6,16 +6,106 @@ The rules for a quote inside a string:
 - Once an inner quotation or bracket is open, only the start of another member overrules that.
 - If it starts a key, after a comma or a line break, then the string lacked its closing quote.
 - Otherwise it is text.
+
+A text whose escapes are all valid is read as JSON says. A stray backslash, as in `\sigma`, shows
+that the model does not escape them: then the `\f` of `\frac` and the `\t` of `C:\temp` are taken
+as written too, while the `\n` between two sentences is still a line break.
 """
 
 from __future__ import annotations
 
 import re
 from enum import Enum, auto
+from functools import partial
 from typing import NamedTuple
 
-from ipystream.formats.json import escapes
 from ipystream.formats.repairs import RepairLog
+
+_HEX = "[0-9a-fA-F]"
+_HIGH = rf"u[dD][89abAB]{_HEX}{{2}}"
+_LOW = rf"u[dD][c-fC-F]{_HEX}{{2}}"
+# An escape that more text cannot change: not half of one, nor half of a surrogate pair.
+_WHOLE_ESCAPE = (
+    rf"\\(?:[^u]|{_HIGH}(?!(?:\\(?:u{_HEX}{{0,3}})?)?\Z)|(?!{_HIGH})u(?!{_HEX}{{0,3}}\Z))"
+)
+_ESCAPE = re.compile(rf"\\(?:{_HIGH}\\{_LOW}|u{_HEX}{{4}}|.)", re.DOTALL)
+OUTSIDE_STRING = re.compile(
+    r'\\[nrt](?![a-z])|\\"(?P<string>(?:[^\\"]|\\\\\\.|\\\\(?!\\)|\\[^"\\])*)\\"'
+)
+_SIMPLE = dict(zip("\"\\/bfnrt'", "\"\\/\b\f\n\r\t'", strict=True))
+
+# The TeX commands that start like \n, \r or \t. Nobody means a backspace or a form feed.
+_TEX = re.compile(
+    r"""\\(?:[bf]|(?:nabla|ne|neq|neg|newline|newcommand|nexists|ngeq|ni|nleq|nmid|noindent
+        |nolimits|nonumber|not|notin|nu|rangle|rbrace|rceil|ref|rfloor|rho|right[a-z]*|rm|rvert
+        |tag|tan|tanh|tau|tbinom|text[a-z]*|tfrac|therefore|theta|tilde|times|to|top
+        |triangle[a-z]*)(?![A-Za-z]))""",
+    re.VERBOSE,
+)
+PATH_START = re.compile(r"[A-Za-z]:\\(?!\\|n[^a-z])|\.\.?\\[^\\n]|%\w+%\\|\\\\[\w.-]+\\[^\\]")
+_PATH_WORD = re.compile(r"[\w.~-]+(?:\\[\w.*-]+)+\W?")
+# A name such as in\_stock, whose underscores are escaped as they would be in Markdown.
+_MARKDOWN_NAME = re.compile(r"[\w -]*(?:\\_[\w -]*)+")
+_WORD = re.compile(r"""[^\s"'(]+""")
+
+
+def first_stray(raw: str) -> int | None:
+    """Return the index of the first backslash that starts no escape."""
+    for escape in _ESCAPE.finditer(raw):
+        if len(escape[0]) == 2 and escape[0][1] not in _SIMPLE:
+            return escape.start()
+    return None
+
+
+def _first_needless(raw: str) -> int | None:
+    r"""Return the index of the first `\'`, which JSON does not have."""
+    return next((escape.start() for escape in _ESCAPE.finditer(raw) if escape[0] == "\\'"), None)
+
+
+def decode(raw: str) -> str:
+    """Resolve the valid escapes, and keep any other backslash."""
+    return _ESCAPE.sub(_resolve, raw)
+
+
+def _decode_unescaped(raw: str) -> str:
+    """Read a string by a model that leaves the backslashes of paths and TeX unescaped."""
+    if PATH_START.match(raw):
+        return _as_path(raw)
+    resolve = partial(_resolve_amid_tex, first_stray(raw) is not None)
+    pieces: list[str] = []
+    done = 0
+    for word in _WORD.finditer(raw):
+        if _is_path(word[0]):
+            pieces += _ESCAPE.sub(resolve, raw[done : word.start()]), _as_path(word[0])
+            done = word.end()
+    return "".join(pieces) + _ESCAPE.sub(resolve, raw[done:])
+
+
+def _is_path(word: str) -> bool:
+    if "\\" not in word or word.endswith("\\"):
+        return False
+    is_relative = _PATH_WORD.fullmatch(word) and first_stray(word) is not None
+    return bool(is_relative or PATH_START.match(word))
+
+
+def _as_path(raw: str) -> str:
+    return raw[:2] + raw[2:].replace("\\\\", "\\").replace('\\"', '"')
+
+
+def _resolve(escape: re.Match[str]) -> str:
+    written = escape[0]
+    if len(written) == 2:
+        return _SIMPLE.get(written[1], written)
+    return bytes.fromhex(written.replace("\\u", "")).decode("utf-16-be", "surrogatepass")
+
+
+def _resolve_amid_tex(has_stray: bool, escape: re.Match[str]) -> str:
+    following = escape.string[escape.end() : escape.end() + 1]
+    is_row_end = has_stray and escape[0] == "\\\\" and following.isspace()
+    if is_row_end or _TEX.match(escape.string, escape.start()):
+        return escape[0]
+    return _resolve(escape)
+
 
 WINDOW = 80
 CLOSING_QUOTES = {'"': '"', "'": "'", "“": '”“"', "”": '”"', "‘": "’'"}
@@ -42,7 +132,7 @@ _LAST_LINE = re.compile(r"\n(?:[}\]]\s*(?:\Z|```)|```\s*\Z)|(?<=”)[}\]]{1,20}\
 _PATH_END = re.compile(r'[^"\n]*[^"\\\n]\\(?="\s*(?:,\s*"|[}\]]))')
 _OPEN_KEY = re.compile(r'[\w -]+(?=: ?(?:[-\w.]+,|[\[{]+)\s*"\w)')
 _BODIES = {
-    opener: re.compile(rf"[^{quotes}\\]*(?:{escapes.WHOLE_ESCAPE}[^{quotes}\\]*)*")
+    opener: re.compile(rf"[^{quotes}\\]*(?:{_WHOLE_ESCAPE}[^{quotes}\\]*)*")
     for opener, quotes in CLOSING_QUOTES.items()
 }
 
@@ -150,11 +240,11 @@ class OpenString:
         if self._opener == '"' and (doubled := _DOUBLED.match(text, start)):
             self._report(start - 1, "read doubled quotes as one")
             return self._decode(text, *doubled.span(1)), doubled.end()
-        name = escapes.MARKDOWN_NAME.match(text, start)
+        name = _MARKDOWN_NAME.match(text, start)
         if name and text.startswith(self._opener, name.end()):
             self._report(start + name[0].index("\\"), "removed the backslash before an underscore")
             return name[0].replace("\\", ""), name.end() + 1
-        is_path = self.unescaped and escapes.PATH_START.match(text, start)
+        is_path = self.unescaped and PATH_START.match(text, start)
         if is_path and (folder := _PATH_END.match(text, start)):
             return self._decode(text, start, folder.end()), folder.end() + 1
         triple = self._opener * 3
@@ -252,12 +342,12 @@ class OpenString:
             self._report(start + control.start(), "kept an unescaped line break or tab")
         if "\\" not in raw:
             return raw
-        if self._opener != "'" and (needless := escapes.first_needless(raw)) is not None:
+        if self._opener != "'" and (needless := _first_needless(raw)) is not None:
             self._report(start + needless, "removed the backslash before an apostrophe")
-        stray = escapes.first_stray(raw)
+        stray = first_stray(raw)
         self.unescaped |= stray is not None
-        strict = escapes.decode(raw)
-        value = escapes.decode_unescaped(raw) if self.unescaped else strict
+        strict = decode(raw)
+        value = _decode_unescaped(raw) if self.unescaped else strict
         if stray is not None or value != strict:
             self._report(start + (stray or raw.index("\\")), "kept unescaped backslashes")
         return value.replace("\r\n", "\n") if "\r\n" in raw else value

@@ -10,13 +10,16 @@ and a second reading ends such an element at its next sibling.
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import lru_cache
 
 from ipystream.formats.repairs import RepairLog, quoted
+from ipystream.formats.xml.characters import LONGEST_NAME
 from ipystream.formats.xml.listener import XmlListener
-from ipystream.formats.xml.namespaces import Scope
+from ipystream.formats.xml.namespaces import Scope, element_name
+from ipystream.formats.xml.tags import NAME_START, Attribute, Incomplete, StartTag
 
 _VOID = frozenset({"br", "hr", "img", "wbr"})
 _VOID_WITH_ATTRIBUTES = frozenset({"area", "base", "col", "input", "link", "meta", "source"})
@@ -251,3 +254,115 @@ def _is_misspelling(one: str, other: str) -> bool:
     if sorted(one) == sorted(other) or (len(one) > 2 and other.startswith(one)):
         return True
     return SequenceMatcher(None, one, other).ratio() >= _LEAST_LIKENESS
+
+
+_CLOSER = re.compile(
+    rf"""</(?P<gap>[ ]?)(?P<name>(?:[^\s<>]|\u1680){{0,{LONGEST_NAME + 1}}})
+        (?:\s*>|(?P<junk>[^\S\n][^<>\n]{{0,80}})>)?""",
+    re.VERBOSE,
+)
+_GARBLED = re.compile(r"<(?:[\\ ]/|\\)([^\s<>]{1,100})>")
+_CUT_CLOSER = re.compile(r"</[^\s<>]*\s*\Z")
+_MAY_GO_ON = re.compile(r"(?:\s*|[^<>\n]{0,81})\Z")
+_NEXT_TAG = re.compile(r"\s{0,200}(</?[^\s<>/]{0,100})?")
+_STARTS_NAME = re.compile(NAME_START)
+
+
+def is_cut_closer(text: str, start: int) -> bool:
+    """Say whether the text stops inside the name of the closer at `start`."""
+    return bool(_CUT_CLOSER.match(text, start))
+
+
+def read_closer(
+    text: str, start: int, offset: int, nesting: ElementStack, log: RepairLog, *, ended: bool
+) -> int | None:
+    """Take the closer at `start` and return its end, or `None` if it is only text."""
+    tag, position = _CLOSER.match(text, start), offset + start
+    if tag is None:
+        return None
+    is_whole = tag[0].endswith(">")
+    if not (is_whole or ended) and _MAY_GO_ON.match(text, tag.end()):
+        raise Incomplete
+    if not is_whole and (tag["gap"] or not _STARTS_NAME.match(tag["name"])):
+        return None
+    if nesting.open and nesting.in_backticks:
+        if tag.end() == len(text) and not ended:
+            raise Incomplete
+        if text.startswith("`", tag.end()):
+            return None
+    name = element_name(tag["name"]) if tag["name"] else ""
+    if not nesting.open:
+        nesting.learn_stray(name, position)
+        return None
+    if tag["junk"]:
+        spaced = element_name("_".join((tag["name"] + tag["junk"]).split()))
+        nesting.learnt.last_closer[spaced] = position
+        name = spaced if nesting.is_open(spaced) else name
+    following = None if nesting.is_open(name) else _next_tag(text, tag.end(), ended)
+    if not is_whole or tag["gap"] or tag["junk"]:
+        log.guess(position, f"mended the closer {tag[0]!r}")
+    if following is None:
+        nesting.close_open(name, position)
+    else:
+        nesting.close_unknown(name, position, following)
+    return tag.end()
+
+
+def read_garbled(text: str, start: int, position: int, nesting: ElementStack) -> int | None:
+    r"""With hindsight, take `<\/a>`, `<\a>` or `< /a>` for the closer that an element lacks."""
+    tag = _GARBLED.match(text, start) if nesting.known else None
+    if tag is None or not nesting.lacks_closer(tag[1]):
+        return None
+    nesting.end(position)
+    return tag.end()
+
+
+def _next_tag(text: str, position: int, ended: bool) -> str:
+    following = _NEXT_TAG.match(text, position)
+    if following and following.end() == len(text) and not ended:
+        raise Incomplete
+    return (following[1] or "") if following else ""
+
+
+_FOREIGN_SPACE = re.compile(r"[^\S \t\r\n]")
+_BARE_NAME = re.compile(r"<([\w:.-]{1,100})(?=[\s<])")
+
+
+def unbracketed(text: str, start: int, known: FirstPass) -> StartTag | None:
+    """Take `<name` for a tag that lacks its `>`, if hindsight has a closer left over for it."""
+    name = _BARE_NAME.match(text, start)
+    if name is None or name[1] not in known.strays:
+        return None
+    return StartTag(name[1], start, name.end(), faults=[(name.end(), "added a missing >")])
+
+
+def name_of(tag: StartTag, known: FirstPass | None) -> str:
+    """Return the legal name. `<first name>` is one name if hindsight has seen `</first name>`."""
+    if known and tag.attributes and all(each.value is None for each in tag.attributes):
+        spaced = " ".join([tag.name, *(each.name for each in tag.attributes)])
+        if element_name(spaced) in known.last_closer:
+            tag.name, tag.attributes = spaced, []
+    return element_name(tag.name)
+
+
+def mend_tag(
+    name: str, tag: StartTag, written: str, position: int, scope: Scope, log: RepairLog
+) -> Element:
+    """Return the element that starts at `position` in the whole text."""
+    offset, faults_before = position - tag.start, len(log.faults)
+    for place, message in tag.faults:
+        log.fix(offset + place, message)
+    if name != tag.name:
+        log.fix(position, f"renamed the element {quoted(tag.name)} to {quoted(name)}")
+    if tag.is_cut:
+        log.cut(position, f"finished the tag {quoted(written)}")
+        if tag.attributes and tag.attributes[-1].value is None:
+            tag.attributes.pop()
+    attributes = [
+        Attribute(key, value, offset + key_at, offset + value_at)
+        for key, value, key_at, value_at in tag.attributes
+    ]
+    markup, prefixes = scope.enter(name, attributes, position)
+    if len(log.faults) > faults_before or tag.is_cut or _FOREIGN_SPACE.search(written):
+        written = f"<{name}{markup}{'/' * tag.is_empty}>"
+    return Element(name, written, position, prefixes)

@@ -15,13 +15,20 @@ from functools import cache
 
 from ipystream.formats.document import Backlog
 from ipystream.formats.repairs import RepairLog, quoted
-from ipystream.formats.xml import characters, closers, sections
+from ipystream.formats.xml import characters
 from ipystream.formats.xml.characters import ILLEGAL, OWN_ENTITY
 from ipystream.formats.xml.listener import XmlListener
-from ipystream.formats.xml.nesting import Element, ElementStack
-from ipystream.formats.xml.outside import Outside, fence_end
-from ipystream.formats.xml.sections import OpenSection
-from ipystream.formats.xml.starts import mend_tag, name_of, unbracketed
+from ipystream.formats.xml.nesting import (
+    Element,
+    ElementStack,
+    is_cut_closer,
+    mend_tag,
+    name_of,
+    read_closer,
+    read_garbled,
+    unbracketed,
+)
+from ipystream.formats.xml.outside import OpenSection, Outside, declaration, fence_end
 from ipystream.formats.xml.tags import Incomplete, StartTag, read_start_tag
 
 _NAME = r"[A-Za-z_][A-Za-z0-9_.-]{0,100}"
@@ -190,7 +197,7 @@ class XmlParser:
             return self._instruction(text, start)
         if second in "!":
             return self._exclamation(text, start)
-        if (end := closers.read_garbled(text, start, self._at(start), self._nesting)) is not None:
+        if (end := read_garbled(text, start, self._at(start), self._nesting)) is not None:
             self.log.guess(self._at(start), f"mended the closer {quoted(text[start:end])}")
             return end
         tag = read_start_tag(text, start, ended=self._ended)
@@ -242,7 +249,7 @@ class XmlParser:
         if self._has_markup:
             self.log.fix(self._at(start), "left out a declaration that is not at the start")
             return written.end()
-        content, is_legal = sections.declaration(written[0])
+        content, is_legal = declaration(written[0])
         if not is_legal:
             self.log.fix(self._at(start), f"rewrote the declaration {quoted(written[0])}")
         self._begin()
@@ -271,10 +278,10 @@ class XmlParser:
         return end
 
     def _closer(self, text: str, start: int) -> int | None:
-        if self._nesting.open and self._ended and closers.is_cut(text, start):
+        if self._nesting.open and self._ended and is_cut_closer(text, start):
             return self._drop_half(text, start)
         offset = self._backlog.offset
-        return closers.read(text, start, offset, self._nesting, self.log, ended=self._ended)
+        return read_closer(text, start, offset, self._nesting, self.log, ended=self._ended)
 
     def _start(self, tag: StartTag, text: str, start: int) -> int | None:
         nesting, position = self._nesting, self._at(start)
@@ -326,7 +333,7 @@ class XmlParser:
         return True
 
     def _overflow(self, position: int) -> None:
-        """Read on unheard, since hindsight may show that these were unclosed siblings."""
+        """Report nothing more, but parse on: these may prove to be siblings that lack closers."""
         if not self.too_deep:
             self.too_deep, self._overflow_at, self.log.guessed = True, position, True
             self._nesting.listener, self._max_depth = XmlListener(), sys.maxsize
