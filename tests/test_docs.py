@@ -2,8 +2,6 @@ import re
 
 import pytest
 
-from tests.support import wire
-from tests.support.provider_server import ProviderServer
 from tests.support.shared import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -28,24 +26,6 @@ def test_examples_run(page, tmp_path, monkeypatch):
     namespace = {"__name__": "__main__"}
     for example in EXAMPLE.findall(text_of(page)):
         exec(compile(example, page.name, "exec"), namespace)
-
-
-def test_the_tool_loop_runs_the_tools_and_ends():
-    from ipystream import display_stream
-
-    openai = pytest.importorskip("openai")
-    loop = re.search(r"^```py\n(.*?)^```", text_of(ROOT / "docs/conversations.md"), re.M | re.S)[1]
-    history = [{"role": "user", "content": "Where is it warmer?"}]
-    with (
-        ProviderServer() as server,
-        openai.OpenAI(base_url=server.url + "/v1", api_key="unused") as client,
-    ):
-        names = {"client": client, "model": server.script(wire.CALLS), "history": history}
-        tools = {"tools": [], "functions": {"forecast": lambda city: len(city)}}
-        exec(loop, {"display_stream": display_stream, **names, **tools})
-
-    assert [each["role"] for each in history] == ["user", "assistant", "tool", "tool", "assistant"]
-    assert history[3] == {"role": "tool", "tool_call_id": "call_b", "content": "4"}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

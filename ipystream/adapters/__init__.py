@@ -53,6 +53,19 @@ def read_chunk(chunk: object, state: ResponseState) -> bool:
     return True
 
 
+def as_message(chunk: object) -> Any:
+    """Return the chunk as a message of a conversation, or `None` if it is none."""
+    if _is_plain(chunk) and not isinstance(chunk, list):
+        return None
+    return message_reader().as_message(chunk)
+
+
+@cache
+def message_reader() -> Any:
+    """Return the module that reads messages. It loads adapters, which plain text never needs."""
+    return import_module("ipystream.adapters.conversation")
+
+
 def stream_of(source: object) -> Any:
     """Return the stream that the object holds, without starting it, or `None`."""
     if _is_plain(source) and generator_package(source) not in _module_paths():

@@ -51,6 +51,9 @@ class Ledger:
         for key in call.keys:
             self._waiting.setdefault(key, []).append(call)
 
+    def expect(self, call: ToolCall) -> None:
+        self.add(_Call(call.id, call.speaker, given_id=call.id, name=call.name))
+
     def knows(self, key: str) -> bool:
         """Say whether a call or a result has come under the key."""
         return key in self._waiting
@@ -95,7 +98,7 @@ class Ledger:
             if calls and event.speaker is None and not event.name:
                 call = calls[-1]
             else:
-                self.add(_Call(event.id, event.speaker, event.id, name=event.name))
+                self.expect(event)
         return replace(event, id=call.id, speaker=call.speaker) if call else event
 
 

@@ -5,17 +5,20 @@ from __future__ import annotations
 import asyncio
 import io
 import sys
-from collections.abc import AsyncIterable, Awaitable, Callable, Iterable
+from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager
-from typing import TYPE_CHECKING, Any, Literal, overload
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 
-from ipystream.display.live import LiveStream
+from ipystream.display.live import InnerView, LiveStream
 from ipystream.display.running import CachePath, Run, Running, cache_entry, end_later, running_loop
 from ipystream.hosts.tracebacks import own_frames_hidden
 from ipystream.model.options import OptionArguments, Options
 from ipystream.stream.renderer import Renderer
 from ipystream.stream.result import Result
 from ipystream.views import ViewName, view_maker
+from ipystream.views.base import View
 
 if TYPE_CHECKING:
     from types import TracebackType
@@ -24,6 +27,7 @@ if TYPE_CHECKING:
 
     from ipystream.views.widget import StreamWidget
 
+    AnyView: TypeAlias = "ViewName | StreamWidget | StreamDisplay"
     AsyncSource = AsyncIterable[Any] | Awaitable[Any] | AbstractAsyncContextManager[Any]
 
 
@@ -31,7 +35,7 @@ if TYPE_CHECKING:
 def display_stream(
     source: object,
     *,
-    view: ViewName | StreamWidget = ...,
+    view: AnyView = ...,
     cache: CachePath = ...,
     background: Literal[True],
     **options: Unpack[OptionArguments],
@@ -40,7 +44,7 @@ def display_stream(
 def display_stream(
     source: Iterable[Any] | Callable[[], Iterable[Any]],
     *,
-    view: ViewName | StreamWidget = ...,
+    view: AnyView = ...,
     cache: CachePath = ...,
     **options: Unpack[OptionArguments],
 ) -> Result: ...
@@ -48,7 +52,7 @@ def display_stream(
 def display_stream(
     source: AsyncSource | Callable[[], AsyncSource],
     *,
-    view: ViewName | StreamWidget = ...,
+    view: AnyView = ...,
     cache: CachePath = ...,
     **options: Unpack[OptionArguments],
 ) -> Running: ...
@@ -56,7 +60,7 @@ def display_stream(
 def display_stream(
     source: object,
     *,
-    view: ViewName | StreamWidget = ...,
+    view: AnyView = ...,
     cache: CachePath = ...,
     background: bool = ...,
     **options: Unpack[OptionArguments],
@@ -65,7 +69,7 @@ def display_stream(
 def display_stream(
     source: object,
     *,
-    view: ViewName | StreamWidget = "auto",
+    view: AnyView = "auto",
     background: bool = False,
     cache: CachePath = None,
     **options: Unpack[OptionArguments],
@@ -76,8 +80,10 @@ def display_stream(
     an interrupt, what arrived stays on screen and in `last_result()`, and the exception goes on.
 
     source       what an LLM client or agent framework returned, an iterable of `str`, `bytes` or
-                 events, a string, an open file, or a function that returns one of these
-    view         "auto", "output", "widget", "terminal", "final", "none", or a `StreamWidget`
+                 events, a string, an open file, or a function that returns one of these. Messages
+                 may come first, as in `[question, stream]`
+    view         "auto", "output", "widget", "terminal", "final", "none", a `StreamWidget`, or an
+                 open `StreamDisplay`, whose options are then the defaults
     background   True reads a sync source on a thread, so the cell ends at once
     cache        a file that keeps the run. While it exists, the source function is not called
 
@@ -100,6 +106,7 @@ def display_stream(
     images             True, or host names, to let the images that an answer names load
     hold_blocks        True shows Markdown only in whole blocks
     stats              True shows times and token counts under the answer
+    tokens             True shades the answer by the probability of each token
 
     Limits. Past the first three the stream ends with `LimitError`; past the others a note shows:
 
@@ -112,10 +119,10 @@ def display_stream(
     max_highlight_chars  characters of code that are coloured
     max_table_cells      cells in one table
     max_image_bytes      bytes in one image
+    max_shaded_tokens    tokens that are shaded
     """
     __tracebackhide__ = True
-    checked = Options.parse(options)
-    run = Run.of(source, checked, view_maker(view, checked), cache_entry(cache))
+    run = Run.of(source, *options_and_view(options, view), cache_entry(cache))
     run.advice = "leave out background=True"
     try:
         if not background or run.needs_loop:
@@ -145,11 +152,9 @@ class StreamDisplay(io.TextIOBase):
 
     encoding = "utf-8"
 
-    def __init__(
-        self, *, view: ViewName | StreamWidget = "auto", **options: Unpack[OptionArguments]
-    ) -> None:
-        checked = Options.parse(options)
-        self._stream = LiveStream(checked, view_maker(view, checked))
+    def __init__(self, *, view: AnyView = "auto", **options: Unpack[OptionArguments]) -> None:
+        self._options, make_view = options_and_view(options, view)
+        self._stream = LiveStream(self._options, make_view)
         self._stream.start()
 
     @property
@@ -169,7 +174,8 @@ class StreamDisplay(io.TextIOBase):
     def write(self, chunk: object, /) -> int:
         """Show one more chunk. Return its length if it is `str` or `bytes`, and otherwise 0.
 
-        chunk  a `str`, `bytes`, an event, or a chunk from a client's stream
+        chunk  a `str`, `bytes`, an event, a chunk from a client's stream, a message, or a list of
+               messages
         """
         if not self._stream.write(chunk):
             raise ValueError("write to a closed StreamDisplay")
@@ -197,11 +203,26 @@ class StreamDisplay(io.TextIOBase):
             end_later(stream)
 
 
+def options_and_view(
+    arguments: Mapping[str, Any], view: AnyView
+) -> tuple[Options, Callable[[], View]]:
+    """Check both. Inside a `StreamDisplay`, its options are the defaults and its filters apply."""
+    options = Options.parse(arguments)
+    if not isinstance(view, StreamDisplay):
+        return options, view_maker(view, options)
+    if view.closed:
+        raise ValueError("view= is a StreamDisplay that is closed; use it inside its `with` block")
+    outer = view._options.for_events()
+    given = {name: getattr(options, name) for name in arguments}
+    given["filters"] = (*outer.filters, *(f for f in options.filters if f not in outer.filters))
+    return replace(outer, **given), partial(InnerView, view._stream)
+
+
 @own_frames_hidden
 def render(text: object, **options: Unpack[OptionArguments]) -> Result:
-    """Return the `Result` of a whole text or a finished response. A notebook displays it.
+    """Return the `Result` of a whole text, response or conversation. A notebook displays it.
 
-    text     a `str`, or what a client returned without streaming
+    text     a `str`, what a client returned without streaming, or a list of messages
     options  those of `display_stream`, except `view`, `background` and `cache`
     """
     renderer = Renderer(**options)

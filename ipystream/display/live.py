@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextvars import copy_context
 from typing import Any
 
 from ipystream.display.cached import AwaitableResult, CacheEntry
 from ipystream.display.scheduler import SCHEDULER, Scheduler, frame_cost
 from ipystream.model.ending import error_note, error_status
-from ipystream.model.frame import Frame
+from ipystream.model.events import Event, Turn
+from ipystream.model.frame import Frame, PartFrame
 from ipystream.model.metrics import Metrics
 from ipystream.model.options import Options
 from ipystream.pipeline.families import family_for
 from ipystream.stream.result import Result
 from ipystream.stream.stream import Stream
+from ipystream.transcript.transcript import Transcript
 from ipystream.views.base import View
 
 FRAME_SECONDS = 0.05
@@ -113,6 +115,29 @@ class LiveStream:
         stream.raise_unraised()
         return True
 
+    def read_as_conversation(self) -> None:
+        """Take dicts with a role for messages, where they could be a table's records."""
+        self._stream.pipeline.decoder.are_records = False
+
+    def show_inner(self, inner: Transcript, timed: Sequence[tuple[float, Event]]) -> None:
+        """Show the newest clean events of a stream inside this one, and any ending."""
+        stream, transcript = self._stream, self._stream.transcript
+
+        def show() -> None:
+            for when, event in timed:
+                transcript.now = when - self._started
+                stream.pipeline.count_inner(event)
+                transcript.add_inner(inner, event)
+            transcript.now = self._clock.now() - self._started
+            if inner.status != "streaming":
+                transcript.end_inner(inner)
+            self._note_chunk(self._clock.now())
+
+        with stream.lock:
+            if not self.has_ended:
+                stream.step(show)
+        self._scheduler.set_alarm()
+
     def end(self, error: BaseException | None = None) -> None:
         """End the stream, and show that. `error` is what ended it, if anything did."""
         __tracebackhide__ = True
@@ -143,6 +168,8 @@ class LiveStream:
         if self.view.is_visible:
             self.result._mark_on_screen()
         pipeline, transcript = self._stream.pipeline, self._stream.transcript
+        if isinstance(view := self.view, InnerView):
+            view.follow(self._stream, self._started)
         self._take_cache_notes()
         if self._saved:
             for transcript.now, event in self._saved.events:
@@ -152,7 +179,7 @@ class LiveStream:
             pipeline.record_to(lambda event: cache.add(transcript.now or 0, event))
 
     def _note_chunk(self, now: float) -> None:
-        if self._metrics.time_to_first_chunk is None:
+        if self._metrics.time_to_first_chunk is None and self._stream.pipeline.has_streamed:
             self._metrics.time_to_first_chunk = now - self._started
         if now >= self._next_batch:
             self._catch_up(now)
@@ -181,7 +208,7 @@ class LiveStream:
             return
         self._metrics.frames += self._awaits_frame
         self._awaits_frame = False
-        frame = self._stream.transcript.frame()
+        frame = self._frame()
         sent = self._show(frame)
         work = self._clock.now() - now
         if frame.parts or self._has_shown_content:
@@ -191,6 +218,11 @@ class LiveStream:
             # A slow fence delays this stream's next frame, and not those of the others.
             self._cost = frame_cost(sent, min(work, _MOST_SHARED_SECONDS))
             self._has_shown_content = True
+
+    def _frame(self) -> Frame:
+        """A stream inside another is drawn by that one, and needs no frame of its own."""
+        is_inner = isinstance(self.view, InnerView)
+        return Frame([PartFrame("text")]) if is_inner else self._stream.transcript.frame()
 
     def _show(self, frame: Frame) -> int:
         sent = self.view.draw(frame)
@@ -242,12 +274,38 @@ class LiveStream:
 
     def _show_end(self) -> None:
         try:
-            frame = self._stream.transcript.frame()
+            frame = self._frame()
         except BaseException as error:  # the view must still learn that the stream has ended
             note = error_note(error, "")
             self.view.finish(Frame((), [note], error_status(error), self._stream.transcript.text))
             raise
         self.view.finish(frame)
+
+
+class InnerView(View):
+    """Shows a stream inside another's display: in each frame, it hands over its new events."""
+
+    is_live = True
+
+    def __init__(self, outer: LiveStream) -> None:
+        self.is_visible = outer.view.is_visible
+        self._outer = outer
+        self._unsent: list[tuple[float, Event]] = []
+
+    def follow(self, inner: Stream, started: float) -> None:
+        self._inner = transcript = inner.transcript
+        inner.listener = lambda event: self._unsent.append((started + (transcript.now or 0), event))
+        self._outer.write(Turn())  # so that whatever is written later shows below this stream
+        self._outer.show_inner(transcript, [(started, Turn())])
+
+    def draw(self, frame: Frame) -> int:
+        if self._unsent:
+            self.finish(frame)
+        return 0
+
+    def finish(self, frame: Frame) -> None:
+        timed, self._unsent = self._unsent, []
+        self._outer.show_inner(self._inner, timed)
 
 
 class _Milestones:

@@ -11,6 +11,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable, Generator
 from contextlib import AsyncExitStack, ExitStack, aclosing, closing, suppress
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from ipystream.display import options_and_view
 from ipystream.display.running import WAIT_SECONDS, CachePath, Run, Running, cache_entry
 from ipystream.model.ending import Stopped
 from ipystream.model.frame import Frame
@@ -21,13 +22,12 @@ from ipystream.transport import aclose_unread
 from ipystream.transport.body import Raw
 from ipystream.transport.kinds import is_manager
 from ipystream.transport.reading import awaited
-from ipystream.views import ViewName, view_maker
 from ipystream.views.base import View
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
 
-    from ipystream.views.widget import StreamWidget
+    from ipystream.display import AnyView
 
 T = TypeVar("T")
 
@@ -223,9 +223,7 @@ class Watch(_Looped[Any]):
             await self._achunks.aclose()
 
 
-def watch(
-    source: object, *, view: ViewName | StreamWidget = "auto", **options: Unpack[OptionArguments]
-) -> Watch:
+def watch(source: object, *, view: AnyView = "auto", **options: Unpack[OptionArguments]) -> Watch:
     """Show a stream, and pass its chunks on unchanged, as `tqdm` does with items.
 
         for chunk in (watched := watch(stream)):
@@ -239,8 +237,7 @@ def watch(
     view     where it shows, as for `display_stream`
     options  those of `display_stream`, except `background` and `cache`
     """
-    checked = Options.parse(options)
-    return Watch(Run.of(source, checked, view_maker(view, checked)))
+    return Watch(Run.of(source, *options_and_view(options, view)))
 
 
 def _as_given(piece: object) -> object:

@@ -26,6 +26,7 @@ from ipystream.model.ending import Stopped
 from ipystream.model.options import Options
 from ipystream.stream.result import Result
 from ipystream.transport import achunks, aclose_unread, check_source, chunks, close_unread, is_async
+from ipystream.transport.kinds import is_exchange
 from ipystream.views.base import View
 
 T = TypeVar("T")
@@ -83,6 +84,8 @@ class Run:
         stream = LiveStream(options, make_view, cache)
         if stream.is_cached:
             source = _nothing if is_async_function(source) else ()
+        elif options.format == "table" and is_exchange(source):
+            stream.read_as_conversation()
         return cls(stream, source)
 
     @property

@@ -8,12 +8,13 @@ The chunks may come from several responses and providers.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import is_dataclass
 from itertools import islice
 from types import GeneratorType
 from typing import Any
 
-from ipystream.adapters import adapter_of, read_chunk
+from ipystream.adapters import adapter_of, as_message, message_reader, read_chunk
 from ipystream.adapters.failures import is_failure, provider_error, reports_error
 from ipystream.adapters.fields import string
 from ipystream.adapters.response import StreamState
@@ -27,6 +28,7 @@ from ipystream.model.events import (
     Token,
     ToolCall,
     ToolResult,
+    Turn,
 )
 from ipystream.model.options import Options
 from ipystream.model.values import as_text
@@ -41,14 +43,17 @@ class Decoder:
     def __init__(self, options: Options) -> None:
         self.refusal: TypeError | None = None
         """The error for the last chunk of an unknown type, if none of that chunk was read."""
+        self._options = options
         self._own_adapter = options.adapter
         self._snapshots = Snapshots() if options.snapshots else None
         self._converts = bool(options.adapter or options.snapshots)
-        # Whether dicts and models are a table's records. The first such chunk decides.
-        self._are_records: bool | None = None if _may_be_table(options) else False
+        self.are_records: bool | None = None if _may_be_table(options) else False
+        """Whether dicts and models are a table's records. The first such chunk decides."""
         self._state = StreamState()
         self._own_kinds: set[type] = set()  # of the events that no adapter made
         self._has_history = False
+        self._role = "assistant"
+        self.follows_message = False
         self._body: Body | None = None
         self._is_http_body = False
         self._body_is_providers = False
@@ -66,12 +71,13 @@ class Decoder:
     def decode(self, chunk: object) -> Iterator[Event]:
         """Yield the chunk's events. An error in it is raised after the events before it."""
         try:
-            chunks = self._adapted(chunk)
+            chunks = [each for made in self._adapted(chunk) for each in self._unlisted(made)]
             for each in chunks:
                 if not self._read(each):
                     error = self._unknown(each)
                     self.refusal = error if len(chunks) == 1 else None
                     raise error
+                yield from self._state.take()
         except ProviderError:
             # The error is the ending: no missing finish or rest of the body is left to report.
             self._body = None
@@ -84,14 +90,38 @@ class Decoder:
         """Yield what is held, and `Finish(None)` if a response ended without its finish event."""
         try:
             self._end_body()
-            self._state.end()
-            if self._own_kinds & {ToolCall, ToolResult, Image}:
-                self._state.rule_out_history("it holds tool events or images that no provider sent")
-            elif Text in self._own_kinds and (self._has_history or self._state.adapter):
-                self._state.rule_out_history("it mixes a provider's answer with other text")
+            self._end_turn()
         finally:
             yield from self._state.take()
         yield from self._snapshots.close(cut=cut) if self._snapshots else ()
+
+    def note_tool(self, event: ToolCall | ToolResult) -> None:
+        """Learn of a tool event that did not come through here, such as a call written as text."""
+        if isinstance(event, ToolResult):
+            self._state.ledger.answer(event.id, event.speaker)
+        elif event.name:
+            self._state.ledger.expect(event)
+
+    def _end_turn(self) -> None:
+        state = self._state
+        state.end()
+        state.ledger.end_round()
+        if self._own_kinds & {ToolCall, ToolResult, Image}:
+            state.rule_out_history("it holds tool events or images that no provider sent")
+        elif Text in self._own_kinds and (self._has_history or state.adapter):
+            state.rule_out_history("it mixes a provider's answer with other text")
+        self._own_kinds, self._has_history, state.adapter = set(), False, None
+
+    def _unlisted(self, chunk: object) -> list[object]:
+        """Return the items of a list of messages, or else the chunk alone."""
+        if not isinstance(chunk, list | tuple) or as_message(chunk) or adapter_of(chunk):
+            return [chunk]
+        chunks = [each for item in chunk for each in self._unlisted(item)]
+        if any(map(adapter_of, chunks)):
+            self.are_records = self.are_records or False
+        elif chunks and not any(as_message(each) is not None for each in chunks):
+            return [chunk]
+        return chunks
 
     def _adapted(self, chunk: object) -> list[object]:
         if isinstance(chunk, Raw) and chunk.opens:
@@ -130,22 +160,36 @@ class Decoder:
         return self._read_object(chunk)
 
     def _read_object(self, chunk: object) -> bool:
+        follows_message, self.follows_message = self.follows_message, False
         if isinstance(chunk, str):
             self._read_own(Text(str(chunk)))
         elif isinstance(chunk, Event):
             self._read_own(chunk)
         elif self._is_record(chunk):
             self._read_own(Text(as_text(chunk) + "\n"))
+        elif (message := as_message(chunk)) is not None:
+            self._read_message(message)
+        elif follows_message and _is_unknown_item(chunk):
+            self._read_message(chunk)
         elif chunk is not None:  # `delta.content` is None in a chunk with no text
             return self._read_provider(chunk) or self._is_empty(chunk)
         return True
 
     def _is_record(self, chunk: object) -> bool:
-        if self._are_records is False or not _has_fields(chunk):
+        if self.are_records is False or not _has_fields(chunk):
             return False
-        if self._are_records is None:
-            self._are_records = adapter_of(chunk) is None
-        return self._are_records
+        if self.are_records is None:
+            is_turn = as_message(chunk) is not None and not _describes_messages(self._options)
+            self.are_records = adapter_of(chunk) is None and not is_turn
+        return self.are_records
+
+    def _read_message(self, message: object) -> None:
+        reader, state = message_reader(), self._state.unnamed
+        if not reader.continues(message, state):
+            self._end_turn()
+        reader.read(message, state)
+        self._has_history |= bool(state.paused)
+        self.follows_message = True
 
     def _read_own(self, event: Event) -> None:
         """Pass on an event that no adapter made."""
@@ -154,6 +198,12 @@ class Decoder:
             if state.unnamed.is_open and not event.speaker:
                 state.rule_out_history("a response was ended before its own finish event")
             (state.speaker(event.speaker) if event.speaker else state).abandon()
+        elif isinstance(event, Turn):
+            if self._role != "assistant":  # a recording's attachments and results are no answer
+                self._own_kinds.clear()
+            self._end_turn()
+            self._role, self.are_records = event.role, self.are_records or False
+            self.follows_message = True
         elif isinstance(event, HistoryItem):  # from a recording, in which it tells what came before
             self._has_history, self._own_kinds = True, set()
         elif isinstance(event, Text | Token):
@@ -221,8 +271,8 @@ class Decoder:
             )
         message = (
             f"cannot stream a chunk of type {_describe(chunk)}: a chunk is str, bytes, an ipystream"
-            " event, or what an LLM client's stream yields. To read it, pass adapter=, a function"
-            " that turns such a chunk into text or events"
+            " event, a message, or what an LLM client's stream yields. To read it, pass adapter=,"
+            " a function that turns such a chunk into text or events"
         )
         if _has_fields(chunk) or isinstance(chunk, list):
             message += ". If each chunk is the whole value so far, pass snapshots=True"
@@ -231,6 +281,23 @@ class Decoder:
 
 def _may_be_table(options: Options) -> bool:
     return options.format == "table" or (options.format == "auto" and options.schema is not None)
+
+
+def _describes_messages(options: Options) -> bool:
+    """Say whether records that look like messages are what the options ask for."""
+    if options.format == "table":
+        return True
+    from pydantic import TypeAdapter
+
+    with suppress(Exception):  # a type need not have a JSON Schema
+        described = as_text(TypeAdapter(options.schema).json_schema())
+        return '"role"' in described and '"content"' in described
+    return False
+
+
+def _is_unknown_item(chunk: object) -> bool:
+    """A history for OpenAI's Responses API may hold new kinds of item, which have no role."""
+    return bool(string(chunk, "type") and string(chunk, "id")) and adapter_of(chunk) is None
 
 
 def _has_fields(chunk: object) -> bool:

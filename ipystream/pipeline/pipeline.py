@@ -26,17 +26,25 @@ from ipystream.model.events import (
     Token,
     ToolCall,
     ToolResult,
+    Turn,
     Usage,
 )
 from ipystream.model.metrics import Metrics
 from ipystream.model.options import Options
 from ipystream.model.values import as_image, as_text
-from ipystream.pipeline.chain import FilteredNames, filter_label, masks_among, run_all
+from ipystream.pipeline.chain import (
+    FilteredNames,
+    cleaning_chain,
+    filter_label,
+    masks_among,
+    run_all,
+)
 from ipystream.pipeline.decoder import Decoder
 from ipystream.pipeline.speaker import SpeakerStages
 
 _TOKENS = (Token, Sampled)
 _WRITTEN = (*_TOKENS, Text, Reasoning, ToolCall)
+_COMMON_ROLES = ("assistant", "user", "system", "developer")
 _COMMON_REASONS = (None, "stop", "tool_calls", "length", "content_filter", "refusal", "run_limit")
 FILTERED = HistoryItem(problem="the recording was filtered, and messages must be unfiltered")
 """What a filtered recording starts with."""
@@ -57,6 +65,8 @@ class Pipeline:
     ) -> None:
         self.metrics = Metrics(model=options.model)
         self.raw = TextBuffer()
+        self.has_streamed = False
+        """Whether anything has come apart from the messages of a conversation."""
         self._now = now
         self._options = options
         self.decoder = Decoder(options)
@@ -104,6 +114,7 @@ class Pipeline:
         before, self._is_amid_text = self.metrics.characters, False
         for event in self.decoder.decode(chunk):
             self._take(event)
+        self.has_streamed |= not self.decoder.follows_message
         is_unnamed = None in self._writing and self._queue_speaker is None
         self._is_amid_text = self._may_queue and is_unnamed and self.decoder.passes_text
         self.metrics.chunks += 1
@@ -136,6 +147,16 @@ class Pipeline:
             finally:
                 self._end_responses(None, cut=cut)
 
+    def count_inner(self, event: Event) -> None:
+        """Count a clean event of a stream that is shown inside this one."""
+        self.has_streamed |= not isinstance(event, Turn)
+        if isinstance(event, Usage):
+            self._count(event)
+        elif isinstance(event, ToolCall | ToolResult):
+            self.decoder.note_tool(event)
+        fields = (getattr(event, name, "") for name in ("text", "arguments", "content"))
+        self._within_limit("".join(map(as_text, fields)), lambda kept: None)
+
     def label(self, text: str) -> str:
         """Filter a short text that is shown outside any part, such as a name or an error."""
         return filter_label(self._options.filters, text)
@@ -147,7 +168,9 @@ class Pipeline:
             return
         if isinstance(event, _WRITTEN if self._has_tokens else _TOKENS):
             self._align(event)
-        if not isinstance(event, Sampled):
+        if isinstance(event, Turn):
+            self._start_turn(event)
+        elif not isinstance(event, Sampled):
             self._clean(event)
 
     def _emit(self, event: Event) -> None:
@@ -155,6 +178,8 @@ class Pipeline:
             event = replace(event, model=filter_label(self._masks, event.model))
         elif self._masks and isinstance(event, Finish) and event.reason not in _COMMON_REASONS:
             event = replace(event, reason=filter_label(self._masks, str(event.reason)))
+        if isinstance(event, ToolCall) and str(event.id).startswith("text_call_"):
+            self.decoder.note_tool(event)
         if self._show:
             self._show(event)
         if self._record and self._options.filters and not isinstance(event, HistoryItem):
@@ -162,7 +187,7 @@ class Pipeline:
                 event = replace(event, id=self._stored_ids.of(event.id))
             elif isinstance(event, events.Discard) and event.successor:
                 event = replace(event, successor=self._stored_speakers.of(event.successor))
-            if not isinstance(event, Usage) and event.speaker is not None:
+            if not isinstance(event, Usage | Turn) and event.speaker is not None:
                 event = replace(event, speaker=self._stored_speakers.of(event.speaker))
             self._record(event)
 
@@ -211,6 +236,21 @@ class Pipeline:
             stages.track_tokens()
         if stages.tokens:
             stages.tokens.take(event, self._now())
+
+    def _start_turn(self, turn: Turn) -> None:
+        """A message is filtered whole, and is not searched for thoughts or calls."""
+        self.catch_up()
+        self._end_responses(None, cut=False)
+        self._retractable.clear()
+        self._retractable_thoughts.clear()
+        role = turn.role if turn.role in _COMMON_ROLES else self.label(turn.role)
+
+        def emit(kept: str) -> None:
+            chain = cleaning_chain(self._options.filters if kept else (), "markdown")
+            text = chain.feed(kept) + chain.flush(cut=kept != turn.text)
+            self._emit(Turn(role, self.label(turn.name), text))
+
+        self._within_limit(turn.text, emit)
 
     def _clean_tool(self, event: ToolCall | ToolResult) -> None:
         stages = self._stages(event.speaker)

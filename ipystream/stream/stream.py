@@ -12,6 +12,7 @@ from collections.abc import Callable
 from threading import RLock
 from typing import TypeVar
 
+from ipystream.model.events import Event
 from ipystream.model.options import Options
 from ipystream.pipeline.pipeline import Pipeline
 from ipystream.stream.interrupts import InterruptsDeferred
@@ -33,7 +34,9 @@ class Stream:
     ) -> None:
         self._elapsed, self._on_end = elapsed, on_end
         self.lock = RLock()
-        pipeline = Pipeline(options, lambda event: transcript.add(event), lambda: transcript.now)
+        self.listener: Callable[[Event], None] | None = None
+        """Is also given each clean event."""
+        pipeline = Pipeline(options, self._add, lambda: transcript.now)
         self.pipeline = pipeline
         transcript = Transcript(options, pipeline.metrics, pipeline.raw, pipeline.label)
         self.transcript = transcript
@@ -72,6 +75,11 @@ class Stream:
                     raise
             finally:
                 self._conclude(error)
+
+    def _add(self, event: Event) -> None:
+        self.transcript.add(event)
+        if self.listener:
+            self.listener(event)
 
     def _conclude(self, error: BaseException | None) -> None:
         try:

@@ -7,7 +7,7 @@ import os
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from ipystream.adapters import adapter_of, stream_of
+from ipystream.adapters import adapter_of, as_message, stream_of
 from ipystream.model.events import Event
 from ipystream.transport import http
 from ipystream.transport.body import Bytes, Raw
@@ -22,7 +22,25 @@ def is_chunk(value: object) -> bool:
     if isinstance(value, _PLAIN_CHUNK):
         return True
     # Asking an HTTP response for its content would read it.
-    return not http.is_response(value) and adapter_of(value) is not None
+    return not http.is_response(value) and _is_from_client(value)
+
+
+def is_conversation(source: object) -> bool:
+    """Say whether this is a list that starts with messages, such as `[question, stream]`."""
+    while isinstance(source, list | tuple) and source:
+        source = source[0]
+        if as_message(source) is not None:
+            return True
+    return False
+
+
+def is_exchange(source: Any) -> bool:
+    """Say whether this is a conversation with a stream or a response in it, and so no records."""
+    return is_conversation(source) and any(is_nested(each) or adapter_of(each) for each in source)
+
+
+def _is_from_client(value: object) -> bool:
+    return adapter_of(value) is not None or as_message(value) is not None
 
 
 def is_async(source: Any) -> bool:
@@ -36,6 +54,8 @@ def is_async(source: Any) -> bool:
         return http.is_async(source)
     if is_chunk(source):
         return False
+    if is_conversation(source):
+        return any(is_nested(each) and is_async(each) for each in source)
     if hasattr(source, "__iter__"):
         # A future iterates too, but only for `yield from`.
         return inspect.isawaitable(source) or getattr(source, "asynchronous", None) is True
@@ -58,7 +78,7 @@ def is_nested(value: object) -> bool:
     if isinstance(value, _PLAIN_CHUNK) or not _is_readable(value) or is_chunk(value):
         return False
     if isinstance(value, list | tuple):  # a client's chunks, kept from an earlier call
-        return bool(value) and (isinstance(value[0], Event) or adapter_of(value[0]) is not None)
+        return bool(value) and (isinstance(value[0], Event) or _is_from_client(value[0]))
     return not isinstance(value, Collection)
 
 

@@ -6,7 +6,7 @@ import codecs
 import inspect
 import io
 import sys
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Generator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Generator, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import partial
 from typing import Any
@@ -119,7 +119,14 @@ def _iterate(source: Any) -> Any:
 def _aiterate(source: Any) -> Any:
     if http.is_response(source):
         return http.aread(source)
+    if isinstance(source, list | tuple):  # a conversation with an async stream in it
+        return _one_by_one(source)
     return _aread_pipe(source) if _is_async_pipe(source) else aiter(source)
+
+
+async def _one_by_one(items: Iterable[object]) -> AsyncGenerator[object, None]:
+    for item in items:
+        yield item
 
 
 def _unless(iterator: object, source: object) -> object:

@@ -219,7 +219,7 @@ def test_unknown_events_of_a_known_api_are_skipped(api):
     ("chunk", "name"),
     [
         (42, "int"),
-        ([], "list"),
+        ([1], "list"),
         ({"type": "x"}, r"dict with the keys \['type'\]"),
     ],
 )

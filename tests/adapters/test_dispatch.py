@@ -62,7 +62,7 @@ STRANGERS = [
     {"model_version": "7", "score": 1},
     {"done": True, "message": "saved"},
     {"message": {"role": "user", "content": [{"text": "a"}]}, "thread": 1},
-    {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "a"}]},
+    {"type": "message", "role": "assistant", "words": ["a"]},
     {"event": "progress", "data": 1},
     {"metadata": {"pages": 3}},
     {"author": "Ada", "content": "a"},

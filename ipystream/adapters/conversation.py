@@ -1,0 +1,264 @@
+"""The messages of a conversation, in any provider's form or LangChain's.
+
+An assistant's message is read by the adapters that read finished responses. Any other becomes a
+`Turn`, apart from the results of tools in it, which join their calls.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ipystream.adapters import adapter_of, content, gemini_parts, response_items
+from ipystream.adapters.fields import either_case, first_string, get, has, items, plain, string
+from ipystream.adapters.fields import present as fields_of
+from ipystream.adapters.frameworks import langchain
+from ipystream.adapters.providers import anthropic, openai_chat, openai_responses
+from ipystream.adapters.response import ResponseState, StreamState
+from ipystream.model.events import Image, Notice, Turn
+from ipystream.model.markup import image_type
+from ipystream.model.values import as_text
+
+_ROLES = {
+    **{role: role for role in ("user", "assistant", "system", "developer", "tool")},
+    "human": "user",
+    "ai": "assistant",
+    "model": "assistant",
+    "function": "tool",
+}
+_LANGCHAIN_TYPES = ("human", "ai", "system", "tool", "function", "chat")
+_BODIES = ("content", "parts", "tool_calls", "function_call", "refusal", "thinking", "images")
+_TEXTS = ("text", "input_text", "output_text")
+_FILES = ("image", "audio", "video", "file", "document", "media", "text-plain")
+_ANTHROPICS = ("tool_use", "tool_result", "compaction", "fallback", "container_upload")
+_PLAIN_OUTPUTS = ("function_call_output", "custom_tool_call_output")
+# Blocks that may rightly show nothing, such as thoughts that are encrypted.
+_MAY_BE_BLANK = (*_TEXTS, "thinking", "redacted_thinking", "reasoning", "refusal")
+_LISTED_CALLS = ("tool_use", "tool_call", "invalid_tool_call", "function_call", "custom_tool_call")
+_BLANK_PARTS = {"text", "thought", "thought_signature", "thoughtSignature", "inline_data"}
+_FILE_NAMES = ("filename", "title", "display_name", "file_uri", "file_url", "file_id")
+_LONGEST_PATH = 200
+
+
+def as_message(chunk: Any) -> Any:
+    """Return the chunk as a message, or `None` if it is none."""
+    if isinstance(chunk, tuple | list):  # LangChain's shorthand, such as ("human", "Hello")
+        is_pair = len(chunk) == 2 and string(chunk[0]) in _ROLES
+        return {"role": chunk[0], "content": chunk[1]} if is_pair else None
+    fields = chunk if isinstance(chunk, Mapping) else getattr(chunk, "__dict__", {})
+    if fields.keys().isdisjoint(("role", "type", "parts")):  # most chunks of a stream
+        return None
+    kind = string(fields, "type")
+    if kind == "constructor" and "lc" in fields:  # from LangChain's `dumpd`
+        return as_message(fields.get("kwargs"))
+    if langchain.kind_of(fields) in _LANGCHAIN_TYPES:
+        if has(fields.get("data"), "content"):  # from LangChain's `messages_to_dict`
+            return {"type": kind, **plain(fields["data"])}
+        is_streamed = kind in ("AIMessageChunk", "ChatMessageChunk")
+        return chunk if "content" in fields and not is_streamed else None
+    has_body = any(name in fields for name in _BODIES)
+    is_message = (string(fields, "role") and has_body) or _is_item(fields)
+    is_message = is_message or (items(fields, "parts") and fields.keys() <= {"role", "parts"})
+    return chunk if is_message and adapter_of(chunk) is None else None
+
+
+def role_of(message: object) -> str:
+    kind = langchain.kind_of(message)
+    role = string(message, "role").strip().lower() or (kind if kind in _ROLES else "")
+    if not role and has(message, "parts"):  # Gemini's default
+        return "user"
+    return _ROLES.get(role, role) or ("tool" if response_items.is_output(message) else "assistant")
+
+
+def continues(message: object, state: ResponseState) -> bool:
+    """Say whether the message belongs to a turn that is still open."""
+    role = role_of(message)
+    if has(message, "parts"):  # Gemini's chats keep each chunk of an answer as a message
+        return role == "assistant" and state.adapter == __name__ and bool(state.paused)
+    return role == "tool" and any(each.is_open for each in state.stream.active)
+
+
+def read(message: object, state: ResponseState) -> None:
+    role, is_new_turn = role_of(message), not continues(message, state)
+    is_result = role == "tool" and not has(message, "parts")
+    turn = Turn(role, string(message, "name") if has(message, "content") and not is_result else "")
+    if is_new_turn:
+        state.emit(turn)
+    if role == "assistant":
+        _read_answer(message, state)
+    elif is_result:
+        _read_tool_message(message, state)
+    else:
+        _read_turn(turn, [*_blocks(message), *_image_blocks(message)], state)
+    if is_new_turn and not state.paused:
+        state.end()
+        state.emit(Turn())
+
+
+def _is_item(fields: Mapping[str, Any]) -> bool:
+    """Say whether this is an item of OpenAI's Responses API that has no role."""
+    kind = string(fields, "type")
+    if kind == "reasoning":
+        return "summary" in fields
+    if response_items.is_call(fields) or response_items.is_output(fields):
+        return "call_id" in fields or {"id", "status"} <= fields.keys() or kind.startswith("mcp_")
+    return kind in ("compaction", "item_reference", "mcp_approval_response")
+
+
+def _blocks(message: object) -> Sequence[Any]:
+    body = get(message, "parts" if has(message, "parts") else "content")
+    return body if isinstance(body, list | tuple) else [] if body is None else [body]
+
+
+def _read_answer(message: Any, state: ResponseState) -> None:
+    if langchain.kind_of(message) in _LANGCHAIN_TYPES:
+        state.stream.rule_out_history(
+            "these are a framework's messages, and it keeps its own history"
+        )
+        for block in _blocks(message):
+            if not _shows(block):
+                _name_unknown(block, state)
+        langchain.read(message, state)
+        return
+    state.enter(__name__)
+    if not has(message, "role"):
+        openai_responses.close_item(message, 0, state)
+        if not (state.has_content or string(message, "type") in ("reasoning", "compaction")):
+            _name_unknown(message, state)
+    elif isinstance(get(message, "content"), str | None) and not has(message, "parts"):
+        state.reasoning(string(message, "thinking"))
+        fields = {name: get(message, name) for name in fields_of(message)}
+        openai_chat.read_message({**fields, "images": _image_blocks(message)}, "", state)
+    else:
+        for index, block in enumerate(_blocks(message)):
+            _read_block(block, index, state)
+        openai_chat.read_calls(message, state)
+    if has(message, "parts"):
+        state.history(gemini_parts.as_message(message), fits_any_api=True)
+        state.paused = "stop"
+    else:
+        state.history(plain(message), fits_any_api=True)
+        state.finish("stop")
+
+
+def _read_block(block: object, index: int, state: ResponseState) -> None:
+    """Read one block of an assistant's message, and name it if no adapter can."""
+    kind, before = string(block, "type"), len(state.stream.events)
+    if kind.endswith(_ANTHROPICS):
+        anthropic.read_block(block, index, state)
+    elif kind or isinstance(block, str):
+        content.read_block(block, state)
+    else:
+        gemini_parts.read_part(block, state)
+    may_be_blank = kind in _MAY_BE_BLANK if kind else fields_of(block) <= _BLANK_PARTS
+    if len(state.stream.events) == before and not may_be_blank:
+        _name_unknown(block, state)
+
+
+def _shows(block: object) -> bool:
+    """Say whether the LangChain adapter has a way to show a block, by letting it try."""
+    if isinstance(block, str) or string(block, "type") in (*_MAY_BE_BLANK, *_LISTED_CALLS):
+        return True
+    trial = StreamState()
+    langchain.read_any_block(block, trial.unnamed)
+    return bool(trial.events)
+
+
+def _read_turn(turn: Turn, blocks: Sequence[Any], state: ResponseState) -> None:
+    """Read what a user or anyone else wrote, with its attachments in their places."""
+    is_empty = True
+    for block in blocks:
+        text = _text_of(block)
+        is_empty &= text is not None and not text.strip()
+        if text is not None:
+            state.emit(replace(turn, text=text))
+        elif not _read_result(block, state):
+            state.emit(_attachment(block))
+    if is_empty:
+        state.emit(Notice("An empty message"))
+
+
+def _text_of(block: object) -> str | None:
+    if isinstance(block, str | int | float):
+        return as_text(block)
+    is_text = string(block, "type") in ("", *_TEXTS) and isinstance(get(block, "text"), str)
+    return string(block, "text") if is_text else None
+
+
+def _attachment(block: object) -> Image | Notice:
+    """Return an image that holds its own bytes, and name anything else."""
+    kind = string(block, "type")
+    file = either_case(block, "inline_data") or either_case(block, "file_data")
+    file = None if isinstance(file, str) else file  # OpenAI's `file_data` is Base64
+    if not (file or any(word in kind for word in _FILES)):
+        return Notice(_unknown(block))
+    inner = get(block, kind)  # OpenAI's chat form nests a file under its type
+    holder = file or (inner if isinstance(inner, Mapping) else block)
+    data, media_type, url = content.file_of(holder)
+    data = data or url or string(either_case(holder, "file_data"))
+    image = content.image_from(data, "image")
+    if image and (found := image_type(image.data)):
+        return Image(image.data, found)
+    sources = (holder, get(holder, "source"), get(holder, "extras"))
+    names = (string(either_case(each, field)) for field in _FILE_NAMES for each in sources)
+    name = next(filter(None, names), "" if url.startswith("data:") else url)
+    what = media_type or kind.removeprefix("input_").removesuffix("_url") or "file"
+    return Notice(f"Attached: {name} ({what})" if name else f"Attached: {what}")
+
+
+def _image_blocks(message: object) -> list[Any]:
+    """Return a message's `images` as content blocks. Ollama's are bytes, Base64 or paths."""
+    blocks = []
+    for image in items(message, "images"):
+        value = get(image, "value") or image
+        if has(value, "type"):
+            blocks.append(value)
+        elif isinstance(value, bytes) or len(str(value)) > _LONGEST_PATH:
+            blocks.append({"type": "image", "data": value})
+        else:
+            blocks.append({"type": "image", "data": str(value), "filename": str(value)})
+    return blocks
+
+
+def _read_tool_message(message: object, state: ResponseState) -> None:
+    call_id = first_string(message, "tool_call_id", "call_id")
+    if response_items.is_output(message) and string(message, "type") not in _PLAIN_OUTPUTS:
+        response_items.read_output(message, state)
+        return
+    output = get(message, "content" if has(message, "content") else "output")
+    is_error = string(message, "status") == "error" or isinstance(output, BaseException)
+    key = _key(call_id, first_string(message, "tool_name", "name"), state)
+    content.read_result(key, output, state, is_error=is_error)
+
+
+def _read_result(block: object, state: ResponseState) -> bool:
+    """Read a tool's result that Anthropic or Gemini puts in a user's message, if it is one."""
+    if string(block, "type") == "tool_result":
+        key, output = _key(string(block, "tool_use_id"), "", state), get(block, "content")
+        is_error = bool(get(block, "is_error"))
+        content.read_result(key, "" if output is None else output, state, is_error=is_error)
+    elif (response := either_case(block, "function_response")) is not None:
+        key = _key(string(response, "id"), string(response, "name"), state)
+        renamed = {"id": key, "response": get(response, "response")}
+        gemini_parts.read_response({"function_response": renamed}, state)
+    else:
+        return False
+    return True
+
+
+def _key(call_id: str, name: str, state: ResponseState) -> str:
+    """Return the key of a result's call. An empty key shows the result in a row of its own."""
+    ledger = state.stream.ledger
+    if call_id:
+        return call_id if ledger.awaits(call_id) else ""
+    return ledger.key_for(name)
+
+
+def _name_unknown(block: object, state: ResponseState) -> None:
+    state.notice(_unknown(block))
+
+
+def _unknown(block: object) -> str:
+    name = string(block, "type") or ", ".join(sorted(map(str, fields_of(block))))
+    return f"A part of an unknown kind is not shown: {name or type(block).__name__}"

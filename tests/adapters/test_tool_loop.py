@@ -1,0 +1,85 @@
+"""The manual's tool loop, with each real client against the loopback mock."""
+
+import ast
+import asyncio
+import json
+import re
+
+import lxml.html
+import pytest
+
+from ipystream import render
+from tests.adapters.test_sdks import Clients, _one_tls_context  # noqa: F401
+from tests.support import wire
+from tests.support.shared import ROOT
+
+MANUAL = (ROOT / "docs/conversations.md").read_text(encoding="utf-8")
+LOOP = re.search(r"^```py\n(.*?)^```", MANUAL, re.M | re.S)[1]
+QUESTION = "Where is it warmer?"
+# For each API: the client, its request, and its row in the manual's table of tool messages.
+APIS = {
+    "chat": ("openai", None, None),
+    "responses": (
+        "openai",
+        "client.responses.create(model=model, input=history, stream=True)",
+        "Responses",
+    ),
+    "anthropic": (
+        "anthropic",
+        "client.messages.create(model=model, messages=history, max_tokens=99, stream=True)",
+        "Anthropic",
+    ),
+    "gemini": (
+        "gemini",
+        "client.models.generate_content_stream(model=model, contents=history)",
+        "Gemini",
+    ),
+    "ollama": ("ollama", "client.chat(model, history, stream=True)", "Ollama"),
+}
+
+
+def loop_for(request, row, is_async):
+    code = LOOP.replace("StreamDisplay()", "StreamDisplay(view='none')")
+    if request:
+        reply = re.search(rf"^\| {row} \| `(.*?)`", MANUAL, re.M)[1]
+        code = re.sub(r"client\.chat.*?\)", request, code, flags=re.S)
+        code = re.sub(r"append\(.*\)", f"append({reply})", code)
+    code = code.replace("= display_stream", "= await display_stream") if is_async else code
+    return compile(code, "conversations.md", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+
+
+def shown(result):
+    page = lxml.html.fromstring(result._repr_mimebundle_()["text/html"])
+    headings = [each.text_content() for each in page.find_class("ips-speaker")]
+    rows = [each[0].text_content() for each in page.find_class("ips-call")]
+    return headings, [re.sub(r" \([\d.]+ s\)$", "", row) for row in rows]
+
+
+@pytest.mark.parametrize("is_async", [False, True], ids=["sync", "async"])
+@pytest.mark.parametrize("api", APIS)
+def test_the_loop_shows_the_question_and_each_call_with_its_result(server, api, is_async):
+    name, request, row = APIS[api]
+    client = Clients(server.url, is_async).client(name)
+    question = {"parts": [{"text": QUESTION}]} if api == "gemini" else {"content": QUESTION}
+    names = {
+        "client": client.aio if is_async and api == "gemini" else client,
+        "model": server.script(wire.CALLS, wire.CALLS[1:]),
+        "history": [{"role": "user", **question}],
+        "tools": [],
+        "functions": {"forecast": lambda city: f"Warm in {city[-4:]}"},
+    }
+    if outcome := eval(loop_for(request, row, is_async), names):
+        asyncio.run(outcome)
+
+    paulo = '✓ forecast city: "São Paulo" → "Warm in aulo"'
+    oslo = '✓ forecast city: "Oslo" → "Warm in Oslo"'
+    run, result = names["run"].result, names["result"]
+    assert shown(run) == (["User", "Assistant"], [paulo, oslo, oslo])
+    assert (result.text, result.tool_calls) == ("".join(wire.ANSWER), [])
+    assert run.metrics.output_tokens == 3 * result.metrics.output_tokens
+    assert json.dumps(server.requests[-1]).count("Warm in") == 3
+
+    again = render(json.loads(json.dumps(names["history"])))
+    assert shown(again) == shown(run)
+    assert (again.text, again.reasoning) == (run.text, run.reasoning)
+    assert again.messages == run.messages
