@@ -123,8 +123,11 @@ class Result:
 
     @property
     def tool_calls(self) -> list[ToolCall]:
-        """The tool calls in order, each with `id`, `name`, `arguments`, `result` and `is_error`."""
-        return self._read(lambda: [call.as_event() for call in self._transcript.calls])
+        """The tool calls in order, each with `id`, `name`, `arguments`, `result` and `is_error`.
+
+        A call that was cut off, or that a later attempt replaced, is shown but not listed.
+        """
+        return self._read(self._transcript.tool_calls)
 
     @property
     def messages(self) -> list[dict[str, Any]]:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from ipystream.model.events import Token, ToolCall
 from ipystream.model.options import Options
-from ipystream.transcript.calls import CallRecord
+from ipystream.transcript.calls import CallPart, CallRecord
 from ipystream.transcript.parsed import ParsedText
 from ipystream.transcript.part import Part
 from ipystream.transcript.parts import PartGroup, Parts
@@ -26,7 +26,6 @@ class Response:
         self, parts: Parts, group: PartGroup, options: Options, role: str = "assistant"
     ) -> None:
         self.role = role
-        self.speaker = group.speaker
         self.parts = group.parts
         self.answers: list[ParsedText] = []
         self._parts = parts
@@ -39,6 +38,10 @@ class Response:
         self._written_calls: list[str] = []  # the ids of those in `_answer`
         self._is_in_written_call = False
         self._calls: dict[str, CallRecord] = {}
+
+    @property
+    def speaker(self) -> str | None:
+        return self._group.speaker
 
     @property
     def is_answer(self) -> bool:
@@ -73,6 +76,16 @@ class Response:
         self._end_run(now)
         self._write_answer(text)
         self._is_in_written_call = True
+
+    def discard(self, successor: str | None) -> None:
+        """Take a failed attempt out of the answer, and give its name to the next attempt."""
+        self.role = "failed attempt"
+        for part in self.parts:
+            if isinstance(part, CallPart):
+                part.unlisted = "replaced"
+                self._parts.note_change(part)
+        if successor is not None:
+            self._parts.rename(successor, self._group)
 
     def relabel(self, kind: RunKind) -> Part | None:
         """Turn the current run into the other kind, as a bare `</think>` does."""

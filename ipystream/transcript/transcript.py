@@ -105,9 +105,8 @@ class Transcript:
             case events.Usage():
                 self._choices = max(self._choices, event.choices or 1)
                 self._shown_model = event.model or self._shown_model
-            case events.Unlisted(call_id, speaker):
-                if self.calls and self.calls[-1] is self._newest_calls.get((speaker, call_id)):
-                    self.calls.pop()
+            case events.Unlisted():
+                self._unlist(event)
             case events.HistoryItem():
                 self.history.append(event)
             case events.Turn():
@@ -206,6 +205,9 @@ class Transcript:
         parts = (part for response in self.answering() for part in response.parts)
         return _joined(part.text for part in parts if part.kind == "reasoning").strip()
 
+    def tool_calls(self) -> list[ToolCall]:
+        return [call.as_event() for call in self.calls if not call.part.unlisted]
+
     def messages(self) -> list[dict[str, Any]]:
         """Return what the adapters built, as only they know each provider's form."""
         if problem := self._problem_with_messages():
@@ -227,17 +229,22 @@ class Transcript:
             return problem
         if any(finish.reason is None for finish in self.finishes):
             return "a response ended without its finish event"
+        if any(call.is_unfinished and call.part.unlisted == "cut" for call in self.calls):
+            return "the arguments of a tool call are cut short"
         return "several speakers wrote it" if len(self.speakers()) > 1 else ""
 
     def answer(self) -> ParsedText:
         """Return the text that holds the data: in an agent loop, the last words."""
         answer = self._last_words()
-        if self.options.schema is None or len(self.calls) != 1 or self.calls[0].part.result:
+        if self.options.schema is None:
+            return answer
+        calls = [call.part for call in self.calls if call.part.unlisted != "replaced"]
+        if len(calls) != 1 or calls[0].result:
             return answer
         # A client gets structured output from some models by forcing one tool call.
         arguments = ParsedText(self.options.format, self.options)
-        arguments.append(self.calls[0].part.text.read())
-        if (cut := self.calls[0].part.cut) is not None:
+        arguments.append(calls[0].text.read())
+        if (cut := calls[0].cut) is not None:
             arguments.finish(cut=cut)
         if not answer.has("json"):
             return arguments
@@ -325,6 +332,8 @@ class Transcript:
                 response.add(Part.drawn(content, self.options), self.now)
             case events.Unshown(text):
                 response.write_unshown(text, self.now)
+            case events.Discard(successor=successor):
+                response.discard(successor)
             case events.Retract():
                 response.retract()
                 self._forget_removed_calls()
@@ -333,6 +342,14 @@ class Transcript:
                 if (first := self._first_parts.get(kind == "text")) and first.text.size == run.size:
                     del self._first_parts[kind == "text"]
                 self._note_start(run)
+
+    def _unlist(self, event: events.Unlisted) -> None:
+        call = self._newest_calls.get((event.speaker, event.id))
+        if call and event.cause != "hosted" and call.part in self._parts:
+            call.part.unlisted = event.cause
+            self._parts.note_change(call.part)
+        elif self.calls and self.calls[-1] is call:
+            self.calls.pop()
 
     def _forget_removed_calls(self) -> None:
         self.calls[:] = [call for call in self.calls if call.part in self._parts]
@@ -384,13 +401,13 @@ class Transcript:
             self.metrics.time_to_content = content.started_at if content else None
 
     def _is_cut_short(self) -> bool:
-        """Say whether any speaker's last response stopped early."""
+        """Say whether any speaker's last response stopped early, or left a call unfinished."""
         last: dict[str | None, str | None] = {}
         for finish in self.finishes:
             if finish.speaker is None:
                 last.pop(None, None)
             last[finish.speaker] = finish.reason
-        return any(map(is_cut_short, last.values()))
+        return any(map(is_cut_short, last.values())) or any(c.is_unfinished for c in self.calls)
 
     def _notes(self) -> Iterator[Note]:
         yield from self.remarks
@@ -407,6 +424,8 @@ class Transcript:
         for reason in filter(is_cut_short, dict.fromkeys(each.reason for each in self.finishes)):
             if reason is not None or self._cause is None:  # the cause explains a missing finish
                 yield reason_note(reason)
+        if any(call.is_unfinished for call in self.calls):
+            yield Note("A tool call was cut off, and must not be run", level="warning")
         if self._cause:
             yield self._cause
 

@@ -176,8 +176,6 @@ def _finish(reason: str, state: ResponseState) -> None:
     for index in state.memo(_OpenInputs):
         if state.calls.id_at(index) != cut_call:
             state.call(index, "", "", '"')
-    if cut_call:
-        state.stream.rule_out_history("the arguments of a tool call are cut short")
     state.history(state.memo(ChatMessage).build())
     state.finish(reason)
 
