@@ -13,6 +13,7 @@ from typing import Any, Literal
 from ipystream.formats.markdown.block import fences
 from ipystream.formats.markdown.block.looks import LOOK_CHARS, Look, look_of
 from ipystream.formats.markdown.block.nodes import (
+    Diff,
     Fence,
     IndentedCode,
     Leaf,
@@ -71,14 +72,12 @@ class CodeTracker:
         ahead = text[at : at + REACH]
         final = final or len(ahead) == REACH
         leaf = None if parser.deferred else parser.leaf
-        if _may_end_wrapper(parser) or _may_end_wrapper(self._reader.parser):
-            return "fence" if "\n```" in ahead else "" if final else None
         if self._is_unclear(guess=guess):
             lookahead = self._read_ahead(ahead, final=final, whole_leaf=False)
             if lookahead is None:
                 return None
             leaf = lookahead.leaf or leaf
-        if parser.wrapper or isinstance(leaf, Fence):
+        if isinstance(leaf, Fence) or (parser.wrapper and _is_fenced(parser)):
             return "fence"
         if isinstance(leaf, UnfencedCode):
             return "unfenced" if guess else ""
@@ -109,7 +108,8 @@ class CodeTracker:
             # A model may go on right after its closing fence, with no line end.
             if _is_fenced(parser) and line.rstrip().endswith(("```", "~~~")):
                 self._here.read(line)
-                if not _is_fenced(self._here):
+                if self._here.deferred or not _is_fenced(self._here):
+                    self._here.read_deferred()
                     self._inline = ""
                     return self._here
                 self._here = parser.fork()
@@ -123,12 +123,17 @@ class CodeTracker:
         What comes next may look like code by itself, as JSON does. That alone makes no block.
         """
         above, here, line = self._reader.parser, self._parser(), self._reader.unread
+        # Where no fence is open, what starts in the margin after a blank line starts afresh.
+        if guess and isinstance(above.leaf, UnfencedCode):
+            return bool(line or above.leaf.rule or not above.leaf.blank_lines)
+        if isinstance(above.leaf, Diff) and not above.leaf.closer:
+            return bool(line or not above.deferred)
+        if isinstance(above.leaf, Fence) and (above.deferred or here.deferred):
+            return True
         if isinstance(here.leaf, Fence):  # more backticks on its first line would make it a span
-            return here.blocks_opened > above.blocks_opened or bool(here.deferred)
+            return here.blocks_opened > above.blocks_opened
         if not guess:
             return False
-        if isinstance(above.leaf, UnfencedCode):  # a blank line and the margin start afresh
-            return bool(line or above.leaf.rule or not above.leaf.blank_lines)
         if above.deferred or isinstance(above.leaf, Rule):
             return True
         start = line[: LOOK_CHARS + 1].strip()
@@ -229,9 +234,5 @@ class _Lookahead:
 
 
 def _is_fenced(parser: BlockParser) -> bool:
-    return bool(isinstance(parser.leaf, Fence) or parser.wrapper) and not _may_end_wrapper(parser)
-
-
-def _may_end_wrapper(parser: BlockParser) -> bool:
-    """Say whether the last line was a bare fence, which opens code only if another follows."""
-    return isinstance(parser.leaf, Fence) and parser.leaf.may_end_wrapper
+    leaf = parser.leaf
+    return not leaf.may_end_wrapper if isinstance(leaf, Fence) else bool(parser.wrapper)

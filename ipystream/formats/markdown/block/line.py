@@ -1,12 +1,21 @@
-"""One source line, from which container marks are taken off the front."""
+"""One source line: its indentation, from which container marks are taken, and its direction."""
 
 from __future__ import annotations
+
+import unicodedata
+
+from ipystream.model.patterns import pattern
 
 TAB_STOP = 4
 # Some models indent with these, since Markdown does not strip them. Each has a width in columns.
 _WIDE_SPACES = {"\u2003": 2, "\u3000": 2, "\u2002": 1, "\xa0": 1}
 SPACES = " \t" + "".join(_WIDE_SPACES)
 _AS_ASCII = {ord(space): " " * width for space, width in _WIDE_SPACES.items()}
+
+_CODE_OR_WORD = pattern(r"`[^`]*`?|([^\W\d_])\S*")
+_LETTER = pattern(r"[^\W\d_]")
+_RIGHT_TO_LEFT_SCRIPTS = pattern(r"[\u0590-\u08ff]")
+_JUDGED_CHARS = 200
 
 
 class Line:
@@ -61,3 +70,22 @@ class Line:
         if "\t" in self._space:
             offset = column % TAB_STOP
             self.indent = len((" " * offset + self._space).expandtabs(TAB_STOP)) - offset
+
+
+def direction_of(text: str) -> str:
+    """Return "rtl" if the first letter or most of the first words are, "" if there is no letter."""
+    letter = _LETTER.search(text)
+    if not letter:
+        return ""
+    if text.isascii():
+        return "ltr"
+    if _is_right_to_left(letter[0]):
+        return "rtl"
+    if not _RIGHT_TO_LEFT_SCRIPTS.search(text, 0, _JUDGED_CHARS):
+        return "ltr"
+    initials = [first for first in _CODE_OR_WORD.findall(text, 0, _JUDGED_CHARS) if first]
+    return "rtl" if 2 * sum(map(_is_right_to_left, initials)) > len(initials) else "ltr"
+
+
+def _is_right_to_left(letter: str) -> bool:
+    return unicodedata.bidirectional(letter) in ("R", "AL")

@@ -6,7 +6,7 @@ import re
 from typing import TYPE_CHECKING
 
 from ipystream.formats.markdown.block.line import Line
-from ipystream.formats.markdown.block.nodes import Container, Item, List
+from ipystream.formats.markdown.block.nodes import Container, Item, List, Paragraph
 from ipystream.model.patterns import pattern
 
 if TYPE_CHECKING:
@@ -15,11 +15,20 @@ if TYPE_CHECKING:
 BULLETS = "•◦‣⁃∙●○▪▫■□▸▹►·–"  # these mark an item in the chat dialect
 _GFM_MARKER = pattern(r"(?:[-+*]|([0-9]{1,9})[.)])(?=[ \t]|$)")
 _CHAT_MARKER = pattern(rf"{_GFM_MARKER.pattern}|[{BULLETS}](?=\s)|•(?=[^\W\d])")
+_NUMBER_ALONE = pattern(r"([0-9]{1,3})([.)])[ \t]*\n")
 
 
 def marker(line: Line, *, chat: bool) -> re.Match[str] | None:
     """Return the list marker that a line starts with. Its first group is the item's number."""
     return (_CHAT_MARKER if chat else _GFM_MARKER).match(line.body)
+
+
+def number_alone(parser: BlockParser) -> re.Match[str] | None:
+    """Match the last line of text if it is one such as "1.", whose item may start below it."""
+    leaf = parser.leaf
+    if not (parser.chat and isinstance(leaf, Paragraph) and leaf.count == leaf.last_line + 1):
+        return None
+    return _NUMBER_ALONE.fullmatch(leaf.text(leaf.last_line))
 
 
 def takes_shallow_line(item: Container, line: Line) -> bool:

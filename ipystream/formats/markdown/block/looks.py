@@ -1,4 +1,4 @@
-"""What one line looks like when nothing marks it: code, a drawing, columns or prose.
+"""What one line looks like when nothing marks it: code, a diff, a drawing, columns or prose.
 
 Only the start of a line is judged. No sign of code counts in a line that reads as a sentence.
 """
@@ -6,6 +6,7 @@ Only the start of a line is judged. No sign of code counts in a line that reads 
 from __future__ import annotations
 
 from enum import Enum, auto
+from typing import NamedTuple
 
 from ipystream.formats.markdown.block.lists import BULLETS
 from ipystream.model.patterns import pattern
@@ -18,8 +19,31 @@ class Look(Enum):
     LIKE_CODE = auto()  # such as "x = 1" or "# Setup", which is code only beside other code
     DRAWING = auto()
     COLUMNS = auto()
+    DIFF = auto()  # the first line of a diff, or of a SEARCH/REPLACE block
+    DIFF_HEADER = auto()  # such as "--- a.txt", which starts a diff if "+++" follows
     PROSE = auto()
     UNKNOWN = auto()
+
+
+class Deferred(NamedTuple):
+    """Lines that are not read yet. Those that are likelier to be prose show as prose meanwhile."""
+
+    lines: tuple[str, ...]
+    look: Look = Look.UNKNOWN
+    is_shown: bool = False
+
+
+_EDIT_START = r"(?:<{5,9} ?|-{5,9} )(?i:search|original)>?\s*$"
+EDIT_START = pattern(_EDIT_START)
+EDIT_DIVIDER = pattern(r"={5,9}\s*$")
+EDIT_END = pattern(r">{7}(?: |$)", r"(?:>{5,9} ?|\+{5,9} )(?i:replace|updated)\s*$")
+CONFLICT_START = pattern(_EDIT_START, r"<{7} \S+\s*$")
+"""Starts an edit, or a conflict as git marks it."""
+DIFF_START = pattern(
+    CONFLICT_START.pattern, r"diff --git \S|@@(?: [-.].* @@|\s*$)|\*\*\* Begin Patch\s*$"
+)
+DIFF_SIGNS = (" ", "+", "-", "@", "\\")
+_DIFF_HEADER = pattern(r"--- [^\s-]\S*(?:\t.*| +[(\d].*| *)$")
 
 
 # Keywords of the common languages: those that can start a statement, and the rest.
@@ -117,6 +141,14 @@ _DRAWING = pattern(
 )
 _GAP = pattern(r"[^\s.!?](?: {3,}|\t+)\S")
 _INLINE_MARKS = pattern(r"\*\*|[`|\\]|\$\D|\]\(|</?\w+>")
+_LOOKS_BY_START = (
+    (DIFF_START, Look.DIFF),
+    (_DIFF_HEADER, Look.DIFF_HEADER),
+    (_DRAWING, Look.DRAWING),
+    (_MARKDOWN, Look.PROSE),
+    (COMMENT, Look.LIKE_CODE),
+    (_ALWAYS_CODE, Look.CODE),
+)
 
 
 def look_of(text: str) -> Look:
@@ -129,14 +161,9 @@ def look_of(text: str) -> Look:
     text = text.rstrip() if len(text) <= LOOK_CHARS else text[:LOOK_CHARS] + "_"
     if _ONLY_WORDS.fullmatch(text):  # a shortcut past the patterns that take long to compile
         return Look.PROSE if _has_sentence(text) else Look.UNKNOWN
-    if _DRAWING.match(text):
-        return Look.DRAWING
-    if _MARKDOWN.match(text):
-        return Look.PROSE
-    if COMMENT.match(text):
-        return Look.LIKE_CODE
-    if _ALWAYS_CODE.match(text):
-        return Look.CODE
+    for start, look in _LOOKS_BY_START:
+        if start.match(text):
+            return look
     bare = _STRING_OR_COMMENT.sub(lambda found: '""' if found[1] else "", text).rstrip()
     is_prose = _NEVER_IN_CODE.search(bare) or _has_sentence(bare)
     if not is_prose and _CODE.match(bare):

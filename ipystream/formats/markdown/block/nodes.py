@@ -7,6 +7,7 @@ its original, and keeps what the line adds in `extra`. Every other field is immu
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -228,7 +229,16 @@ class Fence(Leaf):
     after_blank: bool = False
     inner_fences: int = 0
     after_lead_in: bool = False
-    may_end_wrapper: bool = False
+    is_diff: bool = False
+    in_edit: bool = False  # between the markers of a SEARCH/REPLACE block
+    may_end_wrapper: bool = False  # it is bare, and may rather close what stands above it
+
+
+class Diff(Fence):
+    """A diff or a SEARCH/REPLACE block that its own markers show, with no fence around it."""
+
+    closer: re.Pattern[str] | None = None  # its last line, unless it is a unified diff
+    lines_due: int = 0  # what its hunk still lacks of the old and the new text together
 
 
 class Table(Leaf):

@@ -11,14 +11,14 @@ from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, auto
 from typing import Any
 
-from ipystream.formats.markdown.block import detection, fences, formulas, lists, unfenced
+from ipystream.formats.markdown.block import diffs, fences, lists, unfenced
 from ipystream.formats.markdown.block.definitions import Definitions, is_one_definition
-from ipystream.formats.markdown.block.direction import direction_of
-from ipystream.formats.markdown.block.line import Line
-from ipystream.formats.markdown.block.looks import Look
+from ipystream.formats.markdown.block.line import Line, direction_of
+from ipystream.formats.markdown.block.looks import LOOK_CHARS, Deferred, Look
 from ipystream.formats.markdown.block.nodes import (
     PHRASE_TAGS,
     Container,
+    Diff,
     Fence,
     IndentedCode,
     Item,
@@ -33,10 +33,15 @@ from ipystream.formats.markdown.block.nodes import (
     UnfencedCode,
     shallow_copy,
 )
+from ipystream.formats.markdown.maths import ENVIRONMENT
 from ipystream.model.annotations import Located, located
 from ipystream.model.options import Options
+from ipystream.model.patterns import pattern
 
 _TAGS_WITH_PARAGRAPHS = frozenset({"details", "div", "blockquote"})
+_DOUBLE_DOLLAR = pattern(r"(?<![\\$])\$\$(?!\$)")
+_NEVER_TEX = pattern(r"#{1,6}[ \t]|```|~~~")
+_PROSE = pattern(r"(?:[-+*] |\d+[.)] )?(?:\*\*|[^\W\d_]{2,}[,:.]?(?: [^\W\d_]|$))")
 
 
 class Outcome(Enum):
@@ -54,6 +59,7 @@ class BlockParser:
     """The open containers, outermost first, and the open leaf inside them."""
 
     def __init__(self, options: Options, starts: Mapping[str, Sequence[Start]]) -> None:
+        self.options = options
         self.chat = options.dialect == "chat"
         self.document = Container()
         self.containers = [self.document]
@@ -69,10 +75,10 @@ class BlockParser:
         self.open_tags = 0
         self.lapsed_tags: frozenset[str] = frozenset()  # closed before their end tag came
         self.too_deep = False
-        self.deferred: detection.Deferred | None = None
+        self.deferred: Deferred | None = None
         self.after_lead_in = False  # the last line of text ended with a colon
+        self.follows_code = False  # the line above is code that no fence opened
         self.has_headings = self.has_unfenced_code = False
-        self._max_depth = options.max_depth
         self._starts = starts
         # After a blank line: the innermost quote that it was in. Lists inside that turn loose.
         self._blank_inside: int | None = None
@@ -93,7 +99,7 @@ class BlockParser:
         self.position += len(text) + whole
         if deferred := self.deferred:
             self.line_end = "\n" if whole else ""
-            look = detection.verdict(self, deferred, text)
+            look = self._verdict(deferred, text)
             if look is None and (whole or not deferred.is_shown):
                 self.deferred = deferred._replace(lines=(*deferred.lines, text))
                 return
@@ -138,6 +144,10 @@ class BlockParser:
         """Whether the innermost container that the current line has passed is part of a list."""
         return isinstance(self.containers[self.matched - 1], List | Item)
 
+    def can_judge(self, text: str) -> bool:
+        """Say whether all that is judged of a line has arrived."""
+        return bool(self.line_end) or len(text) > LOOK_CHARS
+
     def pass_containers(self, line: Line) -> None:
         self.matched = 0
         last, is_lenient = self.containers[-1], self.chat and not isinstance(self.leaf, Fence)
@@ -150,7 +160,7 @@ class BlockParser:
 
     def has_room(self) -> bool:
         """Say whether the line may open one more container, and note it if not."""
-        self.too_deep = self.containers[self.matched - 1].depth >= self._max_depth
+        self.too_deep = self.containers[self.matched - 1].depth >= self.options.max_depth
         return not self.too_deep
 
     def open(self, node: Container | Leaf) -> None:
@@ -207,7 +217,7 @@ class BlockParser:
         paragraph.pipe_lines = paragraph.pipe_lines + 1 if text.startswith("|") else 0
         paragraph.add(self.locate(text, after))
         if self.chat:
-            formulas.track(paragraph, text)
+            _track_formula(paragraph, text)
         self.note_direction(text)
 
     def take_last_line(self, paragraph: Paragraph) -> None:
@@ -229,26 +239,41 @@ class BlockParser:
         self._line_start, self._line_stop = start, start + len(text)
         self.pass_containers(line)
         is_blank = not line.body
+        self.follows_code = _is_unfenced_code(self.leaf)
         if self._leaf_takes(line, look):
             is_blank = is_blank and not isinstance(self.leaf, Fence)
         elif is_blank:
             self._end_at_blank_line()
         elif look not in (None, Look.PROSE):
             unfenced.open_block(self, line, look)
-        elif look or not (self.chat and detection.start(self, line)):
+        elif look or not (self.chat and unfenced.start(self, line)):
             self._start_blocks(line)
         if not self.deferred:
             self._blank_inside = self._innermost_quote() if is_blank else None
             if not is_blank:
                 self.after_lead_in = text.rstrip(" *").endswith((":", "："))
 
+    def _verdict(self, deferred: Deferred, text: str) -> Look | None:
+        """Return what the deferred lines are, given the next one, or None if that is unclear."""
+        if not isinstance(self.leaf, Fence):
+            return unfenced.verdict(self, deferred, text)
+        line = Line(text)
+        self.pass_containers(line)
+        if not self.all_matched:
+            return Look.PROSE if self.can_judge(text) else None
+        if isinstance(self.leaf, Diff):
+            return diffs.verdict(self, self.leaf, line)
+        return fences.verdict(self.leaf, deferred, line) if self.can_judge(text) else None
+
     def _leaf_takes(self, line: Line, look: Look | None) -> bool:
         """Give the line to an open leaf in which no other block can start."""
         leaf = self.leaf
         if isinstance(leaf, Paragraph):
-            return bool(leaf.formula_closer) and formulas.read_inside(self, leaf, line)
+            return bool(leaf.formula_closer) and self._formula_takes(leaf, line)
+        if isinstance(leaf, Diff):
+            return diffs.read_inside(self, leaf, line, look)
         if isinstance(leaf, Fence) and fences.holds(self, leaf, line):
-            if rest := fences.read_inside(self, leaf, line):
+            if rest := fences.read_inside(self, leaf, line, look):
                 self._start_blocks(Line(rest))
             return True
         if not (isinstance(leaf, IndentedCode) and self.all_matched):
@@ -260,10 +285,25 @@ class BlockParser:
             return True
         belongs = unfenced.read_inside(self, leaf, line)
         if belongs is None:
-            self.deferred = detection.Deferred((line.source,))
+            self.deferred = Deferred((line.source,))
         elif not belongs:
             self.close_leaf()
         return belongs is not False
+
+    def _formula_takes(self, paragraph: Paragraph, line: Line) -> bool:
+        """Add a line to the open formula, unless it shows that the closer was forgotten.
+
+        A display formula stays in one paragraph, though its lines may look like lists or headings.
+        """
+        after_blank = paragraph.text(paragraph.last_line) == "\n"
+        starts_item = not self.all_matched and lists.marker(line, chat=True)
+        if starts_item or _NEVER_TEX.match(line.body) or (after_blank and _PROSE.match(line.body)):
+            paragraph.formula_closer = ""
+            if after_blank:
+                self.close_leaf()
+            return False
+        self.add_text(line.body + self.line_end)
+        return True
 
     def _close_definition(self) -> None:
         """Close a list of definitions line by line, or each frame would read all of it again."""
@@ -301,3 +341,27 @@ class BlockParser:
         while index and not isinstance(self.containers[index], Quote):
             index -= 1
         return index
+
+
+def _is_unfenced_code(leaf: Leaf | None) -> bool:
+    is_code = isinstance(leaf, UnfencedCode) and not (leaf.is_drawing or leaf.blank_lines)
+    return is_code or isinstance(leaf, Diff)
+
+
+def _track_formula(paragraph: Paragraph, line: str) -> None:
+    """Note the formula that `line` opens or closes."""
+    line = line.lstrip()
+    if "$$" in line:
+        paragraph.odd_dollars ^= len(_DOUBLE_DOLLAR.findall(line)) % 2 == 1
+    if paragraph.formula_closer:
+        if paragraph.formula_closer in line:
+            paragraph.formula_closer = ""
+    elif line.startswith("$$") and paragraph.odd_dollars:
+        # Elsewhere in a line it may as well be a restaurant's price class.
+        paragraph.formula_closer = "$$"
+    elif line.startswith("\\[") or line.rstrip().endswith("\\["):
+        if line.rfind("\\]") < line.rfind("\\["):
+            paragraph.formula_closer = "\\]"
+    elif environment := ENVIRONMENT.match(line):
+        closer = f"\\end{{{environment[1]}}}"
+        paragraph.formula_closer = "" if closer in line else closer

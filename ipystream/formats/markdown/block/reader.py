@@ -10,9 +10,10 @@ import re
 
 from ipystream.formats.markdown.block import fences
 from ipystream.formats.markdown.block.line import SPACES, Line
-from ipystream.formats.markdown.block.lists import BULLETS
+from ipystream.formats.markdown.block.lists import BULLETS, number_alone
 from ipystream.formats.markdown.block.nodes import (
     Container,
+    Diff,
     Ending,
     Fence,
     IndentedCode,
@@ -40,6 +41,9 @@ _UNCLEAR = pattern(
     | [0-9]{{1,9}}[.)]?[ ]?                    # an item's number
     | \#{{1,6}}[ \t]*                               # a heading's marks
     | ``? | ~~? | ```+[^`]{{0,80}} | ~~~.{{0,80}}   # a fence, until its language is whole
+    | <<+[ ]?\S{{0,80}} | -{{5,9}}[ ]\w{{0,8}}        # the first line of an edit
+    | @@?(?:[ ][-.][-+.,\d @]{{0,40}})? | diff(?:[ ][-a-z]{{0,5}}[ ]?)? | dif?
+    | \*\*\*[ ]B\w{{0,4}}(?:[ ]\w{{0,4}})?           # or of a diff or a patch
     """,
     flags=re.VERBOSE,
 )
@@ -84,6 +88,8 @@ class Reader:
         parser.read_deferred()
         if ending is Ending.OPEN and isinstance(parser.leaf, Rule):
             parser.leaf = None  # it would vanish if code followed
+        if ending is Ending.OPEN and isinstance(parser.leaf, Paragraph) and number_alone(parser):
+            parser.take_last_line(parser.leaf)  # it would turn into a marker if its text followed
         guess_table(parser, may_wait=ending is Ending.OPEN)
         if parser.leaf:
             parser.leaf.ending = ending
@@ -131,7 +137,10 @@ class Reader:
     def _must_wait(self, ending: Ending) -> bool:
         """Say whether the unfinished line is only marks, whose meaning is not clear yet."""
         fence = self.parser.leaf
-        if isinstance(fence, Fence):
+        if isinstance(fence, Diff):
+            if fence.closer or self.unread.lstrip("> ").startswith(("+", "-")):
+                return False
+        elif isinstance(fence, Fence):
             trial, line = self.parser.fork(), Line(self.unread)
             trial.pass_containers(line)
             if fences.may_close(fence, line.body):

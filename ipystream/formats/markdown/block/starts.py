@@ -30,6 +30,18 @@ _NO_TITLE = pattern(r"[.!:;{}。：！]$| = ")
 _LONGEST_TITLE = 80
 
 
+def item_under_number(parser: BlockParser, line: Line) -> Outcome:
+    number = lists.number_alone(parser) if line.indent >= 2 else None
+    if not (number and parser.paragraph and parser.has_room()):
+        return Outcome.NO
+    parser.take_last_line(parser.paragraph)
+    lists.open_item(
+        parser, Item(marker=number[2], marker_indent=0, indent=line.indent), int(number[1])
+    )
+    line.dedent(line.indent)
+    return Outcome.ENTERED
+
+
 def indented(parser: BlockParser, line: Line) -> Outcome:
     # Inside raw HTML, indentation only shows the nesting.
     if line.indent < 4 or parser.open_tags or (parser.chat and _is_indented_too_far(parser, line)):
@@ -151,6 +163,7 @@ def footnote(parser: BlockParser, line: Line) -> Outcome:
 
 # Each rule, after the characters that its line can start with. The last one always applies.
 _RULES: tuple[tuple[str, Start], ...] = (
+    ("", item_under_number),
     ("", indented),
     (">", quote),
     ("#", heading),

@@ -10,8 +10,13 @@ from ipystream.model.annotations import Located, located
 from ipystream.model.patterns import pattern
 
 DASHES = "-‐‑‒–—―−─="  # gfm takes only the first
-_DELIMITER_CELL = pattern(rf"[ \t]*(:?)[{DASHES}]+(:?)[ \t]*")
-_ALIGNS = {("", ""): "", (":", ""): "left", ("", ":"): "right", (":", ":"): "center"}
+_DELIMITER_CELL = pattern(":?-+:?")  # in the chat dialect, one dash in the whole row is enough
+_ALIGNS = {
+    (False, False): "",
+    (True, False): "left",
+    (False, True): "right",
+    (True, True): "center",
+}
 _GFM_STOP = pattern(r"\\\||\|")
 _CHAT_STOP = pattern(r"\\.|[|$]|`+")
 # "|x| is the modulus" starts with a pipe as well. So might "|x", for all that is known yet.
@@ -27,10 +32,10 @@ def start_table(parser: BlockParser, line: Line) -> Outcome:
     if paragraph is None or "|" not in line.body or line.body.strip(marks):
         return Outcome.NO
     row = line.body.replace("+", "|")
-    cells = [_DELIMITER_CELL.fullmatch(cell) for cell in split_row(row, chat=False)]
-    aligns = tuple(_ALIGNS[cell[1], cell[2]] for cell in cells if cell)
-    if not aligns or len(aligns) < len(cells):
+    cells = [cell.strip(" \t") for cell in split_row(row, chat=False)]
+    if not (row.strip("|: \t") and (parser.chat or all(map(_DELIMITER_CELL.fullmatch, cells)))):
         return Outcome.NO
+    aligns = tuple(_ALIGNS[cell[:1] == ":", cell[1:].endswith(":")] for cell in cells)
     header = _last_line(paragraph)
     fits = "|" in header if parser.chat else len(split_row(header, chat=False)) == len(aligns)
     if not fits:

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Protocol
 
-from ipystream.formats.markdown.drawing.highlight import Painted, find_lexer, paint
+from ipystream.formats.markdown.drawing.highlight import Painted, edit_side, find_lexer, paint
 from ipystream.model.annotations import Annotations, located
 from ipystream.model.blocks import LEAF_CHARS, Block, leaf
 from ipystream.model.buffer import TextBuffer
@@ -80,6 +80,7 @@ class Code:
         self._final: list[Block] = []
         self._rows: list[str] = []  # those without final colours
         self._starts = [0]  # where each of them starts, and where the last ends
+        self._sides = [""]  # likewise, in which half of an edit
         self._unfinished_row = ""
         self._sketched = 0  # how many of the rows are in the sketch
         self._sketch: list[Block] = []
@@ -119,16 +120,17 @@ class Code:
         for row in rows:
             self._rows.append(row)
             self._starts.append(self._starts[-1] + len(row))
+            self._sides.append(edit_side(self._lexer, self._sides[-1], row))
             if self._starts[-1] - self._starts[0] >= _WINDOW_CHARS:
                 self._finish_window()
 
     def _finish_window(self) -> None:
-        painted = paint(self._lexer, self._rows)
+        painted = self._paint(self._rows, "")
         half = len(self._rows) // 2
         done = half + _fresh_start(self._rows[half:], painted[half:], insist=True)
         done = done if done > half else len(painted)
         self._make_final(painted[:done])
-        del self._rows[:done], self._starts[:done]
+        del self._rows[:done], self._starts[:done], self._sides[:done]
         self._sketched, self._sketch, self._loose, self._leaves = 0, [], "", {}
 
     def _make_final(self, painted: Sequence[Painted]) -> None:
@@ -136,10 +138,12 @@ class Code:
             self._final.append(leaf(rest))
 
     def _paint(self, rows: list[str], unfinished: str) -> list[Painted]:
+        """`rows` are the last of those without final colours."""
+        side = self._sides[-len(rows) - 1]
         if not unfinished:
-            return paint(self._lexer, rows)
+            return paint(self._lexer, rows, side)
         # Lexers need a line end, so one is added and then taken off again.
-        painted = paint(self._lexer, rows + _ROW.findall(unfinished + "\n"))
+        painted = paint(self._lexer, rows + _ROW.findall(unfinished + "\n"), side)
         runs = painted[-1].runs
         runs[-1] = "", runs[-1][1].removesuffix("\n")
         return painted

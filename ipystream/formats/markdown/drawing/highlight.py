@@ -9,6 +9,7 @@ from itertools import accumulate, groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 from ipystream.formats.fences import language_of
+from ipystream.formats.markdown.block.looks import CONFLICT_START, EDIT_DIVIDER, EDIT_END
 from ipystream.model.annotations import Annotations
 from ipystream.model.markup import escape
 from ipystream.model.patterns import pattern
@@ -39,7 +40,14 @@ _CLASSES = {
     "Generic.Subheading": "ips-k",
     "Generic.Prompt": "ips-c",
 }
-_ALIASES = {"jsonc": "json", "yml": "yaml", "svg": "xml", "h": "c", "svelte": "html"}
+_ALIASES = {
+    "jsonc": "json",
+    "yml": "yaml",
+    "svg": "xml",
+    "h": "c",
+    "patch": "diff",
+    "svelte": "html",
+}
 # Some lexers call these operators, and others punctuation, which has no colour.
 _ACCESSORS = (".", "->")
 _KEYED_LANGUAGES = ("JSON", "YAML")
@@ -80,14 +88,34 @@ def find_lexer(language: str) -> Lexer | None:
     return _lexer(name) if name and name in _known_names() else None
 
 
-def paint(lexer: Lexer | None, rows: Sequence[str]) -> list[Painted]:
-    """Colour each row. A row is a line, or a piece of a very long one."""
+def paint(lexer: Lexer | None, rows: Sequence[str], side: str = "") -> list[Painted]:
+    """Colour each row. A row is a line, or a piece of a very long one.
+
+    `side` is what `edit_side` gave for the row above them.
+    """
     painted: list[Painted] = []
     for is_plain, group in groupby(_flag_plain(rows), key=lambda flagged: flagged[1]):
         run = [row for row, _ in group]
         coloured = None if is_plain or lexer is None else _lex(lexer, "".join(run))
         painted += coloured or [Painted([("", row)], True) for row in run]
+    for index, row in enumerate(rows if _is_diff(lexer) else ()):
+        above, side = side, edit_side(lexer, side, row)
+        if above or side:
+            text = row.removesuffix("\n")
+            name = side if side == above else "ips-k"
+            painted[index] = Painted([(name, text), ("", row[len(text) :])], True)
     return painted
+
+
+def edit_side(lexer: Lexer | None, above: str, row: str) -> str:
+    """Return the class of the rows under `row` while a SEARCH/REPLACE block is open in a diff."""
+    if not above:
+        return "ips-del" if _is_diff(lexer) and CONFLICT_START.match(row) else ""
+    return "" if EDIT_END.match(row) else "ips-ins" if EDIT_DIVIDER.match(row) else above
+
+
+def _is_diff(lexer: Lexer | None) -> bool:
+    return lexer is not None and lexer.name == "Diff"
 
 
 def _flag_plain(rows: Sequence[str]) -> Iterator[tuple[str, bool]]:
