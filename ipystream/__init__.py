@@ -33,11 +33,13 @@ if TYPE_CHECKING:
     )
     from ipystream.pipeline.redact import redact
     from ipystream.recording import record, replay
+    from ipystream.recording.requests import Cache
     from ipystream.stream.renderer import Renderer
     from ipystream.stream.result import Result
     from ipystream.views.widget import StreamWidget
 
 __all__ = [
+    "Cache",
     "Citation",
     "Finish",
     "Image",
@@ -70,6 +72,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "Cache": "recording.requests",
     "Citation": "model.events",
     "Finish": "model.events",
     "Image": "model.events",

@@ -37,6 +37,12 @@ def is_cut_short(reason: str | None) -> bool:
     return reason not in ("stop", "tool_calls")
 
 
+def is_final(reason: str | None) -> bool:
+    """Say whether asking again would end the same way, as it may not after an abort or an error."""
+    final = ("stop", "tool_calls", "length", "content_filter", "refusal")
+    return reason is not None and common_reason(str(reason)) in final
+
+
 def reason_note(reason: str | None) -> Note:
     return Note(_REASONS.get(reason, f"Stopped by the provider: {reason}"), level="warning")
 

@@ -59,3 +59,5 @@ class Frame(NamedTuple):
     read_text: Callable[[], str] = str
     """Returns `Result.text`."""
     metrics: Metrics = Metrics()
+    may_be_empty: bool = False
+    """Something else shows in the stream's place, so having no parts needs no remark."""

@@ -24,12 +24,14 @@ Outcome = Literal["complete", "interrupted", "failed"]
 class End:
     """How the reading of the source ended. A file from a crash has none.
 
-    `metrics` are the fields of the run's `Metrics`, where a display measured them.
+    `metrics` are the fields of the run's `Metrics`, where a display measured them. `request` is a
+    cache's digests of what was asked, each under the digest of its name.
     """
 
     status: Outcome
     error: str = ""
     metrics: dict[str, Any] | None = None
+    request: dict[str, str] | None = None
 
 
 class Entry(NamedTuple):
@@ -73,7 +75,7 @@ _FIELD_TYPES: dict[str, Any] = {
     **dict.fromkeys(("cost", "logprob", "time"), float | int | None),
     "alternatives": dict,
     "is_error": bool,
-    "metrics": dict | None,
+    **dict.fromkeys(("metrics", "request"), dict | None),
 }
 _FIELD_VALUES = {
     "status": get_args(Outcome),
@@ -83,7 +85,7 @@ _FIELD_VALUES = {
 }
 _ALWAYS_WRITTEN = ("name", "arguments", "reason")  # other fields are left out at their default
 # Version 1 allowed any further field, so these mean nothing there.
-_NEW_IN_VERSION_2 = ("speaker", "is_error", "result", "metrics", "content_type")
+_NEW_IN_VERSION_2 = ("speaker", "is_error", "result", "metrics", "content_type", "request")
 
 
 def header_line(origin: str, model: str | None) -> bytes:

@@ -58,7 +58,7 @@ class PlainView(View):
             owner._end_line()
         self.draw(frame)
         self._end_line()
-        if not self._written and frame.status == "complete":
+        if not (self._written or frame.may_be_empty) and frame.status == "complete":
             self._remark("Only thoughts, and no answer" if frame.parts else "The stream was empty")
         if any(part.kind == "text" and part.read_text is str for part in frame.parts):
             self._remark("Past max_display_chars, parts may be left out. The result has them all")

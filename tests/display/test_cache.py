@@ -151,10 +151,11 @@ def test_loosely_typed_events_come_back(path):
 
 def test_no_name_or_id_takes_a_secret_to_the_page_or_the_file(path):
     calls = [ToolCall(f"pin{n}", "f", {}, f"pin{n}") for n in (1, 2)]
-    events = [Usage("pin3"), *calls, ToolResult("pin2", "ok"), Finish("pin4")]
+    events = [Usage("pin3"), *calls, ToolResult("pin2", "ok")]
     options = {"filters": [redact(r"pin\d", mask="#")], "stats": True}
     first, second = show(lambda: events, path, **options), show(pytest.fail, path, **options)
     assert not re.search(r"pin\d", str(first._repr_mimebundle_()) + path.read_text("utf-8"))
+    assert "pin4" not in str(show([Finish("pin4")], **options)._repr_mimebundle_())
     assert [(call.speaker, call.result) for call in second.tool_calls] == [
         ("#", None),
         ("# (2)", "ok"),

@@ -2,6 +2,9 @@ import re
 
 import pytest
 
+from ipystream.magic import StreamMagics
+from ipystream.model.options import OptionArguments
+
 
 def traceback_of(cell):
     return re.sub(r"\x1b\[[\d;]*m", "", "\n".join(cell.error["traceback"]))
@@ -141,7 +144,7 @@ def test_loading_twice_changes_nothing(kernel):
 
 
 def test_bad_use_is_explained(kernel):
-    assert "'markdown', 'json'" in kernel.run("%%stream yaml\npass").error["evalue"]
+    assert "'markdown', 'json'" in kernel.run("%%stream yaml\npass").printed("stderr")
     assert "variable's name" in kernel.run("%%stream -o 1st\npass").printed("stderr")
     assert kernel.run("%%stream\nprint(").error["ename"] == "SyntaxError"
 
@@ -178,3 +181,40 @@ def test_a_handler_that_keeps_the_cells_stdout_works_during_and_after_it(kernel)
     """)
     later = kernel.run("logger.debug('later'); logger.removeHandler(handler)")
     assert (cell.error, "hello" in cell.text, later.printed()) == (None, True, "later\n")
+
+
+def test_takes_options_as_python_in_the_users_namespace(kernel):
+    kernel.run("from ipystream import redact\nkind, pair = 'json', ('<a>', '</a>')")
+    options = r"""markers = None or pair filters=[redact(r"\d{4}", mask="$kind")], stats=True"""
+    for line in (f"json {options} -o answer", f"-o answer {options} {{kind}}  # why"):
+        assert not kernel.run(f"%%stream {line}\nprint('<a>So.</a>', ['a 1234 4'])").error
+        assert kernel.value("answer.reasoning, answer.json") == ("So.", ["a $kind 4"])
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("cache=True", "takes no cache="),
+        ("background=True", "takes no background="),
+        ("colour=1", "unknown option 'colour'"),
+        ("reasoning=hide", 'For text, write reasoning="hide"'),
+        ("max_chars=1/0", "in max_chars=: ZeroDivisionError"),
+        ("max_chars=0", "max_chars must be a positive integer"),
+        ("filters=[", "filters= needs a Python expression"),
+        ("stats=True stats=False", "stats= is given twice"),
+        ("json format='xml'", "the format is given twice"),
+        ("view='big'", "view must be one of"),
+        ("schema=3", "schema"),
+    ],
+)
+def test_a_wrong_option_is_one_line_before_the_cell_runs(kernel, line, message):
+    cell = kernel.run(f"%%stream {line}\nhas_run = True")
+    (complaint,) = cell.printed("stderr").splitlines()
+    assert complaint.startswith("UsageError: ")
+    assert message in complaint
+    assert (cell.of_kind("display_data"), kernel.value("'has_run' in dir()")) == ([], False)
+
+
+def test_its_help_lists_every_option():
+    listed = set(re.findall(r"\w+", StreamMagics.stream.__doc__))
+    assert {"view", *OptionArguments.__annotations__} <= listed

@@ -16,15 +16,16 @@ from typing import Any
 
 from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
-from IPython.core.magic import Magics, cell_magic, magics_class
+from IPython.core.magic import Magics, cell_magic, magics_class, no_var_expand
 from IPython.core.magic_arguments import argument, magic_arguments, parse_argstring
 
-from ipystream.display.capture import CellStdout
 from ipystream.display.interrupts import interruptible, loop_kept_awake
 from ipystream.display.live import LiveStream
 from ipystream.display.running import Run, running_loop
 from ipystream.hosts.jupyter import in_notebook, is_called_from
-from ipystream.hosts.tracebacks import hide_own_frames, own_frames_hidden
+from ipystream.hosts.tracebacks import hide_own_frames
+from ipystream.magic.capture import CellStdout
+from ipystream.magic.line import one_line, read_line
 from ipystream.model.options import Options
 from ipystream.transport import is_async
 from ipystream.views import view_maker
@@ -38,8 +39,9 @@ class StreamMagics(Magics):
     shell: InteractiveShell
 
     @magic_arguments()
-    @argument("format", nargs="?", default="auto", help="auto, markdown, json, xml, table or text.")
+    @argument("format", nargs="?", help="auto, markdown, json, xml, table or text.")
     @argument("-o", "--output", metavar="NAME", help="Bind the Result to NAME, even on failure.")
+    @no_var_expand
     @cell_magic
     def stream(self, line: str, cell: str) -> Any:
         """Run the cell, and render what it prints while it arrives.
@@ -49,9 +51,16 @@ class StreamMagics(Magics):
         last expression. Top-level `await` and `async for` work. stderr and `display()` are not
         captured.
 
+        These options of `display_stream` are given as `name=value`, where the value is Python::
+
+            view, format, dialect, schema, adapter, snapshots, filters, model, markers, reasoning,
+            wait_for_thinking, fences, images, hold_blocks, stats, tokens, max_chars, max_parts,
+            max_empty_chunks, max_display_chars, max_depth, max_formula_chars, max_highlight_chars,
+            max_table_cells, max_image_bytes, max_shaded_tokens
+
         Example::
 
-            %%stream -o answer
+            %%stream json schema=list[Item] filters=[redact()] -o answer
             for chunk in chunks:
                 print(chunk, end="")
         """
@@ -67,10 +76,9 @@ class StreamMagics(Magics):
         """Run the magic on the running loop. `await_magic` rewrites a cell to call this."""
         __tracebackhide__ = True
         _show_as_typed(sys._getframe(1).f_code.co_filename, line)
-        expanded = self.shell.var_expand(line)
         try:
             with loop_kept_awake():
-                return await interruptible(self._run(expanded, cell, can_wait=True))
+                return await interruptible(self._run(line, cell, can_wait=True))
         except SyntaxError as error:
             # IPython hides no frame of a syntax error, and one in the cell itself needs none.
             if any(f.f_code is self._compile.__code__ for f, _ in walk_tb(error.__traceback__)):
@@ -88,17 +96,13 @@ class StreamMagics(Magics):
 
     async def _run(self, line: str, cell: str, *, can_wait: bool) -> Any:
         __tracebackhide__ = True
-        arguments = parse_argstring(self.stream, line)
-        if arguments.output and not arguments.output.isidentifier():
-            raise UsageError(f"-o takes a variable's name, not {arguments.output!r}")
-        options = own_frames_hidden(Options.parse)({"format": arguments.format})
-        stream = LiveStream(options, view_maker("auto", options))
+        stream, output = self._stream_for(line)
         stdout = CellStdout(stream)
         try:
             try:
                 stream.start()
-                if arguments.output:
-                    self.shell.user_ns[arguments.output] = stream.result
+                if output:
+                    self.shell.user_ns[output] = stream.result
                 stdout.capture()
                 value = await self._feed(stream, cell, can_wait=can_wait)
             except Exception as error:
@@ -106,6 +110,7 @@ class StreamMagics(Magics):
                 raise
             finally:
                 stdout.release()
+            stream.may_be_empty = value is not None
             stream.end()
             return value
         except BaseException as error:
@@ -114,6 +119,22 @@ class StreamMagics(Magics):
             stream.end(error)
             hide_own_frames(error)
             raise
+
+    def _stream_for(self, line: str) -> tuple[LiveStream, str | None]:
+        """Return the stream that the line asks for, not yet started, and its result's name."""
+        shell = self.shell
+        words, options = read_line(line, shell.ev)
+        arguments = parse_argstring(self.stream, shell.var_expand(words))
+        if arguments.output and not arguments.output.isidentifier():
+            raise UsageError(f"-o takes a variable's name, not {arguments.output!r}")
+        if arguments.format and options.setdefault("format", arguments.format) != arguments.format:
+            raise UsageError("the format is given twice")
+        view = options.pop("view", "auto")
+        try:
+            checked = Options.parse(options)
+            return LiveStream(checked, view_maker(view, checked)), arguments.output
+        except Exception as error:
+            raise UsageError(one_line(error)) from None
 
     async def _feed(self, stream: LiveStream, cell: str, *, can_wait: bool) -> Any:
         """Run the cell. Stream its last expression, or return it if it is no stream."""

@@ -1,0 +1,342 @@
+"""Digests of what a request is made of, which are the same in another kernel or another Python.
+
+The user's own functions, classes and objects are followed to the end. A library's object is
+followed a few steps, and counts as doubtful: what matters in it may lie deeper. Nothing is sampled
+or pickled, as a sample misses edits, and pickles differ for equal values.
+"""
+
+from __future__ import annotations
+
+import inspect
+import os
+import re
+import sys
+import types
+import typing
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import MISSING, is_dataclass
+from enum import Enum
+from functools import cached_property, partial
+from hashlib import sha256
+from operator import attrgetter
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+from ipystream.recording.function_code import CREDENTIAL, FunctionCode, function_code
+
+_LIBRARY_STEPS = 4
+_SCALARS = (str, bytes, bool, int, float, complex, type(None), range, type(...))
+_COLLECTIONS = (list, dict, set, deque, int, float, str)
+# The standard library's values that their text says all about, and those that are bags of fields.
+_MODULES_OF_TEXTS = ("datetime", "decimal", "fractions", "pathlib", "uuid", "zoneinfo", "ipaddress")
+_MODULES_OF_FIELDS = ("types", "argparse", "string", "collections")
+# Where each package's clients, and their resources such as `client.chat`, keep the address.
+_ADDRESSES = {
+    **dict.fromkeys(("openai", "anthropic", "groq", "ollama"), ("base_url", "_client.base_url")),
+    **dict.fromkeys(("httpx", "httpx2"), ("base_url",)),
+    "google": ("_api_client._http_options.base_url",),
+    "cohere": ("_client_wrapper._base_url",),
+    "mistralai": ("sdk_configuration.server_url",),
+    "botocore": ("meta.endpoint_url",),
+    "huggingface_hub": ("model",),
+}
+_ADDED_TO_CLASSES = re.compile(r"__|_abc_|_.*_$|model_(?:computed_)?fields$")
+_FIELD_SETTINGS = "annotation default default_factory alias title description examples metadata"
+_CLIENT_SETTINGS = ("provider", "_api_version")
+
+
+class Digest(NamedTuple):
+    hex: str
+    is_doubtful: bool = False
+    """Some of the value could not be compared."""
+
+
+def combined(kind: str, parts: Iterable[Digest] = (), *, is_doubtful: bool = False) -> Digest:
+    digest = sha256(kind.encode("utf-8", "backslashreplace") + b"\0")
+    for part in parts:
+        digest.update(part.hex.encode())
+        is_doubtful |= part.is_doubtful
+    return Digest(digest.hexdigest()[:32], is_doubtful)
+
+
+class Fingerprints:
+    """Remembers each object's digest, so use one only for requests that are made together."""
+
+    def __init__(self) -> None:
+        self._known: dict[tuple[int, int], tuple[object, Digest]] = {}
+        self._codes: dict[int, tuple[types.CodeType, FunctionCode]] = {}
+        self._open: list[int] = []  # the objects that the present one is inside
+        self._has_cycle = False
+        self._words: set[str] = set()
+
+    def of_function(self, function: object) -> dict[str, Digest]:
+        """Return the function and each value that it reads by name, through the user's others."""
+        named: dict[str, Digest] = {}
+        pending, seen = deque([(getattr(function, "__name__", "the function"), function)]), set()
+        while pending:
+            name, value = pending.popleft()
+            if not _is_users_function(value):
+                digest = self.of(value)
+            elif id(value) in seen:
+                digest = combined(value.__name__)
+            else:
+                seen.add(id(value))
+                code = self._code_of(value)
+                digest = combined(code.text, [self._signature(value)])
+                pending += sorted(_variables(value, code), key=lambda each: each[0])
+            name = "the lambda" if name == "<lambda>" else name
+            named[name] = combined("", [named[name], digest]) if name in named else digest
+        return named
+
+    def of_argument(self, value: object) -> Digest:
+        """Return the digest of data, in which a field called `api_key` counts like any other."""
+        if _is_a(value, "pandas", "Series"):  # a row, whose label changes when rows are reordered
+            row: Any = value
+            label = row.name if "name" in self._words else None
+            value = label, row.index.tolist(), row.tolist()
+        return self.of(list(value.items()) if type(value) is dict else value)
+
+    def of(self, value: object, steps: int = 0) -> Digest:
+        """`steps` counts the library objects that the value is inside."""
+        if type(value) in _SCALARS:
+            return combined(ascii(value))
+        if id(value) in self._open:
+            self._has_cycle = True
+            return combined(f"cycle of {len(self._open) - self._open.index(id(value))}")
+        if (id(value), steps) in self._known:
+            return self._known[id(value), steps][1]
+        known = len(self._known)
+        self._open.append(id(value))
+        try:
+            digest = self._of_data(value, steps) or self._of_code(value, steps)
+            digest = digest or self._of_object(value, steps)
+        except Exception:  # too deep, changed by another thread, or with a failing property
+            digest = combined(_name(type(value)), is_doubtful=True)
+        self._open.pop()
+        if self._has_cycle and not self._open:
+            # The digest of a part of a cycle leaves the rest out, so it is of no use elsewhere.
+            self._has_cycle = False
+            while len(self._known) > known:
+                self._known.popitem()
+        self._known[id(value), steps] = value, digest  # kept alive, so that its id stays its own
+        return digest
+
+    def _all(self, kind: str, values: Iterable[object], steps: int = 0) -> Digest:
+        return combined(kind, [self.of(value, steps) for value in values])
+
+    def _named(self, kind: str, items: Iterable[tuple[Any, object]], steps: int = 0) -> Digest:
+        kept = (item for item in items if not CREDENTIAL.fullmatch(str(item[0])))
+        return self._all(kind, (each for item in kept for each in item), steps)
+
+    def _of_data(self, value: Any, steps: int) -> Digest | None:
+        kind = type(value)
+        if _is_users(kind) and not _is_a(value, "pydantic", "BaseModel"):
+            return None
+        if isinstance(value, Mapping) and value is not os.environ:
+            return self._named("mapping", value.items(), steps)
+        if isinstance(value, list | tuple | deque | bytearray):
+            return self._all(kind.__name__, value, steps)
+        if isinstance(value, set | frozenset):
+            return combined("set", sorted(self.of(each, steps) for each in value))
+        if _is_a(value, "pydantic", "BaseModel"):
+            private = value.__pydantic_private__ if _is_users(kind) else None
+            return self._named("model", [("", kind), *value, *(private or {}).items()], steps)
+        if isinstance(value, re.Pattern):
+            return self._all("pattern", [value.pattern, value.flags])
+        if _package(kind) in _MODULES_OF_TEXTS:
+            return combined(f"{_package(kind)} {value}")
+        return self._of_array(value) if _package(kind) in ("numpy", "pandas") else None
+
+    def _of_array(self, value: Any) -> Digest | None:
+        """Values count and types do not, as each version of pandas picks other types for them."""
+        if _is_a(value, "pandas", "DataFrame"):
+            return self._all("table", [value.index, *(column for _, column in value.items())])
+        if _is_a(value, "pandas", "Series"):
+            return self._all("series", [value.name, value.index, value.tolist()])
+        if _is_a(value, "numpy", "ndarray") and value.dtype.kind in "biufc":
+            return combined(f"{value.dtype.str}{value.shape}{sha256(value.tobytes()).hexdigest()}")
+        if hasattr(value, "tolist"):
+            return self.of(value.tolist())
+        is_scalar = _package(type(value)) == "pandas" and sys.modules["pandas"].api.types.is_scalar
+        return combined(str(value)) if is_scalar and is_scalar(value) else None
+
+    def _of_code(self, value: Any, steps: int) -> Digest | None:
+        if _is_users_function(value):
+            return combined("function", self.of_function(value).values())
+        if isinstance(value, partial):
+            keywords = sorted(value.keywords.items())
+            return self._named("partial", [*enumerate([value.func, *value.args]), *keywords], steps)
+        if inspect.isroutine(value) and hasattr(value, "__self__"):
+            function = getattr(value, "__func__", None)
+            method = function if _is_users_function(function) else value.__name__
+            return self._all("method", [method, value.__self__], steps)
+        if isinstance(value, types.FunctionType):  # a library's, which may wrap one of the user's
+            inside = _closure(value).values() if steps < _LIBRARY_STEPS else ()
+            return self._all(_name(value), inside, steps + 1)
+        if origin := typing.get_origin(value):
+            form = "Union" if origin is types.UnionType else origin.__name__
+            return self._all(form, typing.get_args(value))
+        if isinstance(value, type):
+            members = _members(value) if _is_users(value) else ()
+            return self._named(value.__name__ if members else _name(value), members)
+        if isinstance(value, types.ModuleType):
+            return combined(value.__name__, is_doubtful=_is_users(value))
+        return None
+
+    def _of_object(self, value: Any, steps: int) -> Digest:
+        kind = type(value)
+        state = dict(_attributes(value))
+        if isinstance(value, Enum):
+            return self._all("member", [kind, value.name])
+        if _is_a(value, "pydantic", "SecretStr"):
+            return combined("secret")
+        if _is_users(kind):
+            base = next(each for each in kind.__mro__ if not _is_users(each))
+            content = base(value) if base in (list, tuple, dict, set, str, int, float) else None
+            return self._named("object", [("", kind), ("", content), *state.items()], steps)
+        if (address := _address(value)) is not None:
+            return self._all(_name(kind), [address, *map(state.get, _CLIENT_SETTINGS)])
+        if wrapped := state.get("__wrapped__"):
+            return self.of(wrapped, steps)
+        is_plain = is_dataclass(kind) or (_package(kind) in _MODULES_OF_FIELDS and bool(state))
+        if steps >= _LIBRARY_STEPS or (not is_plain and _package(kind) in sys.stdlib_module_names):
+            state, is_plain = {}, False  # such as a lock, a logger or an open file
+        digest = self._named(_name(kind), state.items(), steps + 1)
+        return digest if is_plain else digest._replace(is_doubtful=True)
+
+    def _code_of(self, function: types.FunctionType) -> FunctionCode:
+        code = function.__code__
+        if id(code) not in self._codes:
+            self._codes[id(code)] = code, function_code(code)
+            self._words |= self._codes[id(code)][1].words
+        return self._codes[id(code)][1]
+
+    def _signature(self, function: types.FunctionType) -> Digest:
+        """Defaults were worked out when the function was defined. Annotations describe a tool."""
+        names = function.__code__.co_varnames[: function.__code__.co_argcount]
+        defaults = zip(reversed(names), reversed(function.__defaults__ or ()), strict=False)
+        keywords = (function.__kwdefaults__ or {}).items()
+        return self._named("", [*defaults, *keywords, *_annotations(function).items()])
+
+
+def _variables(function: types.FunctionType, code: FunctionCode) -> Iterator[tuple[str, object]]:
+    """Yield what a function reads from outside itself, with the name that it goes by."""
+    closure = _closure(function)
+    for name in code.read | code.added_to:
+        scope = closure if name in function.__code__.co_freevars else function.__globals__
+        if name in scope and (name in code.read or not isinstance(scope[name], _COLLECTIONS)):
+            yield from _used_parts(name, scope[name], code.words)
+    if code.words & {"environ", "getenv"}:
+        for name in code.words & os.environ.keys():
+            yield from _used_parts(f"${name}", os.environ[name], frozenset())
+    for name in code.words - code.read:  # it may be imported inside the function
+        if name != "__main__" and (module := sys.modules.get(name)) and _is_users(module):
+            yield from _used_parts(name, module, code.words)
+
+
+def _used_parts(name: str, value: object, words: frozenset[str]) -> Iterator[tuple[str, object]]:
+    """Of one of the user's modules, only the attributes that the function names are used."""
+    used = isinstance(value, types.ModuleType) and _is_users(value) and words & vars(value).keys()
+    for word in used or ():
+        yield from _used_parts(f"{name}.{word}", vars(value)[word], words - {word})
+    if not (used or value is os.environ or CREDENTIAL.fullmatch(re.split("[.$]", name)[-1])):
+        yield name, value
+
+
+def _closure(function: types.FunctionType) -> dict[str, object]:
+    values = {}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):  # it has no value yet
+            values[name] = cell.cell_contents
+    return values
+
+
+def _members(kind: Any) -> list[tuple[str, object]]:
+    """Return what the user wrote in a class, and not what Python or a library added to it."""
+    members: list[tuple[str, object]] = [("", kind.__bases__), *_annotations(kind).items()]
+    is_generated = is_dataclass(kind) or issubclass(kind, tuple)
+    for name, value in vars(kind).items():
+        holders = ("__func__", "fget", "func", "__wrapped__")
+        function = next((getattr(value, h) for h in holders if hasattr(value, h)), value)
+        if _is_users_function(function):
+            if not (is_generated and function.__code__.co_filename == "<string>"):
+                members.append((name, function))
+        elif not (_ADDED_TO_CLASSES.match(name) or hasattr(value, "__get__")):
+            members.append((name, value))
+    doc = inspect.cleandoc(vars(kind).get("__doc__") or "")
+    if not doc.startswith((f"{kind.__name__}(", "An enumeration.")):
+        members.append(("", doc))
+    if issubclass(kind, Enum):
+        return [(each.name, each.value) for each in kind]
+    declared = {**getattr(kind, "__dataclass_fields__", {}), **getattr(kind, "model_fields", {})}
+    for name, field in declared.items():
+        settings = (getattr(field, setting, None) for setting in _FIELD_SETTINGS.split())
+        members.append((name, [each for each in settings if not _is_unset(each)]))
+    return members
+
+
+def _is_unset(setting: object) -> bool:
+    return (
+        setting is None or setting is MISSING or type(setting).__name__.startswith("PydanticUndef")
+    )
+
+
+def _annotations(owner: Any) -> dict[str, Any]:
+    with suppress(NameError):  # from Python 3.14 on, they are evaluated only now
+        return inspect.get_annotations(owner)
+    return {}
+
+
+def _attributes(value: object) -> Iterator[tuple[str, object]]:
+    """Yield an object's state, without what it works out and keeps once it has been used."""
+    kind = type(value)
+    slots = inspect.getmembers(kind, inspect.ismemberdescriptor)
+    state = {name: getattr(value, name, None) for name, _ in slots if not name.startswith("__")}
+    for name, each in sorted({**state, **getattr(value, "__dict__", {})}.items()):
+        if not isinstance(getattr(kind, name, None), cached_property):
+            yield name, each
+
+
+def _address(client: object) -> str | None:
+    """Return where a client sends its requests, without the key that an address may hold."""
+    for path in _ADDRESSES.get(_package(type(client)), ()):
+        with suppress(AttributeError):
+            url = urlsplit(str(attrgetter(path)(client)))
+            return url.netloc.rpartition("@")[2] + url.path.rstrip("/")
+    return None
+
+
+def _is_users_function(value: object) -> typing.TypeGuard[types.FunctionType]:
+    return isinstance(value, types.FunctionType) and _is_users_module(
+        value.__globals__.get("__name__"), value.__globals__.get("__file__")
+    )
+
+
+def _is_users(value: type | types.ModuleType) -> bool:
+    name = value.__module__ if isinstance(value, type) else value.__name__
+    module = sys.modules.get(name)
+    place = getattr(module, "__file__", None) or str(getattr(module, "__path__", ""))
+    return _is_users_module(name, place)
+
+
+def _is_users_module(name: str | None, path: str | None) -> bool:
+    package = (name or "").partition(".")[0]
+    is_installed = re.search(r"[\\/](?:site|dist)-packages[\\/]", path or "")
+    is_library = is_installed or package in sys.stdlib_module_names or package == "ipystream"
+    return name == "__main__" or not is_library
+
+
+def _is_a(value: object, package: str, name: str) -> bool:
+    """Test for a library's class without importing the library."""
+    return package in sys.modules and isinstance(value, getattr(sys.modules[package], name))
+
+
+def _package(value: Any) -> str:
+    return str(value.__module__).partition(".")[0]
+
+
+def _name(value: Any) -> str:
+    """A library moves its classes between modules, so only its package counts."""
+    return f"{_package(value)}.{value.__qualname__}"
