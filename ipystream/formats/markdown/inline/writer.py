@@ -38,14 +38,15 @@ class InlineWriter:
         self._paired = _pair_tags(scan, tokens, self._healed_from)
 
     def html(self) -> str:
-        pieces = []
+        pieces, read = [], 0
         for index, token in enumerate(self._tokens):
             # Plain text has no map, and nor has the bracket that opens a link.
             length = len(token.content) + (token.type == "link_open")
-            self._start, self._end = token.map or (self._end, self._end + length)
+            self._start, self._end = token.map or (read, read + length)
+            read = max(read, self._end)  # markdown-it moves an odd "~" past the closer after it
             pieces.append(self._write(index, token))
             if self._marks and "</a>" not in self._closers:  # a mark is a link itself
-                pieces.append(self._take_marks(self._end))
+                pieces.append(self._take_marks(read))
         pieces += reversed(self._closers)
         pieces.append(self._take_marks(len(self._scan.text)))
         if self._too_deep:

@@ -1,0 +1,46 @@
+"""What `tokens=True` costs. Run it alone with `python -m benchmarks.tokens`."""
+
+import random
+from functools import partial
+from math import log
+
+from benchmarks.cpu import blocks, stream
+from benchmarks.inputs import SHAPES, SMALL
+from benchmarks.timing import ratio
+from ipystream import Token
+from tests.support.chunks import in_pieces
+
+CASES = {
+    "Answers": ("answer", {}),
+    '`format="text"`': ("answer", {"format": "text"}),
+    "JSON": ("json", {}),
+    "XML": ("xml", {}),
+}
+
+
+def scripted_tokens(text: str) -> list[Token]:
+    """Return tokens of four characters, each with a made-up probability and five alternatives."""
+    rng = random.Random(0)
+    return [
+        Token(piece, log(rng.random() ** 0.3), {f" {n}{piece}": -2.0 - n for n in range(5)})
+        for piece in in_pieces(text, 4)
+    ]
+
+
+def shading(case: str) -> dict[str, float]:
+    """Return CPU over that of the same tokens unshaded, its growth, and the size of the page."""
+    shape, options = CASES[case]
+    small, large = (scripted_tokens(SHAPES[shape](size)) for size in (SMALL, 5 * SMALL))
+    shaded = partial(stream, frame=blocks, tokens=True, **options)
+    unlimited = partial(shaded, max_shaded_tokens=len(large))
+    return {
+        "cpu": ratio(partial(unlimited, small), partial(stream, small, blocks, **options), 5),
+        "growth": 5
+        * ratio(partial(unlimited, large), lambda: [unlimited(small) for _ in range(5)], 3),
+        "saved_kb": len(shaded(large)._repr_mimebundle_()["text/html"].encode()) / 1000,
+    }
+
+
+if __name__ == "__main__":
+    for name in CASES:
+        print(name, {key: round(figure, 2) for key, figure in shading(name).items()})
