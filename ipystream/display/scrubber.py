@@ -6,28 +6,44 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
+from uuid import uuid4
 
+import anywidget
 import ipywidgets
+import traitlets
 
 from ipystream.hosts.jupyter import is_from_jupyterlab, is_unattended
 from ipystream.hosts.tracebacks import own_frames_hidden
-from ipystream.model.events import Event, Reasoning, Text, ToolCall, ToolResult, Unshown
+from ipystream.model.events import (
+    Event,
+    Finish,
+    Reasoning,
+    Text,
+    Token,
+    ToolCall,
+    ToolResult,
+    Turn,
+    Unshown,
+)
 from ipystream.model.markup import escape
 from ipystream.model.options import OptionArguments, Options
+from ipystream.model.roles import tag_editor
+from ipystream.model.shading import token_annotation
 from ipystream.model.values import as_text
-from ipystream.page import assets, chrome
+from ipystream.page import assets, chrome, static
 from ipystream.pipeline.pipeline import Pipeline
 from ipystream.recording import without_pauses
 from ipystream.stream.renderer import Renderer
 from ipystream.stream.stream import Stream
 from ipystream.transport import check_source, chunks, is_async
-from ipystream.views.scrubber import ScrubberLink
 from ipystream.views.widget import widget_bundle
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 _STEP_MILLISECONDS = 120
+# A host does this for the links in an output, but not for HTML that a widget puts there.
+_in_new_tabs = tag_editor({"link": lambda tag: f'{tag[:-1]} target="_blank">'})
 
 
 class _Steps(NamedTuple):
@@ -37,13 +53,45 @@ class _Steps(NamedTuple):
     error: Exception | None
 
 
+class _Piece(NamedTuple):
+    step: int
+    text: str
+    html: str
+
+
+class _Run:
+    """An unbroken text from one speaker, or one tool's call or result, as it grows."""
+
+    def __init__(self, heading: str) -> None:
+        self.pieces: list[_Piece] = []
+        self._heading = heading and f'<div class="ips-label">{chrome.label(heading)}</div>'
+        self._rendered = "", ""
+
+    def as_written(self, position: int) -> str:
+        html = "".join(
+            f"<mark>{piece.html}</mark>" if piece.step == position else piece.html
+            for piece in self.pieces
+            if piece.step <= position
+        )
+        return f'{self._heading}<pre class="ips-text ips-pieces">{html}</pre>'
+
+    def as_if_complete(self, position: int) -> str:
+        """Render a prefix as finished Markdown, which is what redrawing for each chunk does."""
+        text = "".join(piece.text for piece in self.pieces if piece.step <= position)
+        if text != self._rendered[0]:
+            renderer = Renderer(format="markdown", reasoning="off")
+            renderer.feed(text)
+            self._rendered = text, renderer.close().html
+        return self._heading + self._rendered[1]
+
+
 class Scrubber(ipywidgets.VBox):  # type: ignore[misc]
     """A slider over a stream's chunks. `slider.value` is how many of them have arrived."""
 
     def __init__(self, steps: _Steps, start: int, options: Options) -> None:
         self._steps, self._error = steps
         self._options = options
-        self._text, self._ends = _text_so_far(steps, options)
+        self._runs = _runs_in(steps, options)
         self._stream, self._fed = Stream(options), 0
 
         last = len(self._steps)
@@ -63,19 +111,17 @@ class Scrubber(ipywidgets.VBox):  # type: ignore[misc]
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
         """A saved widget reopens as "model not found", so it is the last resort."""
         if is_from_jupyterlab():
-            html = ScrubberLink(self.slider, self._panes).html()
+            html = _Link(self.slider, self._panes).html()
             return {"text/html": _style() + html, "text/plain": repr(self)}
         bundle = {"text/html": _style() + self._panes.value, "text/plain": repr(self)}
         return bundle if is_unattended() else {**widget_bundle(self), **bundle}
 
     def _draw(self) -> str:
         position = self.slider.value
-        text = self._text[: self._ends[position]]
-        newest = self._ends[max(position - 1, 0)]
-        raw = f"{escape(text[:newest])}<mark>{escape(text[newest:])}</mark>"
+        runs = [run for run in self._runs if run.pieces[0].step <= position]
         panes = {
-            "The text so far": f"<pre><span>{raw}</span></pre>",
-            "Rendered again": _as_if_complete(text),
+            "The text so far": "".join(run.as_written(position) for run in runs),
+            "Rendered again": "".join(run.as_if_complete(position) for run in runs),
             "ipystream": self._frame(position),
         }
         columns = "".join(
@@ -83,7 +129,8 @@ class Scrubber(ipywidgets.VBox):  # type: ignore[misc]
             f'<div class="ips-pane" tabindex="0"><div>{html}</div></div></div>'
             for name, html in panes.items()
         )
-        return f'<div class="{chrome.ROOT_CLASSES} ips-columns ips-scrubber">{columns}</div>'
+        classes = f"{chrome.ROOT_CLASSES} ips-columns ips-scrubber"
+        return f'<div class="{classes}" data-position="{position}">{_in_new_tabs(columns)}</div>'
 
     def _frame(self, position: int) -> str:
         if position < self._fed:
@@ -95,7 +142,37 @@ class Scrubber(ipywidgets.VBox):  # type: ignore[misc]
             if position == len(self._steps):
                 self._stream.end(self._error)
         self._fed = position
-        return self._stream.result.html + chrome.notes(self._stream.result._frame().notes)
+        return static.body(self._stream.result._frame(), self._options)
+
+
+class _Link(anywidget.AnyWidget):
+    """Works the controls of a static output, which a saved notebook reopens with its panes.
+
+    This widget is never displayed. Its script finds the output by `key`.
+    """
+
+    _esm = assets.read("scripts/scrubber.js")
+    key = traitlets.Unicode().tag(sync=True)
+    position = traitlets.Int().tag(sync=True)
+    last = traitlets.Int().tag(sync=True)
+    panes = traitlets.Unicode().tag(sync=True)
+
+    def __init__(self, slider: Any, panes: Any) -> None:
+        super().__init__(key=uuid4().hex[:12], position=slider.value, last=slider.max)
+        traitlets.link((slider, "value"), (self, "position"))
+        traitlets.dlink((panes, "value"), (self, "panes"))
+
+    def html(self) -> str:
+        controls = (
+            '<div class="ips-controls" style="display:none">'
+            '<button type="button">Play</button>'
+            '<input type="range" aria-label="Chunk" autocomplete="off"'
+            f' max="{self.last}" value="{self.position}">'
+            f"<output>{self.position}</output></div>"
+        )
+        hint = '<p class="ips-limit">Run this cell to step through the chunks.</p>'
+        start = f'<div class="{chrome.ROOT_CLASSES}" data-scrubber="{self.key}">'
+        return f"{start}{controls}{hint}<div>{self.panes}</div></div>"
 
 
 @own_frames_hidden
@@ -138,36 +215,44 @@ def _read(source: object, options: Options) -> _Steps:
     return _Steps(list(filter(None, steps)), error)
 
 
-def _text_so_far(steps: _Steps, options: Options) -> tuple[str, list[int]]:
-    """Return all that was written, and its length after each step."""
-    pieces: list[str] = []
-    writer: object = None
+def _runs_in(steps: _Steps, options: Options) -> list[_Run]:
+    """Sort what was written into runs, so that speakers and calls that alternate stay whole."""
+    runs: list[_Run] = []
+    growing: dict[str | None, dict[object, _Run]] = {}  # by speaker, and by kind or call
 
     def add(event: Event) -> None:
-        nonlocal writer
-        if text := _as_written(event):
-            source = type(event), getattr(event, "speaker", None), getattr(event, "id", None)
-            pieces.append(text if writer in (None, source) else "\n\n" + text)
-            writer = source
+        speaker = getattr(event, "speaker", None)
+        if isinstance(event, Finish | Turn):
+            for name in list(growing) if speaker is None else [speaker]:
+                growing.pop(name, None)
+        if not (text := _as_written(event)):
+            return
+        own = growing.setdefault(speaker, {})
+        key = (type(event), event.id) if isinstance(event, ToolCall | ToolResult) else "text"
+        key = "thoughts" if isinstance(event, Reasoning) else key
+        for ended in {"text", "thoughts"} - {key}:
+            own.pop(ended, None)
+        if key not in own or isinstance(event, Turn):
+            name = event.role.capitalize() if isinstance(event, Turn) else speaker
+            own[key] = _Run(pipeline.label(str(name or "")))
+            runs.append(own[key])
+        own[key].pieces.append(_Piece(step, text, _piece_html(event, text, options)))
 
     # Markers are worth seeing, but filters must get the very runs that a display gives them.
     pipeline = Pipeline(options if options.filters else replace(options, reasoning="off"), add)
-    ends, counted = [0], 0
-    for number, step in enumerate(steps.events, 1):
+    for step, events in enumerate(steps.events, 1):
         with suppress(Exception):  # the last pane names it
-            for event in step:
+            for event in events:
                 pipeline.feed(event)
             pipeline.catch_up()
-            if number == len(steps.events):
+            if step == len(steps.events):
                 pipeline.close(cut=steps.error is not None)
-        ends.append(ends[-1] + sum(map(len, pieces[counted:])))
-        counted = len(pieces)
-    return "".join(pieces), ends
+    return runs
 
 
 def _as_written(event: Event) -> str:
     match event:
-        case Text(text) | Reasoning(text) | Unshown(text):
+        case Text(text) | Token(text) | Reasoning(text) | Unshown(text) | Turn(text=text):
             return text
         # A call that was written as text is here already, as `Unshown`.
         case ToolCall(call_id, name, arguments) if not call_id.startswith("text_call_"):
@@ -177,11 +262,11 @@ def _as_written(event: Event) -> str:
     return ""
 
 
-def _as_if_complete(text: str) -> str:
-    """Render a prefix as finished Markdown, which is what redrawing for each chunk does."""
-    renderer = Renderer(format="markdown", reasoning="off")
-    renderer.feed(text)
-    return renderer.close().html
+def _piece_html(event: Event, text: str, options: Options) -> str:
+    if isinstance(event, Token) and options.tokens:
+        shading = token_annotation(event)
+        return shading.before + escape(text) + shading.after
+    return f"<span>{escape(text)}</span>"
 
 
 def _style() -> str:

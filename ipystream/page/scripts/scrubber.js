@@ -2,13 +2,33 @@
 // notebook names no widget model, and reopens with the panes as they first were.
 
 const STEP_MILLISECONDS = 120;
+const PATIENCE_MILLISECONDS = 2000;
 
 function initialize({ model }) {
   const selector = `[data-scrubber="${model.get("key")}"]`;
   const outputs = () => [...document.querySelectorAll(selector)];
   let timer = null;
+  let movedAt = 0;
+  const drawn = new WeakMap();
 
+  const shown = () => Number(model.get("panes").match(/data-position="(\d+)"/)[1]);
+  const isAnswered = () => shown() === model.get("position");
+  // A kernel that is busy or gone sends no panes, so the slider returns to those on screen.
+  const show = () => {
+    const isStalled = !isAnswered() && Date.now() - movedAt > PATIENCE_MILLISECONDS;
+    if (isStalled && timer) play(false);
+    const position = isStalled ? shown() : model.get("position");
+    for (const output of outputs()) {
+      if (drawn.get(output) !== model.get("panes")) output.lastElementChild.innerHTML = model.get("panes");
+      drawn.set(output, model.get("panes"));
+      output.toggleAttribute("data-stalled", isStalled);
+      for (const field of output.firstElementChild.querySelectorAll("input, output")) {
+        if (field.value !== String(position)) field.value = position;
+      }
+    }
+  };
   const moveTo = (position) => {
+    movedAt = Date.now();
     model.set("position", position);
     model.save_changes();
   };
@@ -18,7 +38,7 @@ function initialize({ model }) {
     for (const output of outputs()) output.querySelector("button").textContent = timer ? "Pause" : "Play";
   };
   const isAtEnd = () => model.get("position") >= model.get("last");
-  const step = () => (isAtEnd() ? play(false) : moveTo(model.get("position") + 1));
+  const step = () => (isAtEnd() ? play(false) : isAnswered() && moveTo(model.get("position") + 1));
 
   const onInput = ({ target }) => target.matches(`${selector} input[type=range]`) && moveTo(target.valueAsNumber);
   // JupyterLab would take the arrow keys for its own shortcuts.
@@ -28,24 +48,21 @@ function initialize({ model }) {
     if (!timer && isAtEnd()) moveTo(0);
     play(!timer);
   };
-  model.on("change:position", () => {
-    for (const output of outputs()) {
-      output.querySelector("input").value = output.querySelector("output").value = model.get("position");
-    }
-  });
-  model.on("change:panes", () => {
-    for (const output of outputs()) output.lastElementChild.innerHTML = model.get("panes");
-  });
+  model.on("change:position", show);
+  model.on("change:panes", show);
+  // After a reload, the output is drawn at any later time, and as it was first saved.
+  const watch = setInterval(show, 250);
 
   // The controls show only while there is a kernel to answer them.
   const style = document.createElement("style");
-  style.textContent = `${selector} > .ips-controls { display: flex !important; } ${selector} > .ips-limit { display: none; }`;
+  style.textContent = `${selector} > .ips-controls { display: flex !important; } ${selector}:not([data-stalled]) > .ips-limit { display: none; }`;
   document.head.append(style);
   document.addEventListener("input", onInput);
   document.addEventListener("click", onClick);
   window.addEventListener("keydown", onKey, true);
   return () => {
     play(false);
+    clearInterval(watch);
     style.remove();
     document.removeEventListener("input", onInput);
     document.removeEventListener("click", onClick);
