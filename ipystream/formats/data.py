@@ -1,107 +1,284 @@
-"""A part's text as data: its JSON, XML, rows and code, their repairs, and the schema."""
+"""An answer as data: the JSON, XML, rows and code in its segments, and their repairs."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ipystream.formats import schema
-from ipystream.formats.auto import AutoFormat
-from ipystream.formats.base import Format
-from ipystream.formats.embedded import Search
-from ipystream.formats.excerpts import Excerpt
-from ipystream.formats.json import JsonFormat
-from ipystream.formats.repairs import CUT, by_position, capped
-from ipystream.formats.table.csv import CsvFormat
-from ipystream.formats.table.json import JsonTableFormat
-from ipystream.formats.table.pipes import PipeTable
-from ipystream.formats.text import TextFormat
-from ipystream.formats.xml import XmlFormat
-from ipystream.model.annotations import Repair
+from ipystream.formats.detect import xml_start
+from ipystream.formats.fences import TABLES, data_format, language_of
+from ipystream.formats.repairs import CUT, by_position, capped, counted, shortened
+from ipystream.formats.segments import NodeSegment, Segment, Segmenter
+from ipystream.model.annotations import UNANNOTATED, Repair
 from ipystream.model.errors import LimitError
 from ipystream.model.frame import Note
-from ipystream.model.options import Options
+from ipystream.model.patterns import pattern
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
-Text = Callable[[], str]
-Table = Excerpt[JsonTableFormat | CsvFormat | PipeTable]
+    from ipystream.formats.table.records import Record, Records
+
+_FIRST_ELEMENT = pattern(r"\s*<([\w:.-]+)>")
+_LONGEST_READ_AHEAD = 4_000
+_LONGEST_TAG = 2_500  # with what follows it, and shows whether it starts a document
+_BRACKET = pattern(r"[\[{]")
 
 
 class Data:
-    """Reads from the part's own format where that is data, and searches its text if not.
+    """Reads a segmenter's spans, while it streams or once it has ended."""
 
-    Each method takes a function that gives the text so far, and whether that is all of it.
-    """
+    def __init__(self, segmenter: Segmenter) -> None:
+        self._segmenter = segmenter
+        self._options = segmenter.options
+        self._finished = segmenter.cut is not None
+        self._sentences: dict[str, _Sentences] = {}
+        self._readings: dict[Any, Any] = {}  # of records, by their JSON document
+        self._as_markdown: Segmenter | None = None
 
-    def __init__(self, format: Format, options: Options) -> None:
-        self._format = format
-        self._options = options
-        self._search = Search(options)
+    def json(self) -> Any:
+        values = [value for each in self.documents("json") for value in each.read().values()]
+        if not values:
+            raise self._missing("JSON")
+        return values if len(values) > 1 else values[0]
 
-    def json(self, text: Text, finished: bool) -> Any:
-        document = self._document(JsonFormat, text, finished).document
-        if finished and not (document.found or isinstance(self._own, JsonFormat)):
-            whole = self._searched(text, finished).whole(JsonFormat).document
-            if whole.found and not whole.repairs():  # a lone number, string or literal
-                return whole.value()
-        return document.value()
+    def xml(self) -> str:
+        for segment in self.documents("xml"):
+            return str(segment.read().value())
+        raise self._missing("XML")
 
-    def xml(self, text: Text, finished: bool) -> str:
-        return str(self._document(XmlFormat, text, finished).document.value())
+    def rows(self) -> list[dict[str, Any]]:
+        return [dict(record.row or {}) for _, record in self.records()]
 
-    def rows(self, text: Text, finished: bool) -> list[dict[str, Any]]:
+    def records(self) -> list[tuple[Segment, Record]]:
         """Return the records that are whole and valid, or raise if there are none."""
-        table = self._table(text, finished)
-        if table and (rows := table.document.records.rows()):
-            return rows
-        repairs = table.document.records.repairs if table else []
-        cause = f" that can be used ({repairs[-1].message})" if repairs else " yet" * (not finished)
-        raise ValueError(f"the answer holds no records{cause}")
+        tables = [(each, self._records(each)) for each in self._tables()[0]]
+        found = [(at, one) for at, table in tables for one in table.closed if one.row is not None]
+        if found:
+            return found
+        causes = [repair.message for _, table in tables for repair in table.repairs]
+        raise self._missing(f"records that can be used ({causes[-1]})" if causes else "records")
 
-    def code(self, text: Text, finished: bool, language: str | None = None) -> list[str]:
-        """Return the sources of the fences in one language, or in any."""
+    def code(self, language: str | None = None) -> list[str]:
+        """Return the code in the fences, or else what shows as code without one."""
         if not isinstance(language, str | None):
             raise TypeError(f"language must be a str or None, not {type(language).__name__}")
-        return self._searched(text, finished).code(language)
+        text, spans = self._segmenter.text.read(), self._spans()
+        blocks = [each for each in spans if hasattr(each.node, "language")]
+        if not any(map(_is_fenced, blocks)) and self._whole is None:
+            blocks = [each for each in spans if each.kind in ("code", "html")]
+        return [
+            # The block parser ends a last line that has no end of its own.
+            each.node.text()[: -1 if each.end > len(text) else None]
+            if each.node
+            else text[each.start : each.end]
+            for each in blocks
+            if language is None or _canonical(_label(each)) == _canonical(language)
+        ]
 
-    def repairs(self, text: Text, finished: bool) -> list[Repair]:
-        own = self._own
-        kinds = [kind for kind in (JsonFormat, XmlFormat) if isinstance(own, kind)]
+    def repairs(self) -> list[Repair]:
         repairs: list[Repair] = []
-        for kind in kinds or (JsonFormat, XmlFormat):
-            excerpt = self._document(kind, text, finished)
-            repairs += excerpt.located(excerpt.document.repairs())
-        if table := self._checked_table(text, finished):
-            repairs += table.located(table.document.records.repairs)
+        for kind in [self._whole.kind] if self._whole else ("json", "xml"):
+            for number, segment in enumerate(self.documents(kind)):
+                repairs += [Repair(segment.start, "made a list of several values")] * (number > 0)
+                repairs += _located(segment, segment.read().repairs())
+        is_asked = schema.wants_table(self._options) or schema.is_list_of_records(
+            self._options.schema
+        )
+        if is_asked or not self._whole:
+            with suppress(LimitError):
+                for segment in self._tables()[0]:
+                    if is_asked or segment.kind in TABLES:
+                        repairs += _located(segment, self._records(segment).repairs)
+            repairs += self.sets_left_out()
         return by_position(repairs)
 
-    def parsed(self, text: Text, finished: bool) -> Any:
+    def sets_left_out(self) -> list[Repair]:
+        """Return a repair for each set of records that is not in the rows, in order."""
+        repairs = []
+        with suppress(LimitError):
+            for segment in self._tables()[1]:
+                records = self._records(segment)
+                what = (
+                    f"{counted(records.count, 'record')} ({shortened(', '.join(records.columns))})"
+                )
+                message = f"left out another set of {what}"
+                repairs.append(Repair(segment.locate(records.closed[0].position), message))
+        return by_position(repairs)
+
+    def parsed(self) -> Any:
         if self._options.schema is None:
             raise ValueError("there is nothing to validate against: pass schema=")
-        return schema.validate(self._adapter, self.json(text, finished))
+        value = self.json()
+        if self._is_cut(value):
+            raise ValueError(
+                f"the value was {CUT}, so its end cannot be trusted; `json` has what arrived"
+            )
+        return schema.validate(self._adapter, value)
 
-    def notes(self, text: Text, finished: bool) -> Sequence[Note]:
-        if self._options.schema is None:
-            return ()
-        details = self._failures(text, finished)
+    def notes(self) -> Sequence[Note]:
+        details = [] if self._options.schema is None else self._failures()
         return [Note("Does not fit the schema", capped(details), "error")] if details else ()
 
-    def _failures(self, text: Text, finished: bool) -> list[str]:
+    def of_broken_json(self) -> dict[str, Any]:
+        """Return the values that are read together after a repair, if they are quick to make."""
+        values = {}
+        if self._finished and self._segmenter.text.size <= _LONGEST_READ_AHEAD:
+            is_broken = any(each.read().repairs() for each in self.documents("json"))
+            for name in ("json", "rows", "repairs") * is_broken:
+                with suppress(Exception):  # raised again when the value is read
+                    values[name] = getattr(self, name)()
+        return values
+
+    def documents(self, kind: str) -> list[Segment]:
+        """Return the segments that make up the answer's JSON or XML.
+
+        A labelled fence comes first, then what shows as a tree, then what a sentence holds.
+        """
+        whole, text = self._whole, self._segmenter.text
+        if whole and whole.kind == kind:
+            return [whole]
+        if not self._segmenter.segments:  # its kind is not clear yet
+            return [self._all_as(kind)]
+        spans = [each for each in self._spans() if each.kind == kind]
+        fenced = [each for each in spans if _label(each)][:1]
+        if kind == "xml":
+            return self._xml(spans, fenced)
+        if found := fenced or spans or self._in_sentences(kind):
+            return found
+        if self._finished and text.read().lstrip()[:1] in tuple('"-0123456789tfnNI'):
+            lone = self._all_as(kind)  # a number, a string or a literal
+            return [] if lone.read().repairs() else [lone]
+        return []
+
+    def _xml(self, spans: list[Segment], fenced: list[Segment]) -> list[Segment]:
+        """An element in the prose may hold a fence or a tree, or be its sibling."""
+        text = self._segmenter.text.read()
+        first = _FIRST_ELEMENT.match(text)
+        if fenced and not (first and text.find(f"</{first[1]}>") > fenced[0].start):
+            return fenced
+        if spans and not spans[0].node and xml_start(text, 0, spans[0].start) is None:
+            is_open = spans[0].read().is_open or _has_cuts(spans[0])
+            if is_open or xml_start(text, spans[0].end, len(text)) is None:
+                return spans[:1]
+        return self._in_sentences("xml") or fenced or spans[:1]
+
+    @property
+    def _whole(self) -> Segment | None:
+        """The segment of an answer that is JSON or XML from its start."""
+        first = next(iter(self._segmenter.segments), None)
+        return first if first and first.kind in ("json", "xml") else None
+
+    def _spans(self) -> list[Segment]:
+        """An answer that is one document is read as Markdown for data of other kinds."""
+        if self._whole is None:
+            return self._segmenter.spans()
+        if self._as_markdown is None:
+            self._as_markdown = Segmenter(replace(self._options, format="markdown"))
+        self._as_markdown.feed(self._segmenter.text.read()[self._as_markdown.text.size :])
+        if self._segmenter.cut is not None:
+            self._as_markdown.close(cut=self._segmenter.cut)
+        return self._as_markdown.spans()
+
+    def _all_as(self, kind: str) -> Segment:
+        document = data_format(kind, self._options, UNANNOTATED)
+        document.feed(self._segmenter.text.read())
+        if self._finished:
+            document.close(cut=bool(self._segmenter.cut))
+        return Segment(kind, 0, document)
+
+    def _in_sentences(self, kind: str) -> list[Segment]:
+        if kind not in self._sentences:
+            self._sentences[kind] = _Sentences(kind, self._segmenter)
+        hidden = [
+            each for each in self._spans() if _label(each) or each.kind in ("json", "csv", "tsv")
+        ]
+        return self._sentences[kind].read([each for each in hidden if each.kind != "html"])
+
+    def _tables(self) -> tuple[list[Segment], list[Segment]]:
+        """Return the segments whose records are the rows, and the others that have records."""
+        if self._whole and self._whole.kind == "json":
+            return [self._whole], []
+        spans = self._spans()
+        if self._finished:
+            self._add_sequels(spans)
+        tables = sorted((each for each in spans if each.kind in ("json", *TABLES)), key=_rank)
+        inline = self._in_sentences("json")
+        chosen = self._first_usable(tables + inline)
+        if chosen is None:
+            return [], []
+        columns = self._records(chosen).columns
+        # An example in a sentence is a set of records only if it has the same columns.
+        tables += [each for each in inline if self._records(each).columns == columns]
+        joined = [
+            each
+            for each in tables
+            if each is chosen
+            or (_rank(each) == _rank(chosen) == 2 and self._records(each).columns == columns)
+        ]
+        return joined, [each for each in tables if each not in joined and self._has_records(each)]
+
+    def _first_usable(self, tables: list[Segment]) -> Segment | None:
+        """Return the first table that has a usable record, or else the first that has any."""
+        first = None
+        for table in tables:
+            records = self._records(table)
+            if records.count > records.left_out:
+                return table
+            first = first or (table if records.closed else None)
+            if first and any(record.is_cut for record in records.closed[-1:]):
+                break
+        return first
+
+    def _has_records(self, segment: Segment) -> bool:
+        closed = self._records(segment).closed
+        return any(
+            each.number and "not a record" not in each.errors.get(None, "") for each in closed
+        )
+
+    def _add_sequels(self, spans: list[Segment]) -> None:
+        """A blank line or a list ends a table for Markdown, and more rows may follow it."""
+        text = self._segmenter.text.read()
+        for table, following in zip(spans, [*spans[1:], None], strict=False):
+            if isinstance(table, NodeSegment) and hasattr(table.node, "header"):
+                sequel = text[table.end : following.start if following else None]
+                if "|" in sequel:
+                    table.sequel = sequel, bool(self._segmenter.cut) and not following
+
+    def _records(self, segment: Segment) -> Records:
+        from ipystream.formats.table.json import read_records
+
+        holder = segment.read()
+        if segment.kind == "json":
+            if holder not in self._readings:
+                self._readings[holder] = read_records(holder, self._options)
+            if self._readings[holder].parser().too_deep:
+                holder.values()  # raises the error that names the limit
+            holder = self._readings[holder].listener()
+        records: Records = holder.records
+        return records
+
+    def _is_cut(self, value: Any) -> bool:
+        is_number = isinstance(value, int | float) and not isinstance(value, bool)
+        is_open = is_number and self._segmenter.cut and self._segmenter.text.read()[-1].isdigit()
+        return bool(is_open) or any(map(_has_cuts, self.documents("json")))
+
+    def _failures(self) -> list[str]:
         from pydantic import ValidationError
 
-        table = self._checked_table(text, finished) if schema.wants_table(self._options) else None
-        is_row_schema = schema.record_type(self._options) is self._options.schema
-        if table and (is_row_schema or not isinstance(table.document, JsonFormat)):
-            return table.document.records.failures  # `parsed` does not apply
         try:
-            self.parsed(text, finished)
+            tables = self._tables()[0] if schema.wants_table(self._options) else []
+            if any(each.kind in TABLES or self._checks_rows(each) for each in tables):
+                return [failure for each in tables for failure in self._records(each).failures]
+            value = self.json()
+            schema.validate(self._adapter, value)
         except ValidationError as error:
             # What a cut leaves missing is no news beside the note on the cut.
-            value = self.json(text, finished)
-            is_cut = any(each.message.startswith(CUT) for each in self.repairs(text, finished))
+            is_cut = self._is_cut(value)
             return [
                 f"{schema.path(each['loc']) or 'the value'}: {each['msg']}"
                 for each in error.errors()
@@ -111,77 +288,99 @@ class Data:
             return [str(error)]
         return []
 
+    def _checks_rows(self, segment: Segment) -> bool:
+        """Say whether the schema describes one record, and so not the whole value."""
+        records = self._records(segment)
+        return (records.type or schema.record_type(self._options)) is self._options.schema
+
     @cached_property
     def _adapter(self) -> TypeAdapter[Any]:
         return schema.adapter_for(self._options.schema)
 
-    @property
-    def _own(self) -> Format | None:
-        """The format that the answer starts in, or `None` while that is undecided."""
-        if not isinstance(self._format, AutoFormat):
-            return self._format
-        return next((segment.format for segment in self._format.segments), None)
+    def _missing(self, what: str) -> ValueError:
+        return ValueError(f"the answer holds no {what}" + " yet" * (not self._finished))
 
-    def _searched(self, text: Text, finished: bool) -> Search:
-        if finished and not self._search.finished:
-            # Searching afresh makes the result independent of when it was read before.
-            self._search = Search(self._options)
-        cut = isinstance(self._format, AutoFormat | TextFormat) and self._format.is_cut
-        self._search.update(text(), finished=finished, cut=cut)
-        return self._search
 
-    def _document(
-        self, kind: type[JsonFormat | XmlFormat], text: Text, finished: bool
-    ) -> Excerpt[JsonFormat | XmlFormat]:
-        own = self._own
-        if isinstance(own, kind):
-            return Excerpt(own)
-        search = self._searched(text, finished)
-        return search.whole(kind) if own is None else search.document(kind)
+class _Sentences:
+    """Searches the prose for JSON or XML that is not drawn as such.
 
-    def _table(self, text: Text, finished: bool) -> Table | None:
-        """Return the first table that has a usable record, or else the first that has any."""
-        first = None
-        for table in filter(None, self._tables(text, finished)):
-            records = table.document.records
-            if len(records.closed) > records.left_out:
-                return table
-            first = first or (table if records.closed else None)
-            if first and any(record.is_cut for record in records.closed[-1:]):
-                break
-        return first
+    The spans that are `hidden` are read as spaces, unless they start inside a document.
+    """
 
-    def _tables(self, text: Text, finished: bool) -> Iterator[Table | None]:
-        """Yield the places in which records may be, the clearest first."""
-        own = self._own
-        if isinstance(own, JsonTableFormat):
-            yield Excerpt(own)
-            return
-        search = self._searched(text, finished)
-        if isinstance(own, JsonFormat):
-            yield search.whole(JsonTableFormat)
-            return
-        segments = self._format.segments if isinstance(self._format, AutoFormat) else []
-        for _, format_, position in segments[-1:]:
-            if isinstance(format_, CsvFormat):
-                yield Excerpt(format_, position)
-        yield search.fenced(JsonTableFormat)
-        yield search.fenced_csv()
-        if any(segment.kind == "json" for segment in segments):
-            yield search.in_prose(JsonTableFormat)
-        yield search.pipe_table()
-        yield search.in_prose(JsonTableFormat)
+    def __init__(self, kind: str, segmenter: Segmenter) -> None:
+        self._kind = kind
+        self._segmenter = segmenter
+        self._segment: Segment | None = None  # made only if the prose has a bracket or a tag
+        self._searched = self._fed = 0
 
-    def _checked_table(self, text: Text, finished: bool) -> Table | None:
-        """Return the table whose rows count as repaired: one that was asked for, or CSV."""
-        options = self._options
-        if not (schema.wants_table(options) or schema.is_list_of_records(options.schema)):
-            is_prose = not isinstance(self._own, JsonFormat | XmlFormat)
-            return self._searched(text, finished).fenced_csv() if is_prose else None
-        try:
-            return self._table(text, finished)
-        except LimitError:
-            return None
+    def read(self, hidden: list[Segment]) -> list[Segment]:
+        text, cut = self._segmenter.text.read(), self._segmenter.cut
+        hidden = [each for each in hidden if each.end > self._fed]
+        self._segment = self._segment or self._find(text, hidden)
+        if self._segment is None:
+            return []
+        document = self._segment.read()
+        for span in hidden:
+            if span.end > self._fed:
+                document.feed(text[self._fed : span.start])
+                self._fed = max(self._fed, span.start)
+                if not document.is_open:
+                    document.feed(" " * (span.end - self._fed))
+                    self._fed = span.end
+        if self._fed < len(text):
+            document.feed(text[self._fed :])
+            self._fed = len(text)
+        if cut is not None:
+            document.close(cut=cut)
+        return [self._segment] if document.found else []
+
+    def _find(self, text: str, hidden: list[Segment]) -> Segment | None:
+        starts = [0, *(each.end for each in hidden)]
+        for start, end in zip(starts, [*(each.start for each in hidden), len(text)], strict=True):
+            start = max(start, self._searched)
+            if self._kind == "xml":
+                first = xml_start(text, start, end)
+            else:  # the parser goes by what stands before a bracket, so it reads from the start
+                first = 0 if _BRACKET.search(text, start, end) else None
+            if first is not None:
+                self._fed, options = first, self._segmenter.options
+                document = data_format(self._kind, options, UNANNOTATED, amid_prose=True)
+                return Segment(self._kind, first, document)
+        self._searched = max(len(text) - _LONGEST_TAG, 0)
+        return None
+
+
+def _label(segment: Segment) -> str:
+    return "html" if segment.kind == "html" else getattr(segment.node, "language", "")
+
+
+def _is_fenced(segment: Segment) -> bool:
+    return bool(getattr(segment.node, "marker", ""))
+
+
+def _rank(table: Segment) -> int:
+    """What is explicit comes before what is guessed: fences, JSON, Markdown tables, other CSV."""
+    if table.kind == "json":
+        return 0 if _label(table) else 2
+    if table.kind == "pipes":
+        return 3
+    return 1 if table.node else 4
+
+
+def _located(segment: Segment, repairs: list[Repair]) -> list[Repair]:
+    return [Repair(segment.locate(each.position), each.message) for each in repairs]
+
+
+def _has_cuts(segment: Segment) -> bool:
+    return any(each.message.startswith(CUT) for each in segment.read().repairs())
+
+
+def _canonical(label: str) -> str:
+    """Return one name for all of a language's labels, such as `py` and `Python`."""
+    from ipystream.formats.markdown.drawing.highlight import find_lexer
+
+    lexer = find_lexer(label)
+    return lexer.name if lexer else language_of(label)
 
 
 def _is_last(location: Sequence[int | str], value: Any) -> bool:

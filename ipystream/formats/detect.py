@@ -12,11 +12,15 @@ from typing import Literal
 
 from ipystream.model.patterns import pattern
 
-Kind = Literal["markdown", "json", "xml", "html", "csv"]
+Kind = Literal["markdown", "json", "xml", "html"]
 
 LOOK_AHEAD = 64
 _XML_LOOK_AHEAD = 120
 _MOST_CITATIONS = 4  # in a row, as in "[1][2] Smith"
+
+
+class Unfinished(Exception):  # noqa: N818, as it is no error
+    """More text must come before this can be decided."""
 
 
 class Confidence(Enum):
@@ -247,3 +251,24 @@ def _classify_after_element(content: str, rest: str, final: bool) -> Confidence 
     if not following and not final:
         return None
     return Confidence.CLEAR if following in ("", "\n", "<") else Confidence.WEAK
+
+
+_LONGEST_SIMPLE_ELEMENT = 2_000
+_DOCUMENT = pattern(
+    rf"""(?<![\w`])(?:<\?xml\s|<(?P<name>[^\W\d][\w:.-]{{0,100}})(?P<rest>\s[^<>=]{{1,100}}=[^<>]*)?>
+        (?:(?=\s{{0,100}}<[\w!]|[^<]{{0,{_LONGEST_SIMPLE_ELEMENT}}}</(?P=name)>)|(?P<bare>)))""",
+    flags=re.VERBOSE,
+)
+
+
+def xml_start(text: str, start: int, end: int) -> int | None:
+    """Return the first tag in prose that has its closer, a child, or a line to itself."""
+    bracket = text.find("<", start, end)
+    while bracket >= 0:
+        tag = _DOCUMENT.match(text, bracket)
+        if tag and not (tag["name"] and is_html(tag["name"], tag["rest"] or "")):
+            stands_alone = text[bracket - 1] == "\n" == text[tag.end() : tag.end() + 1]
+            if tag["bare"] is None or stands_alone or not text[: min(bracket, 100)].strip():
+                return bracket
+        bracket = text.find("<", bracket + 1, end)
+    return None

@@ -1,11 +1,25 @@
-"""The one table of what a fence's label means. Drawing and the search for data both read it."""
+"""What a fence holds, by its label or its first lines, and the format that reads it as data."""
 
 from __future__ import annotations
 
 import re
-from typing import Literal
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import chain, islice
+from typing import TYPE_CHECKING, ClassVar, Literal
+from weakref import WeakKeyDictionary
+
+from ipystream.formats.base import Format
+from ipystream.formats.detect import Unfinished, detect_amid_prose, is_html_page
+from ipystream.formats.schema import wants_table
+from ipystream.model.annotations import Annotations, Located
+from ipystream.model.options import Options
+
+if TYPE_CHECKING:
+    from ipystream.formats.markdown.block.nodes import Leaf
 
 Content = Literal["json", "xml", "csv", "tsv", "mermaid"]
+TABLES = ("csv", "tsv", "pipes")
 
 _CONTENTS: dict[str, Content] = {
     "json": "json",
@@ -19,11 +33,11 @@ _CONTENTS: dict[str, Content] = {
     "mermaid": "mermaid",
 }
 # Labels that say nothing about what a fence holds.
-PLAIN_LABELS = ("", "text", "txt", "plain", "plaintext")
-# The delimiter of each kind of table. An empty one is taken from the header.
-DELIMITERS = {"csv": "", "tsv": "\t"}
+_PLAIN_LABELS = ("", "text", "txt", "plain", "plaintext")
 # Past this many characters, data shows as the tree that folds and scrolls.
-LONGEST_AS_CODE = {"json": 2_000, "xml": 4_000}
+_LONGEST_AS_CODE = {"json": 2_000, "xml": 4_000}
+_HEAD_LINES = 6
+_HEAD_CHARS = 4_000
 
 
 def language_of(label: str) -> str:
@@ -34,3 +48,112 @@ def language_of(label: str) -> str:
 def content_of(label: str) -> Content | None:
     """Return what a fence with this label holds, if that is more than code."""
     return _CONTENTS.get(language_of(label))
+
+
+def content_in(node: Leaf, options: Options, *, ended: bool) -> str:
+    """Return the kind of data in a table or a block of code, or else "code"."""
+    if hasattr(node, "header"):
+        return "pipes"
+    if not getattr(node, "marker", ""):
+        return "code"
+    label, as_table = language_of(getattr(node, "language", "")), wants_table(options)
+    if (content := content_of(label)) and content != "mermaid":
+        return content
+    if label and not (as_table and label in (*_PLAIN_LABELS, "markdown", "md")):
+        return "code"
+    lines = [line[:_HEAD_CHARS] for line in islice(chain(node.items, node.extra), _HEAD_LINES)]
+    head = "".join(lines).lstrip()
+    # With single quotes it is more likely what a program printed.
+    is_strict = as_table or "'" not in head.partition(":")[0]
+    if not label and is_strict and detect_amid_prose(head, ended=ended) == "json":
+        return "json"
+    if as_table:
+        from ipystream.formats.table.lines import table_at
+
+        with suppress(Unfinished):
+            pipe = head.find("\n|") + 1 if label in ("markdown", "md") and head[:1] != "|" else 0
+            kind = table_at(head, pipe, "", ended=ended)
+            if kind == "pipes" or (kind and label in _PLAIN_LABELS):
+                return kind
+    return "code"
+
+
+def shows_as_data(node: Leaf, kind: str, options: Options) -> bool:
+    """Say whether a fence of that kind is drawn as a table or a tree, and not as code."""
+    if options.dialect != "chat" or kind == "code":
+        return False
+    if kind in TABLES or (kind == "json" and wants_table(options)):
+        return True
+    is_long = node.size > _LONGEST_AS_CODE[kind]
+    return is_long and not is_html_page((node.items or node.extra)[0].lstrip())
+
+
+def data_format(
+    kind: str, options: Options, annotations: Annotations, *, amid_prose: bool = False
+) -> Format:
+    """Each parser is imported when it is first used, since most answers need none."""
+    if kind == "pipes":
+        from ipystream.formats.table.pipes import PipeTable
+
+        return PipeTable(options, annotations, fenced=not amid_prose)
+    if kind in TABLES:
+        from ipystream.formats.table.csv import CsvFormat
+
+        return CsvFormat(options, annotations, "\t" * (kind == "tsv"), fenced=not amid_prose)
+    if kind == "xml":
+        from ipystream.formats.xml import XmlFormat
+
+        return XmlFormat(options, annotations, embedded=amid_prose)
+    if wants_table(options):
+        from ipystream.formats.table.json import JsonTableFormat
+
+        return JsonTableFormat(options, annotations, embedded=amid_prose)
+    from ipystream.formats.json import JsonFormat
+
+    return JsonFormat(options, annotations, embedded=amid_prose)
+
+
+class NodeReader:
+    """Feeds a format the content of a fence or a Markdown table, as that grows."""
+
+    drawn: ClassVar[WeakKeyDictionary[Leaf, NodeReader]] = WeakKeyDictionary()
+    """The readers that drew closed fences, so that their data is not parsed again."""
+
+    def __init__(self, kind: str, options: Options, annotations: Annotations) -> None:
+        self.kind = kind
+        self.annotations = annotations.at(0)
+        self._options = options
+        self._format: Format | None = None
+        self._count = self._size = 0  # of the pieces that are done with
+        self._ahead = ""  # what was fed of the others
+        self._is_closed = False
+
+    def read(
+        self, node: Leaf, *, settled: bool, more: Sequence[Located] = (), cut: bool = False
+    ) -> Format:
+        """The unfinished line is fed too, since data is often one long line."""
+        if self._format and self._is_closed:
+            return self._format
+        header = [node.header] if hasattr(node, "header") else []
+        pieces = node.pieces(self._count - len(header)) if self._count else header + node.pieces()
+        text = "".join([*pieces, *more])
+        if self.kind not in TABLES:  # the last line end may be the parser's own
+            text = text.removesuffix("\n")
+        if not (text.startswith(self._ahead) or (not settled and self._ahead.startswith(text))):
+            # What was fed early has become the closing fence.
+            self._format, self._count, self._size, self._ahead = None, 0, 0, ""
+            return self.read(node, settled=settled, more=more, cut=cut)
+        self._format = self._format or data_format(
+            self.kind, self._options, self.annotations, amid_prose=bool(header)
+        )
+        self.annotations.place(self._size, [*pieces, *more])
+        if new := text[len(self._ahead) :]:
+            self._format.feed(new)
+        done = pieces[: max(len(header) + len(node.items) - 1 - self._count, 0)]
+        size = sum(map(len, done))
+        self._ahead = max(self._ahead, text, key=len)[size:]
+        self._count, self._size = self._count + len(done), self._size + size
+        if settled:
+            self._is_closed = True
+            self._format.close(cut=cut or node.ending.name == "CUT")
+        return self._format

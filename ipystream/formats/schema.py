@@ -60,12 +60,21 @@ def is_list_of_records(schema: Any) -> bool:
     return _item_of(_type_of(schema)) is not None
 
 
-def record_type(options: Options) -> Any:
-    """Return the type that each record must have, or `None`."""
+def record_type(options: Options, keys: Iterable[str] = ()) -> Any:
+    """Return the type that each record must have, or `None`.
+
+    A model with one list of records in it may describe each record, or wrap them all. The `keys`
+    of the first record tell which.
+    """
     schema = _type_of(options.schema)
-    lists = [item for each in [schema, *fields_of(schema).values()] if (item := _item_of(each))]
-    if (len(lists) == 1 and wants_table(options)) or _item_of(schema):
-        return lists[0]
+    if schema is None or _item_of(schema):
+        return _item_of(schema)
+    fields, names = fields_of(schema), set(keys)
+    items = [item for each in fields.values() if (item := _item_of(each))]
+    if len(items) == 1 and wants_table(options):
+        own, inner = (len(names & each.keys()) for each in (fields, fields_of(items[0])))
+        if not own or inner > own:
+            return items[0]
     return schema if _is_record(schema) else None
 
 

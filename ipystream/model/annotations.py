@@ -143,6 +143,11 @@ class Excerpt(Annotations):
                 self._offsets.append(piece.offset)
             start += len(piece)
 
+    def locate(self, index: int) -> int:
+        """Return where a character of this text is in the whole."""
+        piece = max(bisect_right(self._starts, index) - 1, 0)
+        return self._offsets[piece] + index - self._starts[piece] if self._starts else index
+
     def spans(self, start: int, end: int) -> Iterator[tuple[int, int, Annotation]]:
         for first, last, shift in self._pieces(start, end):
             for span_start, span_end, span in self._whole.spans(first, last):

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
-from ipystream.formats import create_format
+from ipystream.formats import create_segmenter
 from ipystream.model.buffer import TextBuffer
 from ipystream.model.events import Token
 from ipystream.model.options import FormatName, Options
 
 if TYPE_CHECKING:
-    from ipystream.formats.base import Format
     from ipystream.formats.data import Data
+    from ipystream.formats.segments import Segmenter
+    from ipystream.transcript.part import Part
 
 ValueName = Literal["json", "xml", "parsed", "rows", "repairs", "notes"]
 """The methods of `Data`."""
@@ -25,53 +27,69 @@ class ParsedText:
         self.text = TextBuffer()
         self.tokens: list[Token] = []
         self.is_blank = True
+        self.drawn_by: Part | None = None  # the part that shows its start
         self._format_name = format_name
         self._options = options
         self._was_given_schema = options.schema is not None
         self._cut: bool | None = None  # None until the text has ended
-        self._parser: tuple[Format, Data] | None = None
+        self._live: tuple[Segmenter, Data] | None = None
         self._unread: list[str] = []
         self._was_read: set[ValueName] = set()
-        self._values: dict[ValueName, Any] = {}
+        self._values: dict[str, Any] = {}
 
     def append(self, text: str) -> None:
         self.text.append(text)
         self.is_blank = self.is_blank and not text.strip()
-        if self._parser:
+        if self._live:
             self._unread.append(text)
 
     def finish(self, *, cut: bool) -> None:
         self._cut = cut
         self.text.read()
-        if self._parser:
-            self._feed().close(cut=cut)
-            for name in self._was_read:  # these will be read again, and are nearly parsed
+        if self._live:
+            segmenter = self._fed()
+            segmenter.close(cut=cut)
+            data = _data_of(segmenter)
+            # These will be read again, and are nearly parsed. Rows may have been changed since.
+            for name in self._was_read - {"rows"}:
                 with suppress(Exception):  # raised again when the value is read
-                    self._values[name] = getattr(self._parser[1], name)(self.text.read, True)
-        self._parser = None
+                    self._values[name] = getattr(data, name)()
+        self._live = None
 
     def value(self, name: ValueName) -> Any:
         if self._cut is None:
             self._was_read.add(name)
-            self._parser = self._parser or self._new_parser()
-            self._feed()
-            return getattr(self._parser[1], name)(self.text.read, False)
+            return getattr(self.data(), name)()
         if name in ("parsed", "rows") and self._was_given_schema and self._options.schema is None:
             raise ValueError(
                 f"this copy has no `{name}`, as its schema could not be pickled;"
                 " define the class at the top level of a cell or module"
             )
+        if self.drawn_by and self.drawn_by.text.size == self.text.size:
+            self._values = self.drawn_by.values | self._values
         if name not in self._values:
-            format_, data = self._new_parser()
-            format_.close(cut=self._cut)
-            self._values[name] = getattr(data, name)(self.text.read, True)
+            data = self.data()
+            if name in ("json", "rows", "repairs"):
+                self._values = data.of_broken_json() | self._values
+            if name not in self._values:
+                self._values[name] = getattr(data, name)()
         return self._values[name]
 
     def code(self, language: str | None) -> list[str]:
-        format_, data = self._new_parser()
-        if self._cut is not None:
-            format_.close(cut=self._cut)
-        return data.code(self.text.read, self._cut is not None, language)
+        return self.data().code(language)
+
+    def data(self) -> Data:
+        """Return the text so far as data."""
+        if self._live:
+            self._fed()
+            return self._live[1]
+        segmenter = create_segmenter(self._format_name, replace(self._options, hold_blocks=False))
+        segmenter.feed(self.text.read())
+        if self._cut is None:
+            self._live = segmenter, _data_of(segmenter)
+            return self._live[1]
+        segmenter.close(cut=self._cut)
+        return _data_of(segmenter)
 
     def has(self, name: ValueName) -> bool:
         try:
@@ -84,17 +102,15 @@ class ParsedText:
         """Values are parsed again, as they may be too deep to pickle."""
         return {**vars(self), "_values": {}}
 
-    def _new_parser(self) -> tuple[Format, Data]:
-        from ipystream.formats.data import Data
+    def _fed(self) -> Segmenter:
+        assert self._live
+        if self._unread:
+            self._live[0].feed("".join(self._unread))
+            self._unread.clear()
+        return self._live[0]
 
-        format_ = create_format(self._format_name, self._options)
-        if self.text.size:
-            format_.feed(self.text.read())
-        return format_, Data(format_, self._options)
 
-    def _feed(self) -> Format:
-        assert self._parser
-        text, self._unread = "".join(self._unread), []
-        if text:
-            self._parser[0].feed(text)
-        return self._parser[0]
+def _data_of(segmenter: Segmenter) -> Data:
+    from ipystream.formats.data import Data
+
+    return Data(segmenter)

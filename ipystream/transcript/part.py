@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from ipystream.formats import create_format
 from ipystream.formats.base import Format
+from ipystream.formats.segments import Segmenter
 from ipystream.formats.text import TextFormat
 from ipystream.model.annotations import Annotation, Annotations
 from ipystream.model.blocks import Block, end_sizes, omission
@@ -42,6 +43,8 @@ class Part:
         self._options = options
         self._annotations = Annotations()
         self._is_marked_late = False
+        self.values: dict[str, Any] = {}
+        """Those of broken JSON, taken from the reading that drew it."""
         self._drawing: Drawing | None = None
         self._content: PartFrame | None = None
 
@@ -122,6 +125,8 @@ class Part:
         )
         self._drawing = drawing if self.cut is None else None
         blocks, notes = drawing.draw(cut=self.cut)
+        if notes and self.cut is not None and self.kind == "text":
+            self.values = drawing.values()
         return content._replace(blocks=blocks, notes=[*notes, LEGEND] if self.has_legend else notes)
 
 
@@ -165,6 +170,11 @@ class Drawing:
             self._fall_back(error)
             blocks, notes = self._draw()
         return blocks, [*notes, self._failure] if self._failure else notes
+
+    def values(self) -> dict[str, Any]:
+        from ipystream.formats.data import Data
+
+        return Data(self._format).of_broken_json() if isinstance(self._format, Segmenter) else {}
 
     def _draw(self) -> tuple[Sequence[Block], Sequence[Note]]:
         if self._size > self._options.max_display_chars:

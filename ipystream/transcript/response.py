@@ -191,6 +191,7 @@ class Response:
         if self._answer is None:
             self._answer = ParsedText(self._options.format, self._options)
             self.answers.append(self._answer)
+            self._answer.drawn_by = self._run
         if token:
             self._answer.tokens.append(moved(token, self._answer.text.size))
         self._answer.append(text)

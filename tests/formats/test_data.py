@@ -5,16 +5,21 @@ import pydantic
 import pytest
 
 from ipystream import LimitError, Renderer, render
-from ipystream.formats.data import Data, check_schema
-from ipystream.formats.text import TextFormat
-from ipystream.model.options import Options
-from tests.support.documents import attempt, finished, outcome
+from ipystream.formats.data import check_schema
+from tests.support.documents import attempt, finished, outcome, table_outcome
 from tests.support.shared import shared_rows
+
+OF_ROWS = ("left out another set", "left out a line", "left out a row", "row ")
 
 
 class Item(pydantic.BaseModel, strict=True):
     count: int
     day: datetime.date | None = None
+
+
+def repairs_of_documents(result):
+    """Leave aside what is said of rows."""
+    return [each for each in result.repairs if not each.message.startswith(OF_ROWS)]
 
 
 @pytest.mark.parametrize(
@@ -35,7 +40,7 @@ class Item(pydantic.BaseModel, strict=True):
 )
 def test_json_is_found_in_markdown(text):
     result = finished(text)
-    assert (result.json, result.repairs) == ({"a": 1}, [])
+    assert (result.json, repairs_of_documents(result)) == ({"a": 1}, [])
     assert outcome(text)[:3] == outcome([text])[:3]
 
 
@@ -78,7 +83,7 @@ def test_real_answers_have_repairs_only_in_their_data():
     for row in shared_rows("answers.jsonl"):
         text = row["text"]
         if not ("```json" in text or text.startswith("<")):
-            assert finished(text, format="text").repairs == [], row["id"]
+            assert repairs_of_documents(finished(text, format="text")) == [], row["id"]
 
 
 def test_positions_index_the_answer():
@@ -121,7 +126,7 @@ def test_parsed_says_why_there_is_none():
     ],
 )
 def test_schema_failures_are_noted_with_their_paths(text, details):
-    notes = Data(TextFormat(), Options(schema=list[Item])).notes(lambda: text, True)
+    notes = table_outcome([text], format="text", schema=list[Item]).notes
     assert [detail for note in notes for detail in note.details] == details
 
 

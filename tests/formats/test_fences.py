@@ -8,8 +8,8 @@ import lxml.html
 import pytest
 
 from ipystream import Renderer
-from ipystream.formats import create_format
 from ipystream.formats.data import Data
+from ipystream.formats.segments import Segmenter
 from ipystream.model.options import Options
 from tests.support.documents import finished, shown, started, table_outcome
 
@@ -22,14 +22,6 @@ def images(html):
     """Return the media type and the bytes of each image."""
     found = re.findall(r'<img src="data:([^;]+);base64,([^"]+)"', html)
     return [(media_type, base64.b64decode(data)) for media_type, data in found]
-
-
-def data_of(text, **arguments):
-    options = Options.parse(arguments)
-    format_ = create_format(options.format, options)
-    format_.feed(text)
-    format_.close(cut=False)
-    return Data(format_, options)
 
 
 def test_a_function_is_called_once_when_its_fence_has_closed():
@@ -50,7 +42,10 @@ def test_values_and_cut_fences_call_no_function():
     calls = []
     fences = {"dot": calls.append, "json": calls.append}
     text = DOT + "```json\n[1]\n```"
-    assert data_of(text, fences=fences).json(lambda: text, True) == [1]
+    segmenter = Segmenter(Options.parse({"fences": fences}))
+    segmenter.feed(text)
+    segmenter.close(cut=False)
+    assert Data(segmenter).json() == [1]
     assert "a -" in shown(table_outcome(["```dot\na -"], fences=fences, cut=True).html)
     assert calls == []
 
@@ -150,13 +145,13 @@ def test_a_misplaced_fence_has_the_rows_that_it_shows(text):
 
 def test_code_gives_the_sources():
     text = "```py\na = 1\n```\n> ~~~Python title\n> b\n> ~~~\n\n```\n```\n```made-up\n c"
-    data = data_of(text)
-    assert data.code(lambda: text, True) == ["a = 1\n", "b\n", "", " c"]
-    assert data.code(lambda: text, True, "python") == ["a = 1\n", "b\n"]
-    assert data.code(lambda: text, True, "Made-Up") == [" c"]
-    assert data.code(lambda: text, True, "rust") == []
+    data = finished(text)
+    assert data.code() == ["a = 1\n", "b\n", "", " c"]
+    assert data.code("python") == ["a = 1\n", "b\n"]
+    assert data.code("Made-Up") == [" c"]
+    assert data.code("rust") == []
     with pytest.raises(TypeError, match="not int"):
-        data.code(lambda: text, True, 3)
+        data.code(3)
 
 
 @pytest.mark.parametrize("around", ["{0}{1}", "<p>A</p>{0} and {1}.", "{0}{1} after"])

@@ -8,9 +8,9 @@ import lxml.html
 from lxml import etree
 
 from ipystream import LimitError, Renderer, StreamingXMLRepair
-from ipystream.formats import create_format
 from ipystream.formats.data import Data
 from ipystream.formats.detect import detect
+from ipystream.formats.segments import Segmenter
 from ipystream.model.blocks import to_html
 from ipystream.model.options import Options
 from ipystream.pipeline.controls import Controls
@@ -92,31 +92,25 @@ def outcome(chunks, **options):
 def table_outcome(chunks, *, cut=False, **arguments):
     """The same for a format and its `Data`. `rows` is the message, where there are none."""
     options = Options.parse(arguments)
-    format_, controls, fed = create_format(options.format, options), Controls(), []
-    data = Data(format_, options)
+    segmenter, controls = Segmenter(options), Controls()
 
-    def text():
-        return "".join(fed)
-
-    def rows(finished):
+    def rows(data):
         try:
-            return data.rows(text, finished)
+            return data.rows()
         except ValueError as error:
             if not (isinstance(error, LimitError) or "holds no" in str(error)):
                 raise
             return str(error)
 
+    live = Data(segmenter)
     for chunk in [*map(controls.feed, chunks), controls.flush()]:
-        fed.append(chunk)
-        format_.feed(chunk)
-        format_.blocks()
-        rows(False)
-    format_.close(cut=cut)
-    notes = [*format_.notes(), *data.notes(text, True)]
-    repairs = [str(repair) for repair in data.repairs(text, True)]
-    return TableOutcome(
-        rows(True), data.code(text, True), repairs, notes, to_html(format_.blocks())
-    )
+        segmenter.feed(chunk)
+        segmenter.blocks()
+        rows(live)
+    segmenter.close(cut=cut)
+    data, html = Data(segmenter), to_html(segmenter.blocks())
+    notes, repairs = [*segmenter.notes(), *data.notes()], list(map(str, data.repairs()))
+    return TableOutcome(rows(data), data.code(), repairs, notes, html)
 
 
 def repaired(chunks, **options):

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Sequence
+from operator import itemgetter
 
-from ipystream.formats.markdown.block.nodes import Ending, Paragraph
+from ipystream.formats.markdown.block.nodes import Ending, Leaf, Paragraph
 from ipystream.formats.markdown.block.parser import BlockParser
 from ipystream.formats.markdown.block.reader import Reader
 from ipystream.formats.markdown.drawing.renderer import DocumentRenderer
@@ -26,6 +28,8 @@ class MarkdownFormat:
         self._unread: list[str] = []
         self._ending = Ending.OPEN
         self._blocks: Sequence[Block] = ()
+        self._leaves: list[Leaf] = []
+        self._starts = self._stream.starts
 
     def feed(self, text: str) -> None:
         self._unread.append(text)
@@ -38,11 +42,21 @@ class MarkdownFormat:
         if self._stream:
             self._blocks = self._read().draw(self._ending)
             if self._ending is not Ending.OPEN:
+                self._leaves = self._stream.code_and_tables(self._ending, 0)
                 self._stream = None  # the tree and the caches are let go
         return self._blocks
 
     def notes(self) -> Sequence[Note]:
         return ()
+
+    def code_and_tables(self, first: int) -> list[Leaf]:
+        """Return those leaves, from number `first` on. The open ones are tentative."""
+        leaves = self._read().code_and_tables(self._ending, first) if self._stream else None
+        return self._leaves[first:] if leaves is None else leaves
+
+    def first_block_at(self, offset: int) -> int:
+        """Return the index of the first finished block of the node that holds a character."""
+        return self._starts[max(bisect_right(self._starts, offset, key=itemgetter(0)) - 1, 0)][1]
 
     def is_in_prose(self) -> bool:
         """Say whether the text so far ends outside all code, formulas and raw HTML."""
@@ -66,6 +80,7 @@ class _Stream:
         self._reader = Reader(options)
         self._document = DocumentRenderer(options, self._reader.parser.definitions, annotations)
         self._blocks: Sequence[Block] = ()
+        self.starts = self._document.starts
         self._is_current = True
         self._annotations, self._annotations_seen = annotations, 0
         self._budget = 0
@@ -82,14 +97,25 @@ class _Stream:
         self._annotations_seen = len(self._annotations)
         self._budget += _BUDGET_PER_CHARACTER * len(text)
 
-    def draw(self, ending: Ending) -> Sequence[Block]:
+    def code_and_tables(self, ending: Ending, first: int) -> list[Leaf]:
+        parser, last = self._reader.parser, self._parser_at(ending)
+        leaves = parser.code_and_tables[first:]
+        if last is not parser:
+            leaves = [each for each in leaves if each is not parser.leaf] + last.code_and_tables
+        return leaves
+
+    def _parser_at(self, ending: Ending) -> BlockParser:
+        """Return a parser that has read all the text so far, and closed every block."""
         if self._buffer and ending is not Ending.OPEN:
             self._reader.feed(self._buffer.flush())
-        if ending is Ending.EXACT:
-            self._reader.finish()
-            return self._document.draw(self._reader.parser.document, last=True)
-        if ending is Ending.CUT:
-            return self._document.draw(self._reader.preview(ending), last=True)
+        if ending is not Ending.EXACT:
+            return self._reader.trial(ending)
+        self._reader.finish()
+        return self._reader.parser
+
+    def draw(self, ending: Ending) -> Sequence[Block]:
+        if ending is not Ending.OPEN:
+            return self._document.draw(self._parser_at(ending).document, last=True)
         if not self._is_current:
             self._budget += _BUDGET_PER_FRAME
             if self._budget >= self._document.work:

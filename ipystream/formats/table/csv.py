@@ -1,157 +1,271 @@
-"""CSV, read by the standard library one record at a time."""
+"""CSV: where it starts amid prose, and which lines are its rows. The standard library reads them.
+
+Prose has commas too. A line is told from a row by the ways in which it differs from those above.
+"""
 
 from __future__ import annotations
 
 import csv
-from collections.abc import Sequence
+from itertools import islice
 
-from ipystream.formats.base import Format
 from ipystream.formats.repairs import CUT, shortened
-from ipystream.formats.table.drawer import TableDrawer
-from ipystream.formats.table.lines import (
-    SENTENCE_END,
-    SEPARATORS,
-    cells_of,
-    count_filled,
-    delimiter_of,
-    has_spaces,
-    problem_in,
-)
-from ipystream.formats.table.records import Record, Records, column_names, named
-from ipystream.formats.text import TextFormat
-from ipystream.model.blocks import Block
-from ipystream.model.frame import Note
+from ipystream.formats.table.lines import Cell, Gap, LineTable, Verdict, lines_of
+from ipystream.formats.table.records import Record
+from ipystream.model.annotations import Annotations
 from ipystream.model.options import Options
+from ipystream.model.patterns import pattern
 
-_OPEN_ROW_CHARS = 2_000
-_MOST_TITLES = 4
+_SEPARATORS = "\t;,"  # the first wins a tie, as the later ones are likelier to be text
+_FENCED_SEPARATORS = _SEPARATORS + "|，"  # these are too common elsewhere to be guessed at
+_ONE_COLUMN = "\x1f"  # a delimiter that no line holds
+_LOOK_LINES = 8
+_SURE_SIGNS = 3  # that a line after a gap is prose
+
+_SENTENCE_END = pattern(r"(?:[.:!?。：！？।؟][*_)]*|[☀-➿🌀-🫿]\ufe0f?)\s*\Z")
+_NUMBER = pattern(r"\s*[-+−$€£(]{0,2}\.?\d")
+_YEAR = pattern(r"\s*(?:1[89]|2[01])\d\d\b")
+_MARKDOWN = pattern(r"\s*(?:[|`~<>\[{]|\*\*|(?:[-*+•]|#+|\d+[.)])\s)")
+_OTHER_DATA = pattern(r'\s*(?:```|~~~|\[?\s*\{\s*["\n]|\[\s*\Z|\|.*\|\s*\Z)')
+# What shows a line to be prose before it ends, so that it need not wait.
+_PROSE = pattern(r"[!:] |[a-z]{4}\. |(?<!\S)(?:[^\s,;]+ ){13}")
+# A formula, speech, half a parenthesis, half a number such as $13,258, or half a subscript.
+_NOT_IN_A_NAME = pattern(r'[=\\{}|"“”]|[(\[][^)\]]*\Z|^\d{3}\b|[$€£]\d+\Z|^[ᵢ-ᵪ₀-ₜ]')
+_ABBREVIATION = pattern(r"\b(?:[A-Z][a-z]{0,3}|no)\.\Z")
 
 
-class CsvFormat:
-    """The first record is the header. With `prose`, lines that read as prose are given to it."""
+class CsvFormat(LineTable):
+    """An empty `delimiter` is taken from the header."""
 
-    def __init__(self, options: Options, delimiter: str = "", prose: Format | None = None) -> None:
-        self.records = Records(options, are_text=True)
-        self._table = TableDrawer(self.records, options)
+    def __init__(
+        self, options: Options, annotations: Annotations, delimiter: str = "", *, fenced: bool
+    ) -> None:
+        super().__init__(options, annotations, fenced=fenced)
         self._delimiter = delimiter
-        self._prose = prose
-        self._title = TextFormat()
-        self._header: list[str] | None = None
-        self._header_is_spaced = False
-        self._held: list[tuple[str, int]] = []  # lines of one cell: titles, or the only column
-        self._line: list[str] = []
-        self._lines: list[str] = []  # those of a record whose quoted cell is open
-        self._start = ""  # of the open record
-        self._position = 0
-        self._after_blank = self._after_prose = self._is_done = False
+        self._separators = delimiter or (_FENCED_SEPARATORS if fenced else _SEPARATORS)
+        # What the rows so far have been like.
+        self._words: list[int] = []  # the most in each column
+        self._numeric: set[int] = set()
+        self._has_spaces = self._has_sentences = self._has_gaps = False
 
-    def feed(self, text: str) -> None:
-        *lines, rest = text.split("\n")
-        for line in lines:
-            self._end_line(line + "\n")
-        self._line.append(rest)
-        self._start += rest[: max(_OPEN_ROW_CHARS - len(self._start), 0)]
+    def _judge(self, text: str, start: int, *, ended: bool) -> tuple[Verdict, str]:
+        line = next(lines_of(text, start, ended=ended))
+        if not line.strip():
+            return Verdict.PROSE, line
+        if not self._header:
+            verdict = self._judge_first(text, start, ended) if self.is_fenced else Verdict.ROW
+            if verdict is not Verdict.ROW:
+                return verdict, line
+            self._delimiter = _delimiter_of(line, self._separators)
+        elif not self.is_fenced and _OTHER_DATA.match(line):
+            return Verdict.PROSE, line
+        record = self._whole_record(text, start, ended)
+        verdict = self._judge_row(record) if self._header else Verdict.ROW
+        return verdict, record if verdict is Verdict.ROW else line
 
-    def close(self, *, cut: bool) -> None:
-        if self._is_done:
-            return
-        last, self._is_done = "".join(self._line), True
-        is_cut = (cut and bool(last.strip())) or self._ends_in_quote(last)
-        self._take("".join(self._lines) + last, is_cut=is_cut)
-        self._read_held()
-        for around in filter(None, (self._title, self._prose)):
-            around.close(cut=cut)
+    def _judge_first(self, text: str, start: int, ended: bool) -> Verdict:
+        """In a fence, a line is a title only if it has one cell, and a wider table follows."""
+        after_blank, wide = False, ""
+        for number, line in enumerate(islice(lines_of(text, start, ended=ended), _LOOK_LINES)):
+            delimiter = _delimiter_of(wide or line, self._separators)
+            cells = _cells_of(line, delimiter)
+            is_wide = any(cell.strip() for cell in cells[1:])
+            if wide and line.strip():
+                names = _cells_of(wide, delimiter)
+                has_numbers = any(map(_NUMBER.match, cells)) and not any(map(_NUMBER.match, names))
+                is_plain = after_blank or has_numbers or not _is_spaced(wide, delimiter)
+                if not (is_plain and is_wide and len(cells) == len(names)):
+                    break
+                return Verdict.UNCLEAR if self._titles else Verdict.PROSE
+            if is_wide and not number:
+                break
+            after_blank |= not (wide or line.strip())
+            wide = wide or line * is_wide
+        return Verdict.ROW
 
-    def blocks(self) -> Sequence[Block]:
-        growing = None
-        may_be_prose = self._prose and (self._after_blank or self._after_prose)
-        if self._header and self._start and not (may_be_prose or self._is_done):
-            cells = cells_of(self._start, self._delimiter)
-            growing = Record(self._position, named(self._header, cells))
-        table = self._table.blocks(growing, done=self._is_done)
-        return [*self._title.blocks(), *table, *(self._prose.blocks() if self._prose else ())]
+    def _whole_record(self, text: str, start: int, ended: bool) -> str:
+        """Return a line with those that its quoted cells run on to."""
+        taken: list[str] = []
+        for line in lines_of(text, start, ended=ended):
+            taken.append(line)
+            if '"' in line and _ends_in_quote('"' * (len(taken) > 1) + line, self._delimiter):
+                continue
+            if '"' in line or len(taken) == 1:
+                return "".join(taken)
+        # A quote that is never closed must not swallow the later rows.
+        return "".join(taken) if self._cut else taken[0]
 
-    def notes(self) -> Sequence[Note]:
-        return ()
+    def _judge_row(self, line: str) -> Verdict:
+        cells, width = _cells_of(line, self._delimiter), len(self._header)
+        if self._is_rule(line) and len(cells) == 1 and self._gap is not Gap.NONE:
+            return Verdict.PROSE
+        is_alone, signs = len(cells) == 1 < width, self._signs(line, cells)
+        if not any(map(str.isalnum, line)) and not (is_alone and self._gap is not Gap.NONE):
+            return Verdict.ROW
+        is_spaced = _is_spaced(line, self._delimiter)
+        if self._gap is Gap.NONE:
+            if is_alone and _SENTENCE_END.search(line):
+                return Verdict.PROSE
+            is_row = self.is_fenced or not is_spaced or signs <= 1 or self._has_number(cells)
+            return Verdict.ROW if is_row else Verdict.UNCLEAR
+        if is_alone or signs >= _SURE_SIGNS - (width == 1):
+            return Verdict.PROSE
+        has_words_only = not any(map(_NUMBER.match, cells)) and not _SENTENCE_END.search(line)
+        is_header = has_words_only and (self._numeric or len(cells) != width)
+        if is_header and is_spaced <= self._has_spaces and cells != self._names:
+            return Verdict.HEADER
+        return Verdict.ROW if signs <= (not is_spaced) or cells == self._names else Verdict.UNCLEAR
 
-    def _end_line(self, end: str) -> None:
-        line, self._line = "".join(self._line) + end, []
-        is_open = self._ends_in_quote(line) and not self._after_prose
-        self._lines.append(line)
-        self._start += end[: max(_OPEN_ROW_CHARS - len(self._start), 0)]
-        if not is_open:
-            text, self._lines, self._start = "".join(self._lines), [], ""
-            self._take(text)
-
-    def _ends_in_quote(self, line: str) -> bool:
-        if '"' not in line:
-            return bool(self._lines)
-        line = '"' * bool(self._lines) + line.removeprefix("\ufeff")
-        delimiter = self._delimiter or delimiter_of(line)
-        reader = csv.reader([line, ""], delimiter=delimiter, skipinitialspace=True)
-        try:
-            next(reader)
-        except csv.Error:
-            return False
-        return reader.line_num > 1  # it asked for another line
-
-    def _take(self, text: str, *, is_cut: bool = False) -> None:
-        position, self._position = self._position, self._position + len(text)
-        if self._header is not None:
-            self._add_row(text, position, is_cut=is_cut)
-            return
-        text = text.removeprefix("\ufeff")
-        delimiter = self._delimiter or delimiter_of(text)
-        filled = count_filled(cells_of(text, delimiter))
-        if filled > 1 and not (self._held and has_spaces(text, delimiter)):
-            self._title.feed(
-                "".join(line.rstrip(f"{SEPARATORS}\n") + "\n" for line, _ in self._held)
+    def _signs(self, line: str, cells: list[str]) -> int:
+        """Count the ways in which a line is unlike the rows so far."""
+        signs = [
+            len(cells) != len(self._header),
+            _is_spaced(line, self._delimiter) and not self._has_spaces,
+        ]
+        if not self._has_number(cells):
+            signs += (
+                bool(_SENTENCE_END.search(line)) and not self._has_sentences,
+                any(len(c.split()) > most + 2 for c, most in zip(cells, self._words, strict=False)),
+                any(cells[i].strip() for i in self._numeric if i < len(cells)),
             )
-            self._held = []
-            self._set_header(text)
-        elif filled and is_cut and self._held:
-            self._read_held()
-            self._add_row(text, position, is_cut=True)
-        elif filled:
-            self._held.append((text, position))
-            if filled > 1 or len(self._held) > _MOST_TITLES:
-                self._read_held()
+        return sum(signs)
 
-    def _read_held(self) -> None:
-        """No wider line has followed, so these are a table of one column."""
-        held, self._held = self._held, []
-        if held:
-            self._set_header(held[0][0])
-        for text, position in held[1:]:
-            self._add_row(text, position, is_cut=False)
+    def _has_number(self, cells: list[str]) -> bool:
+        return any(_NUMBER.match(cells[i]) for i in self._numeric if i < len(cells))
 
-    def _set_header(self, text: str) -> None:
-        self._delimiter = self._delimiter or delimiter_of(text)
-        self._header = column_names(cells_of(text, self._delimiter))
-        self._header_is_spaced = has_spaces(text, self._delimiter)
-        self.records.add_columns(self._header)
+    def _start(self, line: str, position: int, cells: list[Cell]) -> None:
+        self._has_spaces = _is_spaced(line, self._delimiter)
+        numbers = [name for name in self._names if _NUMBER.match(name) and not _YEAR.match(name)]
+        if any(not any(map(str.isalpha, name)) for name in numbers):
+            self.records.remark(position, "the header may be a record, as it holds a number")
+        elif _may_be_header(self._above, line):
+            message = f"the header may be a record, under {shortened(self._above.strip())!r}"
+            self.records.remark(position, message)
 
-    def _add_row(self, text: str, position: int, *, is_cut: bool) -> None:
-        record, cells = Record(position, {}), cells_of(text, self._delimiter)
-        is_blank = not count_filled(cells)
-        if self._prose and (self._after_prose if is_blank else self._is_prose(text, cells)):
-            self._prose.feed(text)
-            self._after_prose = True
-        elif not is_blank:
-            self._after_prose = False
-            if is_cut:
-                record.errors[None] = CUT
-            elif problem := problem_in(text, self._delimiter):
-                record.remarks.append(f"{problem}, in {shortened(text.strip())!r}")
-            self.records.add_text(record, self._header or [], cells)
-        self._after_blank = is_blank
+    def _cells(self, line: str, position: int) -> list[Cell]:
+        cells, end = [], 0
+        for value in _cells_of(line, self._delimiter):
+            written = value if line.startswith(value, end) else value.replace('"', '""')
+            start = max(line.find(written, end), end)
+            cells.append(Cell(value, position + start, position + start + len(written)))
+            end = line.find(self._delimiter, start + len(written)) + 1 or len(line)
+        return cells
 
-    def _is_prose(self, line: str, cells: list[str]) -> bool:
-        fits = len(cells) == len(self._header or ())
-        is_spaced = has_spaces(line, self._delimiter)
-        is_sentence = is_spaced and bool(SENTENCE_END.search(line))
-        if self._after_prose:
-            return not fits or is_sentence or (is_spaced and not self._header_is_spaced)
-        if self._after_blank:
-            return is_sentence or (is_spaced and not fits)
-        return is_sentence and not fits and cells[0].count(" ") > 1
+    def _check(self, record: Record, line: str, cells: list[Cell], *, is_cut: bool) -> None:
+        values, is_first = [cell.value for cell in cells], not self.records.count
+        is_spaced = _is_spaced(line, self._delimiter)
+        is_open = '"' in line and _ends_in_quote(line, self._delimiter)
+        if is_cut or is_open:
+            record.errors[None] = CUT if self._cut else "a quote is never closed"
+        elif problem := _problem_in(line, self._delimiter):
+            record.remarks.append(f"{problem}, in {shortened(line.strip())!r}")
+        elif len(self._header) == 1 and len(_cells_of(line, _delimiter_of(line))) > 1:
+            record.remarks.append("kept as one cell, as the header has one name")
+        elif not (is_first or self._has_number(values) or len(cells) != len(self._header)):
+            if self._gap is not Gap.NONE and not self._has_gaps:
+                record.remarks.append("stands apart, and may be prose or another header")
+            elif is_spaced and not self.is_fenced and self._signs(line, values):
+                record.remarks.append("is unlike the rows above, and may be prose")
+        if is_first:
+            self._words, self._has_gaps = [0] * len(self._header), self._gap is not Gap.NONE
+            self._numeric = {i for i, value in enumerate(values) if _NUMBER.match(value)}
+        for index, value in enumerate(values[: len(self._words)]):
+            self._words[index] = max(self._words[index], len(value.split()))
+        self._has_spaces |= is_spaced
+        self._has_sentences |= bool(_SENTENCE_END.search(line))
+
+
+def starts_csv(head: str, above: str | None, *, ended: bool) -> bool:
+    """Say whether a line amid prose is a header."""
+    first = head.partition("\n")[0]
+    if _MARKDOWN.match(first) or _PROSE.search(first):
+        return False
+    lines = lines_of(head, 0, ended=ended)
+    next(lines, "")
+    delimiter = _delimiter_of(first)
+    names, is_spaced = _cells_of(first, delimiter), _has_a_space(first, delimiter)
+    is_one_name = above is None and first.isascii() and first.strip().isidentifier()
+    if not (is_one_name or _are_names(names)):
+        return False
+    if _may_be_header(above or "", first) and is_spaced >= _is_spaced(above or "", delimiter):
+        return False  # a row, under a header that was not known for one
+    row = next(filter(str.strip, islice(lines, 2)), "")
+    if not (is_spaced or is_one_name):
+        return not row or delimiter in row or row.startswith('"')
+    cells = _cells_of(row, _delimiter_of(row) if is_one_name else delimiter)
+    if len(cells) != len(names) or _MARKDOWN.match(row) or _SENTENCE_END.search(first):
+        return False
+    longest = max(len(name.split()) for name in names)
+    if is_one_name or not names[-1] or (longest > 1 and _SENTENCE_END.search(row)):
+        return is_one_name and not _SENTENCE_END.search(row)
+    third = _cells_of(next(lines, ""), delimiter)
+    has_numbers, fits = any(map(_NUMBER.match, cells)), len(third) == len(names)
+    if _has_a_space(row, delimiter):
+        is_terse = len(names) > 2 or max(len(cell.split()) for cell in cells) == 1
+        return longest <= 6 if fits else longest <= 3 and is_terse
+    # The line below it has no spaces, so this one may be a greeting above the header.
+    return has_numbers or (longest <= 2 and not any(map(_NUMBER.match, third)))
+
+
+def _may_be_header(line: str, below: str) -> bool:
+    """Say whether a line that was taken for prose has the shape of the one below it."""
+    delimiter = _delimiter_of(below)
+    width = len(_cells_of(below, delimiter))
+    is_lead_in = _is_spaced(line, delimiter) and _SENTENCE_END.search(line)
+    return not is_lead_in and 1 < width == len(
+        _cells_of(line.rstrip().rstrip(delimiter), delimiter)
+    )
+
+
+def _are_names(cells: list[str]) -> bool:
+    if len(cells) < 2 or not any(cells[1:]) or any(len(cell.split()) > 12 for cell in cells):
+        return False
+    if cells[-1].endswith((".", "!")) and not _ABBREVIATION.search(cells[-1]):
+        return False
+    return not any(map(_NOT_IN_A_NAME.search, cells)) and any(map(str.isalpha, "".join(cells)))
+
+
+def _cells_of(text: str, delimiter: str) -> list[str]:
+    try:
+        cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error:  # as for a cell past `csv.field_size_limit`
+        return [text]
+    # Spaces that pad a cell are no part of it, unless they are inside its quotes.
+    return [cell.rstrip(" ") if _is_padded(cell, text) else cell for cell in cells]
+
+
+def _is_padded(cell: str, text: str) -> bool:
+    return cell.endswith(" ") and cell.replace('"', '""') + '"' not in text
+
+
+def _ends_in_quote(line: str, delimiter: str) -> bool:
+    reader = csv.reader([line, ""], delimiter=delimiter, skipinitialspace=True)
+    try:
+        next(reader)
+    except csv.Error:
+        return False
+    return reader.line_num > 1  # it asked for another line
+
+
+def _problem_in(text: str, delimiter: str) -> str:
+    """Return what a strict reader objects to, such as text after a closing quote."""
+    try:
+        next(csv.reader([text], delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error as error:
+        return str(error)
+    return ""
+
+
+def _delimiter_of(line: str, separators: str = _SEPARATORS) -> str:
+    best = max(separators, key=lambda delimiter: len(_cells_of(line, delimiter)))
+    return best if len(_cells_of(line, best)) > 1 else _ONE_COLUMN
+
+
+def _is_spaced(line: str, delimiter: str) -> bool:
+    """Say whether a line has spaces as prose does: after every delimiter, if it holds any."""
+    if delimiter not in line:
+        return " " in line.strip()
+    return line.count(delimiter) == line.count(delimiter + " ")
+
+
+def _has_a_space(line: str, delimiter: str) -> bool:
+    return any(f"{delimiter} " in part for part in line.rstrip().split('"')[::2])

@@ -3,38 +3,51 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
 from ipystream.formats.json.drawer import showable
-from ipystream.formats.repairs import CUT, counted, mark, shortened
+from ipystream.formats.repairs import CUT, capped, counted, lead_to, mark, shortened
 from ipystream.formats.table.records import Record, Records
 from ipystream.formats.tree import gist
+from ipystream.model.annotations import Annotations, Located, located
 from ipystream.model.blocks import Block, element, leaf
 from ipystream.model.markup import escape
 from ipystream.model.options import Options
+from ipystream.model.patterns import pattern
 
 OPEN_CELL_CHARS = 300  # the rest of a cell shows when its row closes
 
 _LEAF_CHARS = 1_000
 _MOST_COLUMNS = 100  # the other keys of a row fold into one more cell
+_MOST_LEADS = 10
 _LONGEST_PLAIN_LIST = 60
+_ALIGNS = {True: ' align="right"', False: ""}
+_SCALARS = (str, int, float, type(None))
+_NUMBER = pattern(r"[-+−]?[$€£]?(?!0\d)[\d.,]*\d(?:[eE][-+]?\d+)?%?")
 
 
 class TableDrawer:
-    def __init__(self, records: Records, options: Options) -> None:
+    """`draw_written` makes HTML of a cell as it was typed, and is told if that is still open."""
+
+    def __init__(self, records: Records, options: Options, annotations: Annotations) -> None:
         self.records = records
-        self._max_cells = options.max_table_cells
         self.columns: list[str] = []
-        self._width = 0  # with the last column, for remarks, if there is one
+        self.draw_written: Callable[[Located, bool], str] | None = None
+        self._options = options
+        self._annotations = annotations
+        self._is_numeric: dict[str, bool] = {}  # by column, once it has a value
+        self._surveyed = 0
+        self._layout: tuple[list[bool], bool] = [], False  # which are numeric; is there a last one
         self._head: list[Block] = []
         self._start_body()
 
     def blocks(self, growing: Record | None, *, done: bool) -> list[Block]:
         """`growing` is the record that is still open."""
         self.update_columns()
-        if done and self._narrowest < self._width:
-            self._start_body()  # so that the early rows get a cell for each later column
+        if done and self._is_stale:
+            self._start_body()  # so that the early rows are laid out like the later ones
         self._draw_closed()
         if not (self.columns or self.records.closed):
             return []
@@ -42,83 +55,133 @@ class TableDrawer:
         last = self._loose
         if growing and growing.cells and not is_full:
             last += self._row(growing, is_open=True)
-        rows = self._body + ([leaf(last, settled=done)] if last else [])
+        rows = self._body + ([self._leaf(last, settled=done)] if last else [])
         block = element(
             "<table>", [*self._head, element("<tbody>", rows, settled=done)], settled=done
         )
         for start in ("<div>", '<div class="ips-table ips-scroll" tabindex="0">'):
             block = element(start, [block], settled=done)
-        return [block, leaf(f'<p class="ips-count">{self._count()}</p>', settled=done)]
+        return [block, leaf(self._footer(), settled=done)]
+
+    def update_columns(self) -> None:
+        records = self.records
+        for record in records.closed[self._surveyed :]:
+            for key, cell in record.cells.items():
+                if cell not in (None, "") and key not in record.errors:
+                    self._is_numeric[key] = self._is_numeric.get(key, True) and _is_number(cell)
+        self._surveyed = len(records.closed)
+        self.columns = list(islice(records.columns, _MOST_COLUMNS))
+        has_last = bool(records.marked) or len(records.columns) > _MOST_COLUMNS
+        layout = [self._is_numeric.get(key, False) for key in self.columns], has_last
+        if layout != self._layout:
+            self._layout, self._is_stale = layout, self._drawn > 0
+            names = "".join(
+                f"<th{_ALIGNS[is_numeric]}>{_text(name)}</th>"
+                for name, is_numeric in zip(self.columns, layout[0], strict=True)
+            )
+            last = '<td class="ips-why"></td>' * has_last
+            self._head = [leaf(f'<thead><tr><td class="ips-row"></td>{names}{last}</tr></thead>')]
 
     def _start_body(self) -> None:
         self._body: list[Block] = []
         self._loose = ""  # closed rows that do not fill a leaf yet
         self._drawn = 0
-        self._narrowest = _MOST_COLUMNS + 1
+        self._is_stale = False
 
-    def update_columns(self) -> None:
-        records = self.records
-        count = min(len(records.columns), _MOST_COLUMNS)
-        has_last = records.has_remarks or len(records.columns) > count
-        if (len(self.columns), self._width) != (count, count + has_last):
-            self.columns, self._width = list(islice(records.columns, count)), count + has_last
-            names = "".join(f"<th>{_text(name)}</th>" for name in self.columns)
-            names += "<td></td>" * has_last
-            self._head = [leaf(f"<thead><tr>{names}</tr></thead>")]
+    def _leaf(self, html: str, *, settled: bool = True) -> Block:
+        return leaf(html, settled=settled, images=bool(self._options.images))
 
     def _draw_closed(self) -> None:
-        room = self._max_cells // max(len(self.columns), 1)
+        room = self._options.max_table_cells // max(len(self.columns), 1)
         for record in self.records.closed[self._drawn : room]:
             self._drawn += 1
-            self._narrowest = min(self._narrowest, self._width)
             self._loose += self._row(record, is_open=False)
             if len(self._loose) >= _LEAF_CHARS:
-                self._body.append(leaf(self._loose))
+                self._body.append(self._leaf(self._loose))
                 self._loose = ""
 
     def _row(self, record: Record, *, is_open: bool) -> str:
-        html = [self._cell(record, key, is_open=is_open) for key in self.columns]
-        errors = [record.errors[None]] if None in record.errors else []
-        last = ""
-        if len(self.records.columns) > _MOST_COLUMNS:
-            shown = {None, *self.columns}
+        numeric, has_last = self._layout
+        number = f"{record.number:,}{_for_copying(record)}" if record.number else ""
+        html = [f'<td class="ips-row">{number}</td>']
+        if record.line:
+            html.append(f'<td colspan="{max(len(self.columns), 1)}">{_text(record.line)}</td>')
+        for key, is_numeric in () if record.line else zip(self.columns, numeric, strict=True):
+            invalid = ' class="ips-invalid"' * (key in record.errors)
+            html.append(
+                f"<td{invalid}{_ALIGNS[is_numeric]}>{self._cell(record, key, is_open)}</td>"
+            )
+        if has_last:
+            shown = set(self.columns) if len(self.records.columns) > _MOST_COLUMNS else record.cells
             others = {key: cell for key, cell in record.cells.items() if key not in shown}
             last = value_html(others) if others else ""
-            errors += [f"{key}: {why}" for key, why in record.errors.items() if key not in shown]
-        if self._width > len(self.columns):
-            remarks = errors + record.remarks
-            html.append(f"<td>{last}{mark(remarks) if remarks else ''}</td>")
+            marks = mark(reasons) if (reasons := record.reasons) else ""
+            html.append(f'<td class="ips-why">{last}{marks.lstrip()}</td>')
         start = '<tr class="ips-left-out">' if record.errors else "<tr>"
         return f"{start}{''.join(html)}</tr>"
 
-    def _cell(self, record: Record, key: str, *, is_open: bool) -> str:
-        value = record.cells.get(key)
-        if record.written.get(key):
-            content = record.written[key]
-        elif value is None:
-            content = ""
-        elif is_open:
-            is_nested = isinstance(value, dict | list)
-            content = _text(_summary(value) if is_nested else shortened(value, OPEN_CELL_CHARS))
-        else:
-            content = value_html(value)
-        if key in record.errors:
-            marked = content + mark([record.errors[key]])
-            return f'<td class="ips-invalid">{marked.lstrip()}</td>'
-        return f"<td>{content}</td>"
+    def _cell(self, record: Record, key: str, is_open: bool) -> str:
+        value, written = record.cells.get(key), record.written.get(key)
+        start, end = record.spans.get(key, (0, 0))
+        if written and self.draw_written:
+            is_last = is_open and key == next(reversed(record.cells))
+            return self.draw_written(located(written, start), is_last)
+        if written:
+            return self._annotations.html(written, start, end)
+        if value is None:
+            return ""
+        if isinstance(value, str):
+            text = showable(shortened(value, OPEN_CELL_CHARS) if is_open else value)
+            return self._annotations.html(text, start, end)
+        return _text(_summary(value)) if is_open else value_html(value)
 
-    def _count(self) -> str:
+    def _footer(self) -> str:
         records = self.records
-        parts = [counted(len(records.closed), "row")]
+        parts = [counted(records.count, "row")]
         if records.left_out:
             is_cut = records.left_out == 1 and records.closed[-1].is_cut
             parts.append(f"the last {CUT}" if is_cut else f"{records.left_out:,} left out")
         if self._drawn < len(records.closed):
+            limit = self._options.max_table_cells
             parts.append(
-                f"the first {self._drawn:,} shown (max_table_cells={self._max_cells:,})."
+                f"the first {self._drawn:,} shown and copied (max_table_cells={limit:,})."
                 " The result has them all."
             )
-        return ", ".join(parts)
+        leads = [
+            lead_to(f"row {each.number:,}" if each.number else shortened(each.line, 12), index)
+            for index, each in enumerate(records.marked[:_MOST_LEADS])
+        ]
+        if len(records.marked) > _MOST_LEADS:
+            leads.append(lead_to(f"all {len(records.marked):,}, one by one"))
+        remarks = "".join(f"<br>{mark([each]).lstrip()}" for each in capped(records.remarks))
+        see = f" · See {', '.join(leads)}" if leads else ""
+        return f'<p class="ips-count">{", ".join(parts)}{see}{remarks}</p>'
+
+
+def _for_copying(record: Record) -> str:
+    """Give the Copy button the row's values, where it cannot read them off the page."""
+    row, cells = record.row, record.cells
+    is_plain = all(isinstance(cell, _SCALARS) and _reads_the_same(cell) for cell in cells.values())
+    if row is None or (is_plain and len(row) <= _MOST_COLUMNS and row == cells):
+        return ""
+    pairs = [(key, _as_copied(cell)) for key, cell in row.items()]
+    return f'<span title="{escape(json.dumps(pairs))}"></span>'
+
+
+def _reads_the_same(cell: Any) -> bool:
+    return not isinstance(cell, str) or cell == showable(cell).strip()
+
+
+def _as_copied(cell: Any) -> str:
+    cell = getattr(cell, "value", cell)  # of an enum
+    is_json = isinstance(cell, dict | list | tuple | bool)
+    return "" if cell is None else _json(cell) if is_json else str(cell)
+
+
+def _is_number(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return bool(_NUMBER.fullmatch(cell))
+    return isinstance(cell, int | float) and not isinstance(cell, bool)
 
 
 def value_html(value: Any) -> str:

@@ -11,12 +11,15 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ipystream.formats import schema
+from ipystream.formats.document import Reading
 from ipystream.formats.json import JsonFormat
+from ipystream.formats.json.parser import JsonParser
 from ipystream.formats.json.value import ValueBuilder
 from ipystream.formats.repairs import CUT
 from ipystream.formats.table.drawer import OPEN_CELL_CHARS, TableDrawer, value_html
 from ipystream.formats.table.records import Record, Records
 from ipystream.formats.tree import Tree
+from ipystream.model.annotations import UNANNOTATED, Annotations, Repair
 from ipystream.model.blocks import Block
 from ipystream.model.frame import Note
 from ipystream.model.markup import escape
@@ -28,28 +31,25 @@ _MOST_REMARKS = 3
 class JsonTableFormat(JsonFormat):
     """JSON, with its value and its repairs, drawn as a table."""
 
-    @property
-    def records(self) -> Records:
-        builder = self._building.listener()
-        assert isinstance(builder, RecordBuilder)
-        if self._building.parser().too_deep:
-            self.value()  # raises the error that names the limit
-        return builder.records
-
     def notes(self) -> Sequence[Note]:
         """The note "JSON incomplete" is left out, since the reader sees a table and no JSON."""
         return [note for note in super().notes() if note.level != "info"]
 
-    def _builder(self) -> RecordBuilder:
-        return RecordBuilder(self._options)
-
     def _drawer(self) -> RecordBuilder:
-        return RecordBuilder(self._options)
+        return RecordBuilder(self._options, self._annotations)
+
+
+def read_records(document: JsonFormat, options: Options) -> Reading[JsonParser, Any]:
+    """Return a reading whose listener has `records`: the one that is drawn, if any is."""
+    if isinstance(document, JsonTableFormat):
+        return document._drawing
+    return document.reading(lambda: RecordBuilder(options, UNANNOTATED))
 
 
 class RecordBuilder(ValueBuilder):
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, annotations: Annotations) -> None:
         super().__init__()
+        self._annotations = annotations
         self._options = options
         self._fields = schema.fields_of(schema.record_type(options))
         self._above, self._below = Tree(), Tree()  # the text around the table
@@ -103,7 +103,10 @@ class RecordBuilder(ValueBuilder):
         if self._record and self._container is self._record.cells:
             self.records.columns[name] = None
             if name in self._container:
-                self.repair(f"{name!r} is repeated, and was {self._container[name]!r} before")
+                message = f"{name!r} is repeated, and was {self._container[name]!r} before"
+                self.repair(message)
+                place = f"row {self.records.count + 1:,}"
+                self.records.repairs.append(Repair(self._record.position, f"{place}: {message}"))
 
     def scalar(self, value: object, written: str) -> None:
         super().scalar(value, written)
@@ -149,7 +152,7 @@ class RecordBuilder(ValueBuilder):
 
     def _start_table(self, items: list[Any]) -> None:
         self.records = Records(self._options)
-        self._table = TableDrawer(self.records, self._options)
+        self._table = TableDrawer(self.records, self._options, self._annotations)
         self._items = items  # the list whose items are the records
         self._record = None
 

@@ -1,99 +1,286 @@
-"""One line of CSV: its delimiter and its cells, and whether it is CSV at all."""
+"""What CSV and Markdown tables share: the account that is given of every line.
+
+A line is a row, or it is plainly no data, or a repair names it.
+"""
 
 from __future__ import annotations
 
-import csv
-import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from enum import Enum, auto
+from typing import Any, NamedTuple
 
-SEPARATORS = "\t;,"  # the first wins a tie, as the later ones are likelier to be text
-SENTENCE_END = re.compile(r"[.:!?。：！][*_)]*\s*\Z")
+from ipystream.formats import schema
+from ipystream.formats.detect import Unfinished
+from ipystream.formats.document import Backlog
+from ipystream.formats.repairs import CUT, counted
+from ipystream.formats.table.drawer import TableDrawer
+from ipystream.formats.table.records import Record, Records
+from ipystream.model.annotations import Annotations
+from ipystream.model.blocks import Block, leaf
+from ipystream.model.frame import Note
+from ipystream.model.options import Options
+from ipystream.model.patterns import pattern
+
+OPEN_ROW_CHARS = 2_000  # the rest of a row shows when it closes
+RULE = pattern(r"[\s|:+,;]*(?:[-‐‑‒–—―−─=]{2,}[\s|:+,;]*|:-:?[\s|]*|-:[\s|]*)+")
 
 _LONGEST_HEADER = 4_000
-_MARKDOWN = re.compile(r"\s*(?:[|`~<>\[{]|\*\*|(?:[-*+•]|#+|\d+[.)])\s)")
-# What shows a line to be prose before it ends, so that it need not wait.
-_PROSE = re.compile(r"[!:] |[a-z]{4}\. |(?<!\S)(?:[^\s,;]+ ){13}")
-_TWO_LINES = re.compile(r"[^\n]*\n\s*(\S[^\n]*)\n")
-# A formula, speech, half a parenthesis, half a number such as $13,258, or half a subscript.
-_NOT_IN_A_NAME = re.compile(r'[=\\{}|"“”]|[(\[][^)\]]*\Z|^\d{3}\b|[$€£]\d+\Z|^[ᵢ-ᵪ₀-ₜ]')
-_ABBREVIATION = re.compile(r"\b(?:[A-Z][a-z]{0,3}|no)\.\Z")
+_ELLIPSES = pattern(r"[\s|,;]*(?:(?:\.\.\.+|…+|⋮|⋯)[\s|,;]*)+")
 
 
-def starts_csv(head: str, *, ended: bool, is_first: bool = False, above: str = "") -> bool | None:
-    """Say whether a line amid prose is a header, or return `None` until two lines have shown it.
+class Verdict(Enum):
+    ROW = auto()
+    UNCLEAR = auto()  # it reads as prose, but has the shape of a row
+    HEADER = auto()  # of another table
+    PROSE = auto()
 
-    `above` is the line before it.
+
+class Gap(Enum):
+    """What stands between the last row and the next line."""
+
+    NONE = auto()
+    BLANK = auto()
+    PROSE = auto()
+
+
+class Cell(NamedTuple):
+    value: str
+    start: int
+    end: int
+    written: str = ""
+
+
+class LineTable(ABC):
+    """A table whose records are lines.
+
+    In a fence it is fed like any format. Amid prose it is offered each line, and takes only its
+    own, so its rows can go on after a blank line or a remark.
     """
-    head = head[:_LONGEST_HEADER]
+
+    def __init__(self, options: Options, annotations: Annotations, *, fenced: bool) -> None:
+        self.records = Records(options, are_text=True)
+        self.is_fenced = fenced
+        self.has_ended = False  # another table has begun
+        self._options = options
+        self._annotations = annotations
+        self._drawer = TableDrawer(self.records, options, annotations)
+        self._header: list[str] = []
+        self._names: list[str] = []  # as they were written
+        self._gap = Gap.NONE
+        self._titles: list[Block] = []
+        self._open_line: tuple[str, int] = "", 0
+        self._refused: tuple[Verdict, str, int] | None = None
+        self._passed: list[tuple[str, int]] = []  # the prose since the last row
+        self._above = ""
+        self._has_rule = False
+        self._unread = Backlog()
+        self._cut: bool | None = None
+        self._blocks: Sequence[Block] | None = None
+        self._is_closed = False
+
+    def feed(self, text: str) -> None:
+        if self._unread.add(text):
+            self._read(None)
+
+    def close(self, *, cut: bool) -> None:
+        if not self._is_closed:
+            self._read(cut)
+            self._is_closed, self._blocks = True, None
+
+    def blocks(self) -> Sequence[Block]:
+        if self._blocks is None:
+            line, position = self._open_line
+            growing = self._record(self._open_cells(line, position), position) if line else None
+            is_done = self._is_closed or self._gap is Gap.PROSE
+            self._blocks = [*self._titles, *self._drawer.blocks(growing, done=is_done)]
+        return self._blocks
+
+    def notes(self) -> Sequence[Note]:
+        return ()
+
+    def offer(self, text: str, start: int, position: int, cut: bool | None) -> int:
+        """Take the record that starts at `text[start]` and return its length, or return 0.
+
+        It is at `position` in the table's own text. `cut` is `None` while more text may come.
+        """
+        self._open_line, self._refused, self._cut = ("", 0), None, cut
+        try:
+            verdict, line = self._judge(text, start, ended=cut is not None)
+        except Unfinished:
+            if self._header and self._gap is Gap.NONE and not self.has_ended:
+                self._open_line = text[start : start + OPEN_ROW_CHARS], position
+                self._blocks = None
+            raise
+        if self._gap is not Gap.PROSE or verdict is not Verdict.PROSE:
+            self._blocks = None
+        if not line.strip() and self._gap is not Gap.PROSE:
+            self._gap = Gap.BLANK if self._header else Gap.NONE
+        elif verdict is Verdict.ROW and line.strip() and not self.has_ended:
+            self._take(line, position, is_cut=bool(cut) and not line.endswith("\n"))
+        else:
+            self._refused = verdict, line, position
+            return 0
+        return len(line)
+
+    def pass_by(self) -> None:
+        """Note that the line which was last refused has turned out to be prose."""
+        refused, self._refused = self._refused, None
+        if refused and refused[1].strip():
+            verdict, line, position = refused
+            if verdict is Verdict.PROSE:
+                self._passed.append((line, position))
+            else:
+                self._doubt(line, position)
+            self._gap = Gap.PROSE
+
+    def note_above(self, line: str) -> None:
+        """Take the line of prose that stands right above the table."""
+        self._above = line
+
+    @abstractmethod
+    def _judge(self, text: str, start: int, *, ended: bool) -> tuple[Verdict, str]:
+        """Return what starts at `start`, and its text. Before the header, prose is a title."""
+
+    @abstractmethod
+    def _cells(self, line: str, position: int) -> list[Cell]: ...
+
+    @abstractmethod
+    def _check(self, record: Record, line: str, cells: list[Cell], *, is_cut: bool) -> None:
+        """Add to a new record what this kind of table finds wrong with it."""
+
+    def _open_cells(self, line: str, position: int) -> list[Cell]:
+        return self._cells(line, position)
+
+    def _read(self, cut: bool | None) -> None:
+        text, start = self._unread.take(), 0
+        with suppress(Unfinished):
+            while start < len(text):
+                position = self._unread.offset + start
+                start += self.offer(text, start, position, cut) or self._keep(text, start, cut)
+        self._unread.keep(text, start)
+
+    def _keep(self, text: str, start: int, cut: bool | None) -> int:
+        """Account for a refused line that no other format is given, and return its length."""
+        assert self._refused
+        line = next(lines_of(text, start, ended=cut is not None))
+        verdict, _, position = self._refused
+        self.has_ended |= verdict is Verdict.HEADER
+        if not self.is_fenced:
+            self.pass_by()
+        elif not self._header:
+            title = self._annotations.html(line.rstrip().rstrip(",;"), position)
+            self._titles.append(leaf(f'<div class="ips-member">{title}</div>'))
+            if verdict is Verdict.UNCLEAR:
+                self._doubt(line, position)
+        elif line.strip():
+            what = "a line of another table" if self.has_ended else "a line of prose"
+            self.records.leave_out(position, line, what)
+        return len(line)
+
+    def _doubt(self, line: str, position: int) -> None:
+        self.records.remark(position, f"left out a line that may be data: {line.strip()!r}")
+
+    def _take(self, line: str, position: int, *, is_cut: bool) -> None:
+        cells = self._cells(line, position)
+        names = [cell.value.strip() for cell in cells]
+        while names and not names[-1]:
+            names.pop()
+        for prose in self._passed:  # it stands between rows
+            self._doubt(*prose)
+        self._passed.clear()
+        if self._is_rule(line):
+            is_underline = not self.records.closed or self.records.closed[-1].line
+            if not (is_underline or self._has_rule):  # the row above may be another header
+                self._has_rule = True
+                self.records.leave_out(position, line, "a row of dashes")
+        elif not names:
+            pass
+        elif not self._header:
+            self._names, self._header = names, _unique(names)
+            self.records.add_columns(self._header)
+            self._start(line, position, cells)
+        elif names == self._names:
+            self.records.leave_out(position, line, "a repeated header")
+        elif _ELLIPSES.fullmatch(line):
+            self.records.leave_out(position, line, "a row of dots")
+        else:
+            self._add(line, position, cells, is_cut=is_cut)
+        self._gap = Gap.NONE
+
+    @abstractmethod
+    def _start(self, line: str, position: int, cells: list[Cell]) -> None:
+        """The header has been read."""
+
+    def _is_rule(self, line: str) -> bool:
+        return bool(RULE.fullmatch(line))
+
+    def _add(self, line: str, position: int, cells: list[Cell], *, is_cut: bool) -> None:
+        """A row of the wrong length keeps every cell. With a schema it is left out."""
+        width = len(self._header)
+        while len(cells) > width and not cells[-1].value.strip():
+            cells.pop()
+        record = self._record(cells, position)
+        self._check(record, line, cells, is_cut=is_cut)
+        if len(cells) != width and not record.errors:
+            fault = f"{counted(len(cells), 'cell')} where the header has {width:,}"
+            record.cells |= dict.fromkeys(self._header[len(cells) :])
+            if len(cells) > width and schema.record_type(self._options) is not None:
+                record.errors[None] = fault  # or "laptop,1,200" would pass as a price of 1
+            else:
+                record.remarks.append(fault)
+        if record.errors.get(None) == CUT:
+            record.remarks.clear()
+        self.records.add(record)
+
+    def _record(self, cells: list[Cell], position: int) -> Record:
+        """Cells past the header's end are named by their place."""
+        record = Record(position, {})
+        for number, (value, start, end, written) in enumerate(cells, 1):
+            is_named = number <= len(self._header)
+            key = self._header[number - 1] if is_named else _free_name("", number, record.cells)
+            record.cells[key], record.spans[key] = value, (start, end)
+            if written:
+                record.written[key] = written
+        return record
+
+
+def table_at(text: str, start: int, above: str | None, *, ended: bool) -> str | None:
+    """Return the kind of table whose header is the line at `start`, if it is one.
+
+    `above` is the line before it, or `None` at the start of the answer.
+    """
+    from ipystream.formats.table.csv import starts_csv
+
+    head = text[start : start + _LONGEST_HEADER]
     ended |= len(head) == _LONGEST_HEADER
-    first, newline, _ = head.partition("\n")
-    if _MARKDOWN.match(first) or _PROSE.search(first):
-        return False
-    if not (newline or ended):
-        return None
-    delimiter = delimiter_of(first)
-    names = cells_of(first, delimiter)
-    if count_filled(cells_of(above, delimiter)) >= len(names) and not has_spaces(above, delimiter):
-        return False  # a row, under a header that was not known for one
-    is_one_name = is_first and first.isascii() and first.strip().isidentifier()
-    # Prose has commas too, nearly always with a space after them.
-    is_doubtful = is_one_name or any(
-        f"{delimiter} " in part for part in first.rstrip().split('"')[::2]
-    )
-    if not (is_one_name or _are_names(names, most_words=3 if is_doubtful else 12)):
-        return False
-    lines = _TWO_LINES.match(head + "\n" * ended)
-    if not lines:
-        return not is_doubtful if ended else None
-    row = lines[1]
-    if not is_doubtful:
-        return delimiter in row or row.startswith('"')
-    fits = len(cells_of(row, delimiter_of(row) if is_one_name else delimiter)) == len(names)
-    has_phrases = is_one_name or any(" " in name for name in names)
-    is_prose = SENTENCE_END.search(first) or (has_phrases and SENTENCE_END.search(row))
-    is_spaced = has_spaces(row.replace(f'{delimiter}"', f'{delimiter} "'), delimiter)
-    is_odd = _MARKDOWN.match(row) or not names[-1] or not is_spaced
-    return fits and not (is_prose or is_odd)
+    if not head.startswith("|"):
+        return "csv" if starts_csv(head, above, ended=ended) else None
+    from ipystream.formats.table.pipes import starts_pipes
+
+    return "pipes" if starts_pipes(head, above or "", ended=ended) else None
 
 
-def _are_names(cells: list[str], most_words: int) -> bool:
-    if count_filled(cells) < 2 or any(len(cell.split()) > most_words for cell in cells):
-        return False
-    if cells[-1].endswith((".", "!")) and not _ABBREVIATION.search(cells[-1]):
-        return False
-    return not any(map(_NOT_IN_A_NAME.search, cells)) and any(map(str.isalpha, "".join(cells)))
+def lines_of(text: str, start: int, *, ended: bool) -> Iterator[str]:
+    """Yield whole lines, and raise `Unfinished` where the next one has not arrived."""
+    while start < len(text) or not ended:
+        end = text.find("\n", start) + 1
+        if not (end or ended):
+            raise Unfinished
+        yield text[start : end or len(text)]
+        start = end or len(text)
 
 
-def cells_of(text: str, delimiter: str) -> list[str]:
-    try:
-        cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
-    except csv.Error:  # as for a cell past `csv.field_size_limit`
-        return [text]
-    # Spaces that pad a cell are no part of it, unless they are inside its quotes.
-    return [cell.rstrip(" ") if _is_padded(cell, text) else cell for cell in cells]
+def _unique(names: list[str]) -> list[str]:
+    unique: dict[str, None] = {}
+    for number, name in enumerate(names, 1):
+        unique[_free_name(name, number, unique)] = None
+    return list(unique)
 
 
-def _is_padded(cell: str, text: str) -> bool:
-    return cell.endswith(" ") and cell.replace('"', '""') + '"' not in text
-
-
-def problem_in(text: str, delimiter: str) -> str:
-    """Return what a strict reader objects to, such as text after a closing quote."""
-    try:
-        next(csv.reader([text], delimiter=delimiter, skipinitialspace=True, strict=True))
-    except csv.Error as error:
-        return str(error)
-    return ""
-
-
-def delimiter_of(line: str) -> str:
-    best = max(SEPARATORS, key=lambda delimiter: len(cells_of(line, delimiter)))
-    return best if len(cells_of(line, best)) > 1 else ","
-
-
-def count_filled(cells: list[str]) -> int:
-    return sum(1 for cell in cells if cell.strip())
-
-
-def has_spaces(line: str, delimiter: str) -> bool:
-    """Say whether a space follows every delimiter, as in prose."""
-    return line.count(delimiter) == line.count(delimiter + " ")
+def _free_name(name: str, number: int, taken: dict[str, Any]) -> str:
+    name = name or f"column_{number}"
+    while name in taken:
+        name += f"_{number}"
+    return name

@@ -1,51 +1,168 @@
-"""The records in a Markdown table. Markdown draws the table itself."""
+"""A Markdown table as records. Each cell holds the text that the page shows for it."""
 
 from __future__ import annotations
 
-import re
+from collections.abc import Iterator
+from html.parser import HTMLParser
+from itertools import islice
+from urllib.parse import unquote
 
-from ipystream.formats.markdown.block.tables import split_row
+from ipystream.formats.markdown.block.nodes import Ending
+from ipystream.formats.markdown.drawing.rows import cell_html, split_cells
+from ipystream.formats.markdown.drawing.text import InlineContext
+from ipystream.formats.markdown.inline.scan import SPECIAL, References
 from ipystream.formats.repairs import CUT
-from ipystream.formats.table.records import Record, Records, column_names
+from ipystream.formats.table.lines import RULE, Cell, Gap, LineTable, Verdict, lines_of
+from ipystream.formats.table.records import Record
+from ipystream.model.annotations import UNANNOTATED, Annotations, Located, located
 from ipystream.model.options import Options
+from ipystream.model.patterns import pattern
 
-# Only marks around a whole cell are taken off. Any others may be data, as in 2*3*4.
-_MARKED = re.compile(r"(\*{1,3}|`)([^*`\s](?:[^*`]*[^*`\s])?)\1")
+_MOST_CELL_LINES = 20
+_NO_ROW = pattern(r"[^|\n]{40}")  # where rows start with a pipe, prose need not wait for its end
+_PIPE_ROW = pattern(r"[ \t]*\|.*\|\s*")
+_SHORT_RULE = pattern(r"[\s|:]*-[\s|:-]*")
+_TEX = pattern(r"\A\\[(\[]|\\[)\]]\Z")
 
 
-class PipeTable:
-    """Takes the header's line and then those of the body."""
-
-    def __init__(self, options: Options) -> None:
-        self.records = Records(options, are_text=True)
+class PipeTable(LineTable):
+    def __init__(self, options: Options, annotations: Annotations, *, fenced: bool) -> None:
+        super().__init__(options, annotations, fenced=fenced)
+        references = References({})
+        references.complete = True
+        self._plain = InlineContext(options, references, UNANNOTATED)
+        self._annotated = InlineContext(options, references, annotations)
+        self._drawer.draw_written = self._cell_html
         self._chat = options.dialect == "chat"
-        self._header: list[str] | None = None
-        self._line = ""
-        self._position = 0
+        self._starts_with_pipe = self._ends_with_pipe = self._is_underlined = False
 
-    def feed(self, text: str) -> None:
-        *lines, self._line = (self._line + text).split("\n")
-        for line in lines:
-            self._take(line, is_cut=False)
+    def _judge(self, text: str, start: int, *, ended: bool) -> tuple[Verdict, str]:
+        is_apart = bool(self._header) and self._gap is not Gap.NONE
+        if is_apart and self._starts_with_pipe and (words := _NO_ROW.match(text, start)):
+            return Verdict.PROSE, words[0] + "…"
+        lines = lines_of(text, start, ended=ended)
+        line = next(lines)
+        if "|" not in line:
+            return Verdict.ROW if line[0] == "+" and RULE.fullmatch(line) else Verdict.PROSE, line
+        values = [cell.value for cell in self._cells(line, 0)] if is_apart else []
+        if is_apart and not self._is_rule(line):
+            fits = len(values) == len(self._header)
+            if not (line.lstrip().startswith("|") or (fits and not self._starts_with_pipe)):
+                return Verdict.UNCLEAR, line
+            is_repeated = values == self._names and self._gap is Gap.BLANK
+            below = next(filter(str.strip, islice(lines, 2)), "")
+            is_header = "|" in below and RULE.fullmatch(below) and self.records.count
+            if (is_header and not is_repeated) or (self._gap is Gap.PROSE and not fits):
+                return Verdict.HEADER, line
+        elif self._ends_with_pipe and not line.rstrip().endswith("|"):
+            return Verdict.ROW, line + _rest_of_row(lines)
+        return Verdict.ROW, line
 
-    def close(self, *, cut: bool) -> None:
-        if self._line:
-            self._take(self._line, is_cut=cut)
+    def _is_rule(self, line: str) -> bool:
+        """Further down, a single dash is a value that says that there is none."""
+        is_first = not (self._is_underlined or self.records.closed)
+        return bool(RULE.fullmatch(line) or (is_first and _SHORT_RULE.fullmatch(line)))
 
-    def _take(self, line: str, *, is_cut: bool) -> None:
-        record = Record(self._position, {})
-        self._position += len(line) + 1
-        cells = [_plain(cell) for cell in split_row(line, chat=self._chat)]
-        if self._header is None:
-            self._header = column_names(cells)
-        elif any(cells):
-            is_whole = len(cells) >= len(self._header) and line.rstrip().endswith("|")
-            if is_cut and not is_whole:
-                record.errors[None] = CUT
-            self.records.add_text(record, self._header, cells)
+    def _take(self, line: str, position: int, *, is_cut: bool) -> None:
+        is_underline = bool(self._header) and self._is_rule(line)
+        super()._take(line, position, is_cut=is_cut)
+        self._is_underlined |= is_underline
+
+    def _start(self, line: str, position: int, cells: list[Cell]) -> None:
+        self._starts_with_pipe = line.lstrip().startswith("|")
+        self._ends_with_pipe = line.rstrip().endswith("|")
+
+    def _cells(self, line: str, position: int, ending: Ending = Ending.EXACT) -> list[Cell]:
+        row = line.lstrip(" \t")
+        cells = []
+        for [cell] in split_cells(
+            located(row, position + len(line) - len(row)), ending, self._chat
+        ):
+            written = cell.strip()
+            start = cell.offset + len(cell) - len(cell.lstrip())
+            value = written
+            if SPECIAL.search(written) and ending is Ending.EXACT:
+                value = _TextOf(cell_html(self._plain, [located(written, 0)], ending)).text
+            cells.append(Cell(value, start, start + len(written), written))
+        return cells
+
+    def _open_cells(self, line: str, position: int) -> list[Cell]:
+        is_row = line.lstrip().startswith("|") or ("|" in line and not self._starts_with_pipe)
+        has_words = any(map(str.isalnum, line))  # or it may be a row of dashes
+        return self._cells(line, position, Ending.OPEN) if is_row and has_words else []
+
+    def _check(self, record: Record, line: str, cells: list[Cell], *, is_cut: bool) -> None:
+        if is_cut and not (len(cells) >= len(self._header) and line.rstrip().endswith("|")):
+            record.errors[None] = CUT
+        if "\n" in line.rstrip():
+            record.remarks.append("runs over several lines")
+
+    def _cell_html(self, written: Located, is_open: bool) -> str:
+        return cell_html(self._annotated, [written], Ending.OPEN if is_open else Ending.EXACT)
 
 
-def _plain(cell: str) -> str:
-    cell = cell.strip().replace("\\|", "|")
-    marked = _MARKED.fullmatch(cell)
-    return marked[2] if marked else cell
+def starts_pipes(head: str, above: str, *, ended: bool) -> bool:
+    """Say whether a line that starts with a pipe is a header: dashes or a row stand under it."""
+    if "|" in above:  # a row of a table that Markdown has begun
+        return False
+    lines = lines_of(head, 0, ended=ended)
+    first = next(lines, "")
+    below = next(filter(str.strip, islice(lines, 2)), "")
+    is_rule = "|" in below and (RULE.fullmatch(below) or _SHORT_RULE.fullmatch(below))
+    return bool(is_rule or (_PIPE_ROW.fullmatch(first) and _PIPE_ROW.fullmatch(below)))
+
+
+def _rest_of_row(lines: Iterator[str]) -> str:
+    """Return the lines up to a row's closing pipe, where a cell has line ends in it."""
+    rest = ""
+    for line in islice(lines, _MOST_CELL_LINES):
+        if not line.strip() or _PIPE_ROW.fullmatch(line) or line.startswith("| "):
+            break
+        rest += line
+        if line.rstrip().endswith("|"):
+            return rest
+    return ""
+
+
+class _TextOf(HTMLParser):
+    """The text of a cell's HTML. `page/scripts/table.js` does the same for the Copy button."""
+
+    def __init__(self, html: str) -> None:
+        super().__init__()
+        self._open: list[tuple[str, dict[str, str | None], list[str]]] = [("", {}, [])]
+        self.feed(html.replace("<br>\n", "<br>"))
+        self.close()
+        self.text = "".join(self._open[0][2]).strip()
+
+    def handle_data(self, data: str) -> None:
+        self._open[-1][2].append(data)
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        self._open.append((tag, dict(attrs), []))
+        if tag in ("br", "img"):
+            self.handle_endtag(tag)
+
+    def handle_endtag(self, tag: str) -> None:
+        tag, attributes, pieces = self._open.pop()
+        text, classes = "".join(pieces), (attributes.get("class") or "").split()
+        if tag == "br":
+            text = "\n"
+        elif tag in ("a", "img"):
+            text = _with_address(text or attributes.get("alt") or "", attributes)
+        elif tag == "sup" and not text.startswith("["):
+            text = f"^{text}"  # or 10³ would read as 103
+        elif "ips-tex" in classes:
+            text = _TEX.sub("", text)
+        elif "ips-mathml" in classes or "ips-limit" in classes:
+            text = ""
+        self.handle_data(text)
+
+
+def _with_address(text: str, attributes: dict[str, str | None]) -> str:
+    address = attributes.get("href") or attributes.get("src") or ""
+    is_shown = any(
+        each.removeprefix(scheme) == text
+        for each in (address, unquote(address))
+        for scheme in ("", "mailto:", "http://", "https://")
+    )
+    return text if is_shown or address.startswith("data:") or not address else f"{text} ({address})"

@@ -1,4 +1,4 @@
-"""The records of one table, each checked as it closes."""
+"""The records of one table, each checked as it closes, and the lines that were left out."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ipystream.formats import schema
-from ipystream.formats.repairs import CUT, counted
+from ipystream.formats.repairs import CUT
 from ipystream.model.annotations import Repair
 from ipystream.model.options import Options
 
@@ -17,14 +17,21 @@ class Record:
 
     position: int
     cells: dict[str, Any]
-    written: dict[str, str] = field(default_factory=dict)  # numbers and literals, as typed
+    written: dict[str, str] = field(default_factory=dict)  # cells as typed, where that differs
+    spans: dict[str, tuple[int, int]] = field(default_factory=dict)  # each cell's, in the text
     remarks: list[str] = field(default_factory=list)  # what to show beside it
     errors: dict[str | None, str] = field(default_factory=dict)  # why it is left out
     row: dict[str, Any] | None = None  # what `Result.rows` has for it
+    number: int = 0  # a line that is no record has none
+    line: str = ""  # the text of such a line
 
     @property
     def is_cut(self) -> bool:
         return self.errors.get(None) == CUT
+
+    @property
+    def reasons(self) -> list[str]:
+        return [reason(*error) for error in self.errors.items()] + self.remarks
 
 
 class Records:
@@ -32,14 +39,17 @@ class Records:
 
     def __init__(self, options: Options, *, are_text: bool = False) -> None:
         self.columns: dict[str, None] = {}
-        self.closed: list[Record] = []
+        self.closed: list[Record] = []  # with the lines among them that are no records
+        self.count = 0
         self.left_out = 0
-        self.has_remarks = False  # on a whole row
+        self.marked: list[Record] = []  # those with an error or a remark
+        self.remarks: list[str] = []  # on the header, and on lines that show outside the table
         self.repairs: list[Repair] = []
         self.failures: list[str] = []  # against the schema
+        self.type: Any = None
         self._are_text = are_text
-        record_type = schema.record_type(options)
-        self._adapter = None if record_type is None else schema.adapter_for(record_type)
+        self._options = options
+        self._adapter: Any = None
 
     def add_columns(self, names: list[str]) -> None:
         self.columns.update(dict.fromkeys(names))
@@ -47,10 +57,14 @@ class Records:
     def add(self, record: Record) -> None:
         self.add_columns(list(record.cells))
         self.closed.append(record)
-        name = f"row {len(self.closed):,}"
+        self.count = record.number = self.count + 1
+        name = f"row {record.number:,}"
         if not record.errors:
             record.row = self._checked(record)
-        self.has_remarks |= bool(record.remarks) or None in record.errors
+        if record.errors or record.remarks:
+            self.marked.append(record)
+        if self._are_text:  # the JSON parser logs its own
+            self.repairs += [Repair(record.position, f"{name}: {each}") for each in record.remarks]
         if record.row is not None:
             return
         self.left_out += 1
@@ -61,26 +75,23 @@ class Records:
         self.repairs.append(Repair(record.position, f"left out {failure}"))
         self.failures.append(failure)
 
-    def add_text(self, record: Record, header: list[str], cells: list[str]) -> None:
-        """Add a row of strings. One of the wrong length is marked, and keeps every cell."""
-        while len(cells) > len(header) and not cells[-1].strip():
-            cells.pop()
-        record.cells = named(header, cells)
-        if len(cells) != len(header) and not record.errors:
-            record.remarks.append(
-                f"{counted(len(cells), 'cell')} where the header has {len(header):,}"
-            )
-            record.cells |= dict.fromkeys(header[len(cells) :])
-        name = f"row {len(self.closed) + 1:,}"
-        self.repairs += [Repair(record.position, f"{name}: {each}") for each in record.remarks]
-        self.add(record)
+    def leave_out(self, position: int, line: str, what: str) -> None:
+        """Add a line that stands among the rows and is no record."""
+        record = Record(position, {}, errors={None: f"left out {what}"}, line=line.strip())
+        self.closed.append(record)
+        self.marked.append(record)
+        self.repairs.append(Repair(position, f"left out {what}: {record.line!r}"))
 
-    def rows(self) -> list[dict[str, Any]]:
-        return [dict(record.row) for record in self.closed if record.row is not None]
+    def remark(self, position: int, message: str) -> None:
+        self.remarks.append(message)
+        self.repairs.append(Repair(position, message))
 
     def _checked(self, record: Record) -> dict[str, Any] | None:
-        if self._adapter is None:
-            return record.cells
+        if self.type is None:
+            self.type = schema.record_type(self._options, record.cells)
+            if self.type is None:
+                return record.cells
+            self._adapter = schema.adapter_for(self.type)
         from pydantic import ValidationError
 
         try:
@@ -105,7 +116,6 @@ class Records:
         """In text, an empty cell that its field refuses means its default, or else `None`."""
         from pydantic import ValidationError
 
-        assert self._adapter is not None
         if not self._are_text:
             return schema.validate(self._adapter, cells)
         cells, empty = dict(cells), {key for key, cell in cells.items() if not cell}
@@ -128,29 +138,3 @@ class Records:
 
 def reason(place: str | None, message: str) -> str:
     return f"{place}: {message}" if place else message
-
-
-def column_names(cells: list[str]) -> list[str]:
-    """Return a header's names, each made unique, without the empty ones at its end."""
-    names = [cell.strip() for cell in cells]
-    while names and not names[-1]:
-        names.pop()
-    unique: dict[str, None] = {}
-    for number, name in enumerate(names, 1):
-        unique[_free_name(name, number, unique)] = None
-    return list(unique)
-
-
-def named(header: list[str], cells: list[str]) -> dict[str, Any]:
-    """Return the cells by name. Those past the header's end are named by their place."""
-    by_name: dict[str, Any] = dict(zip(header, cells, strict=False))
-    for number, cell in enumerate(cells[len(header) :], len(header) + 1):
-        by_name[_free_name("", number, by_name)] = cell
-    return by_name
-
-
-def _free_name(name: str, number: int, taken: dict[str, Any]) -> str:
-    name = name or f"column_{number}"
-    while name in taken:
-        name += f"_{number}"
-    return name

@@ -47,7 +47,8 @@ def table(text, **options):
 
 def cells(html):
     page = lxml.html.fromstring(f"<div>{html}</div>")
-    return [[cell.text_content() for cell in row] for row in page.iter("tr")]
+    rows = [[cell for cell in row if cell.get("class") != "ips-row"] for row in page.iter("tr")]
+    return [[cell.text_content() for cell in row] for row in rows]
 
 
 @pytest.mark.parametrize(
@@ -148,8 +149,9 @@ def test_a_bad_row_costs_only_itself(schema, form):
         "left out row 3: name: ",
     ]
     cell, empty = lxml.html.fromstring(outcome.html).find_class("ips-invalid")
-    assert cell.text_content().startswith("free ⚠ Input should be a valid number")
-    assert empty.text_content() == "⚠ Field required"
+    assert (cell.text_content(), empty.text_content()) == ("free", "")
+    assert cells(outcome.html)[2][-1].startswith("⚠ price: Input should be a valid number")
+    assert cells(outcome.html)[3][-1] == "⚠ name: Field required"
     assert "4 rows, 2 left out" in outcome.html
     with pytest.raises(ValueError, match="price"):
         _ = finished(text, schema=schema).parsed

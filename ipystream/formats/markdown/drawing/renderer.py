@@ -9,11 +9,13 @@ from __future__ import annotations
 from collections.abc import Callable, Generator
 from typing import Any, NamedTuple, TypeVar
 
+from ipystream.formats.fences import NodeReader
 from ipystream.formats.markdown.block import nodes
 from ipystream.formats.markdown.block.definitions import Definitions
 from ipystream.formats.markdown.drawing.rows import Rows
 from ipystream.formats.markdown.drawing.text import InlineContext, TextRenderer
 from ipystream.formats.markdown.inline.scan import References
+from ipystream.formats.schema import wants_table
 from ipystream.model.annotations import Annotations
 from ipystream.model.blocks import Block, Leaves, Run, leaf, to_html, wrap
 from ipystream.model.markup import escape, remark
@@ -50,6 +52,7 @@ class DocumentRenderer:
         self._references = References(definitions.targets)
         self._inline = InlineContext(options, self._references, annotations)
         self._renderer = NodeRenderer(self._inline)
+        self.starts: list[tuple[int, int]] = []  # each node's offset, and its first block
         self._closed: list[Block] = []
         self._waiting_for: dict[str, set[_Waiting]] = {}
         self._assuming: set[_Waiting] = set()
@@ -68,6 +71,8 @@ class DocumentRenderer:
         document.items.clear()
         if stale:
             self._redraw(stale)
+        if last:
+            self.starts += [(node.offset, len(self._closed)) for node in document.extra]
         return self._closed + [
             block for node in document.extra for block in self._renderer.draw(node)
         ]
@@ -84,6 +89,7 @@ class DocumentRenderer:
 
     def _add(self, node: nodes.Node[Any]) -> None:
         start = len(self._closed)
+        self.starts.append((node.offset, start))
         self._closed += self._renderer.draw(node)
         self._renderer.forget()
         self._note_misses(_Waiting(node, start, len(self._closed)))
@@ -222,6 +228,10 @@ class NodeRenderer:
 
     def _table(self, node: nodes.Table, around: Surroundings) -> list[Block]:
         settled = self._is_settled(node)
+        if wants_table(self._options):
+            annotations = self._inline.annotations
+            reader = self._state(node, lambda: NodeReader("pipes", self._options, annotations))
+            return list(reader.read(node, settled=settled).blocks())
         rows = self._state(node, lambda: Rows(node, self._inline, draft=not settled))
         body, overflow = rows.draw(node, settled=settled)
         blocks = []

@@ -26,7 +26,7 @@ class Rows:
         self._chat = inline.options.dialect == "chat"
         self._aligns = table.aligns
         ending = _ending(table, table.header)
-        cells = self._split(table.header, ending)
+        cells = split_cells(table.header, ending, self._chat)
         self._columns = max(len(cells), 1)
         self._room = inline.options.max_table_cells // self._columns - 1  # rows in the body
         self._body, self._overflow = Run(), Run()
@@ -55,19 +55,8 @@ class Rows:
     def _as_text(self, line: Located, *, settled: bool = True) -> Block:
         return leaf(self._inline.annotations.html(line, line.offset), settled=settled)
 
-    def _split(self, line: Located, ending: Ending) -> list[_Cell]:
-        # A backslash at the end may be about to escape a pipe.
-        row = line.removesuffix("\\") if ending is Ending.OPEN else line
-        texts = split_row(row, chat=self._chat, is_open=ending is not Ending.EXACT)
-        if ending is not Ending.EXACT and texts and not row.endswith(texts[-1]):
-            texts.append("")  # the last cell is drawn as open, but its pipe has closed this one
-        offsets = accumulate(
-            (len(text) + 1 for text in texts), initial=row.startswith("|") + line.offset
-        )
-        return [[cell] for cell in map(located, texts, offsets)]
-
     def _body_row(self, line: Located, ending: Ending, *, settled: bool) -> Block:
-        cells, last = self._split(line, ending), self._columns - 1
+        cells, last = split_cells(line, ending, self._chat), self._columns - 1
         if self._chat and len(cells) > self._columns:  # GFM drops the cells that are too many
             excess = [cell for [cell] in cells[last:] if cell.strip()]
             cells[last:] = [
@@ -82,26 +71,37 @@ class Rows:
         for index, (cell, align) in zip(range(columns), padded, strict=False):
             cell_ending = ending if index == len(cells) - 1 else Ending.EXACT
             html.append(f'<{tag} align="{align}">' if align else f"<{tag}>")
-            html.append(f"{self._content(cell, cell_ending, draft=not settled)}</{tag}>")
+            html.append(f"{cell_html(self._inline, cell, cell_ending, draft=not settled)}</{tag}>")
         images = bool(self._inline.options.images)
         return leaf(f"<tr>{''.join(html)}</tr>", settled=settled, images=images)
 
-    def _content(self, cell: _Cell, ending: Ending, *, draft: bool) -> str:
-        pieces: list[Located] = []
-        for piece in cell:
-            is_closed = piece is cell[-1] and ending is Ending.EXACT
-            start = len(piece) - len(piece.lstrip(" \t"))
-            end = len(piece.rstrip(" \t") if is_closed else piece)
-            for found in _WITHOUT_PIPE_ESCAPES.finditer(piece, start, end):
-                pieces.append(located(found[0], piece.offset + found.start()))
-        if not pieces:
-            return ""
-        html = TextRenderer(self._inline, in_cell=True).rest(pieces, ending, draft=draft)
-        # A mark right after a cell's closing pipe belongs to that cell.
-        end = cell[-1].offset + len(cell[-1])
-        return html + "".join(
-            mark.before for _, mark in self._inline.annotations.marks(end, end + 1)
-        )
+
+def split_cells(line: Located, ending: Ending, chat: bool) -> list[_Cell]:
+    # A backslash at the end may be about to escape a pipe.
+    row = line.removesuffix("\\") if ending is Ending.OPEN else line
+    texts = split_row(row, chat=chat, is_open=ending is not Ending.EXACT)
+    if ending is not Ending.EXACT and texts and not row.endswith(texts[-1]):
+        texts.append("")  # the last cell is drawn as open, but its pipe has closed this one
+    offsets = accumulate(
+        (len(text) + 1 for text in texts), initial=row.startswith("|") + line.offset
+    )
+    return [[cell] for cell in map(located, texts, offsets)]
+
+
+def cell_html(inline: InlineContext, cell: _Cell, ending: Ending, *, draft: bool = False) -> str:
+    pieces: list[Located] = []
+    for piece in cell:
+        is_closed = piece is cell[-1] and ending is Ending.EXACT
+        start = len(piece) - len(piece.lstrip(" \t"))
+        end = len(piece.rstrip(" \t") if is_closed else piece)
+        for found in _WITHOUT_PIPE_ESCAPES.finditer(piece, start, end):
+            pieces.append(located(found[0], piece.offset + found.start()))
+    if not pieces:
+        return ""
+    html = TextRenderer(inline, in_cell=True).rest(pieces, ending, draft=draft)
+    # A mark right after a cell's closing pipe belongs to that cell.
+    end = cell[-1].offset + len(cell[-1])
+    return html + "".join(mark.before for _, mark in inline.annotations.marks(end, end + 1))
 
 
 def _ending(table: Table, line: str) -> Ending:
