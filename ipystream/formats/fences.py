@@ -33,7 +33,7 @@ _CONTENTS: dict[str, Content] = {
     "mermaid": "mermaid",
 }
 # Labels that say nothing about what a fence holds.
-_PLAIN_LABELS = ("", "text", "txt", "plain", "plaintext")
+PLAIN_LABELS = ("", "text", "txt", "plain", "plaintext")
 # Past this many characters, data shows as the tree that folds and scrolls.
 _LONGEST_AS_CODE = {"json": 2_000, "xml": 4_000}
 _HEAD_LINES = 6
@@ -59,7 +59,7 @@ def content_in(node: Leaf, options: Options, *, ended: bool) -> str:
     label, as_table = language_of(getattr(node, "language", "")), wants_table(options)
     if (content := content_of(label)) and content != "mermaid":
         return content
-    if label and not (as_table and label in (*_PLAIN_LABELS, "markdown", "md")):
+    if label and not (as_table and label in (*PLAIN_LABELS, "markdown", "md")):
         return "code"
     lines = [line[:_HEAD_CHARS] for line in islice(chain(node.items, node.extra), _HEAD_LINES)]
     head = "".join(lines).lstrip()
@@ -73,7 +73,7 @@ def content_in(node: Leaf, options: Options, *, ended: bool) -> str:
         with suppress(Unfinished):
             pipe = head.find("\n|") + 1 if label in ("markdown", "md") and head[:1] != "|" else 0
             kind = table_at(head, pipe, "", ended=ended)
-            if kind == "pipes" or (kind and label in _PLAIN_LABELS):
+            if kind == "pipes" or (kind and label in PLAIN_LABELS):
                 return kind
     return "code"
 
