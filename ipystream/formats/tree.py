@@ -8,10 +8,15 @@ style sheet and survives a copy.
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterable
 from functools import cache
+from itertools import groupby
+from operator import attrgetter, itemgetter
 
 from ipystream.formats.indenter import indentation
 from ipystream.formats.repairs import CUT, counted, mark
+from ipystream.model.annotations import UNANNOTATED, Annotation, Annotations
 from ipystream.model.blocks import Block, element, leaf
 from ipystream.model.markup import escape
 
@@ -27,6 +32,9 @@ _DEEPEST_FOLD = 100  # a browser flattens what nests a few hundred deep
 _TREE = ('<div class="ips-tree ips-scroll" tabindex="0">', "<div>", "<pre>")
 _ASIDE = ('<div class="ips-aside">',)
 _PLAIN = ('<pre class="ips-text">', "<span>")
+_WORD = re.compile(r"\S+")
+
+Piece = tuple[str, Annotation | None]
 
 
 class _Node:
@@ -62,14 +70,17 @@ class _Node:
             self.blocks[0] = leaf(summary)
 
     def seal(self, *, keep: int = 0) -> None:
-        """Turn the markup into leaves, but for a remainder of fewer than `keep` characters."""
+        """Turn the markup into leaves. With `keep`, leave the last piece, which may still grow,
+        and a remainder of fewer characters than that.
+        """
         if self.summary:
             self.blocks.append(leaf(self.summary))
             self.summary = ""
         start = size = 0
-        for end, piece in enumerate(self.markup, 1):
+        pieces = self.markup[:-1] if keep else self.markup
+        for end, piece in enumerate(pieces, 1):
             size += len(piece)
-            if size >= _FINISHED_LEAF or (end == len(self.markup) and size >= keep):
+            if size >= _FINISHED_LEAF or (end == len(pieces) and size >= keep):
                 self.blocks.append(leaf("".join(self.markup[start:end])))
                 start, size = end, 0
         del self.markup[:start]
@@ -78,8 +89,12 @@ class _Node:
 class Tree:
     """Takes balanced pieces of markup in reading order, and gives blocks."""
 
-    def __init__(self) -> None:
+    def __init__(self, annotations: Annotations = UNANNOTATED) -> None:
+        self.annotations = annotations
+        self.source = 0, ""
+        """Where the next text starts in the source, and how it is written there."""
         self.indent = ""
+        self._last_annotated: Piece = "", None  # as markup
         self._nodes = [_Node("", "")]
         self._region: tuple[str, ...] = ()
         self._depth = 0
@@ -104,9 +119,47 @@ class Tree:
             self._has_cut |= message == CUT
         messages.clear()
 
+    def pieces(self, text: str) -> list[Piece]:
+        """Split the text that was just located by its annotations, word by word.
+
+        Its white space may differ from the source's. A word that differs, as an escape does, takes
+        the heaviest annotation of what it stands for.
+        """
+        (start, written), self.source = self.source, (0, "")
+        if not self.annotations or len(text.split()) != len(written.split()):
+            return [(text, None)]
+        pieces: list[Piece] = []
+        done = 0
+        for word, source in zip(_WORD.finditer(text), _WORD.finditer(written), strict=True):
+            spans = list(self.annotations.spans(start + source.start(), start + source.end()))
+            shift = word.start() - source.start() - start
+            if spans and word[0] != source[0]:
+                heaviest = max((span for _, _, span in spans), key=attrgetter("weight"))
+                spans, shift = [(*word.span(), heaviest)], 0
+            for first, last, span in spans:
+                pieces += (
+                    (text[done : first + shift], None),
+                    (text[first + shift : last + shift], span),
+                )
+                done = last + shift
+        return [piece for piece in (*pieces, (text[done:], None)) if piece[0]]
+
     def text(self, text: str) -> None:
-        for start in range(0, len(text), _TEXT_SLICE):
-            self.write(escape(text[start : start + _TEXT_SLICE]))
+        self.add(self.pieces(text))
+
+    def add(self, pieces: Iterable[Piece]) -> None:
+        """Write text. An annotation's pieces are joined, so that chunking does not show."""
+        markup = self._nodes[-1].markup
+        for text, span in pieces:
+            if span is None:
+                starts = range(0, len(text), _TEXT_SLICE)
+                markup += [escape(text[start : start + _TEXT_SLICE]) for start in starts]
+                continue
+            last, last_span = self._last_annotated
+            goes_on = span is last_span and markup and markup[-1] is last
+            before = markup.pop().removesuffix(span.after) if goes_on else span.before
+            markup.append(before + escape(text) + span.after)
+            self._last_annotated = markup[-1], span
 
     def open_span(self, kind: str) -> None:
         self._nodes.append(_Node(f'<span class="{kind}">', "</span>"))
@@ -171,7 +224,7 @@ class Tree:
                 " so the rest is shown as plain text.</p>"
             )
             self._enter(_PLAIN)
-        self.text(text)
+        self.add([(text, None)])
 
     def finish(self) -> None:
         self._enter(())
@@ -214,6 +267,14 @@ class Tree:
             self.close()
         self._region = region
         self._nodes += (_Node(start, f"</{start[1:-1].split()[0]}>") for start in region)
+
+
+def html_of(pieces: Iterable[Piece]) -> str:
+    runs = (
+        (span, escape("".join(text for text, _ in run)))
+        for span, run in groupby(pieces, itemgetter(1))
+    )
+    return "".join(span.before + html + span.after if span else html for span, html in runs)
 
 
 def gist(first: str, count: int, noun: str) -> str:

@@ -51,7 +51,7 @@ class JsonFormat(DocumentFormat[JsonParser, ValueBuilder]):
         return ValueBuilder()
 
     def _drawer(self) -> Drawer:
-        return JsonDrawer(self._max_depth)
+        return JsonDrawer(self._max_depth, self._annotations)
 
     def _snapshot(self) -> list[Any]:
         return self._building.listener().snapshot()

@@ -7,9 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ipystream.formats.json.listener import JsonListener
+from ipystream.formats.json.strings import decoded_parts
 from ipystream.formats.json.structure import CLOSERS
 from ipystream.formats.repairs import CUT
-from ipystream.formats.tree import PENDING, Tree, gist
+from ipystream.formats.tree import PENDING, Piece, Tree, gist, html_of
+from ipystream.model.annotations import UNANNOTATED, Annotations
 from ipystream.model.blocks import Block
 from ipystream.model.markup import escape
 
@@ -29,8 +31,9 @@ class _OpenContainer:
 class JsonDrawer(JsonListener):
     """A line ends only when the next token shows whether it needs a comma, or starts a fold."""
 
-    def __init__(self, max_depth: int) -> None:
-        self._tree = Tree()
+    def __init__(self, max_depth: int, annotations: Annotations = UNANNOTATED) -> None:
+        self._tree = Tree(annotations)
+        self._annotations = annotations
         self._max_depth = max_depth
         self._open: list[_OpenContainer] = []
         self._repairs: list[str] = []  # those that are on no line yet
@@ -39,6 +42,7 @@ class JsonDrawer(JsonListener):
         self._line_is_open = False
         self._in_string = False
         self._remarks: list[str] = []
+        self._punctuation: dict[str, str] = {}  # each annotated mark's markup, until it is written
 
     def blocks(self) -> Sequence[Block]:
         return self._tree.blocks(self._head + PENDING * self._is_opening)
@@ -48,8 +52,20 @@ class JsonDrawer(JsonListener):
         self._repairs.clear()  # what was done between values is only in the note
         self._tree.begin()
 
+    def locate(self, start: int, written: str) -> None:
+        self._tree.source = start, written
+
+    def punctuation(self, position: int, char: str) -> None:
+        if not self._annotations:
+            return
+        markup = self._annotations.html(char, position)
+        if char == ":" and self._head.endswith(": "):
+            self._head = f"{self._head[:-2]}{markup} "
+        else:
+            self._punctuation[char] = markup
+
     def open(self, bracket: str, position: int) -> None:
-        self._head = self._start_value() + bracket
+        self._head = self._start_value() + self._punctuation.pop(bracket, bracket)
         self._is_opening = True
         self._sample("{...}" if bracket == "{" else "[...]")
         self._open.append(_OpenContainer(CLOSERS[bracket]))
@@ -57,15 +73,17 @@ class JsonDrawer(JsonListener):
     def close(self) -> None:
         container = self._open.pop()
         closer = container.closer
+        markup = self._punctuation.get(closer, closer)
+        self._punctuation.clear()
         if self._is_opening and not self._remarks:
-            self._tree.write(self._head + closer)
+            self._tree.write(self._head + markup)
             self._head, self._is_opening = "", False
         else:
             self._end_line("")
             is_object = closer == "}"
             first = container.first if is_object or container.first[:1] not in "{[" else ""
             holds = gist(first, container.count, "key" if is_object else "item")
-            self._tree.unfold(closer, f" {holds} {closer}")
+            self._tree.unfold(markup, f" {holds} {closer}")
         self.repaired_last()
         self._line_is_open = True
 
@@ -74,33 +92,32 @@ class JsonDrawer(JsonListener):
         self.repaired_last()
         self._open[-1].count += 1
         self._sample(f"{name}: ")
-        self._head = f'{self._tree.indent}<span class="ips-p">"{_markup(name)}"</span>: '
+        markup = self._markup(f'"{name}"')
+        self._head = f'{self._tree.indent}<span class="ips-p">{markup}</span>: '
 
     def scalar(self, value: object, written: str) -> None:
         kind = "ips-k" if value is None or isinstance(value, bool) else "ips-n"
-        self._tree.write(f'{self._start_value()}<span class="{kind}">{written}</span>')
+        markup = self._markup(written)
+        self._tree.write(f'{self._start_value()}<span class="{kind}">{markup}</span>')
         self._sample(written)
         self._line_is_open = True
 
     def string(self, text: str, *, done: bool) -> None:
-        tree = self._tree
+        tree, quoted = self._tree, '"' * (not self._in_string) + text + '"' * done
         if not self._in_string:
             head = self._start_value()
             self._line_is_open = True
             if done and len(text) <= _LONGEST_PLAIN_STRING:
-                tree.write(f'{head}<span class="ips-s">"{_markup(text)}"</span>')
-                self._sample(f'"{text}"')
+                tree.write(f'{head}<span class="ips-s">{self._markup(quoted)}</span>')
+                self._sample(quoted)
                 return
-            self._sample('"')
             tree.write(head)
             tree.open_span("ips-s")
-            tree.write('"')
-        tree.text(showable(text))
-        self._sample(text + '"' * done)
+        tree.add(self._pieces(quoted))
+        self._sample(quoted)
         self.repaired_last()
         self._in_string = not done
         if done:
-            tree.write('"')
             tree.close()
 
     def repair(self, message: str) -> None:
@@ -114,7 +131,7 @@ class JsonDrawer(JsonListener):
         self._repairs = [each for each in self._repairs if each == CUT]  # it shows as left out
         self.repaired_last()
         gap = f"\n{self._tree.indent}" if self._remarks else " "
-        self._remarks.append(f'{gap}<span class="ips-c">{_markup(text)}</span>')
+        self._remarks.append(f'{gap}<span class="ips-c">{self._markup(text)}</span>')
 
     def aside(self, text: str) -> None:
         self._end_line("")
@@ -127,6 +144,23 @@ class JsonDrawer(JsonListener):
     def finish(self) -> None:
         self._end_line("")
         self._tree.finish()
+
+    def _markup(self, text: str) -> str:
+        return html_of(self._pieces(text)) if self._annotations else escape(showable(text))
+
+    def _pieces(self, text: str) -> list[Piece]:
+        """Annotate the text that was just located. Each escape stands for a source of its own."""
+        tree = self._tree
+        start, written = tree.source
+        parts = list(decoded_parts(written)) if self._annotations else []
+        if not parts or "".join(decoded for decoded, _ in parts) != text:
+            return tree.pieces(showable(text))
+        pieces = []
+        for decoded, part in parts:
+            tree.source = start, part
+            pieces += tree.pieces(showable(decoded))
+            start += len(part)
+        return pieces
 
     def _start_value(self) -> str:
         """Return what precedes a value on its line."""
@@ -153,7 +187,7 @@ class JsonDrawer(JsonListener):
         elif self._head:
             self._tree.end_line(self._head + remarks)
         elif self._line_is_open:
-            self._tree.end_line(comma + remarks)
+            self._tree.end_line(self._punctuation.pop(comma, comma) + remarks)
         self._head = ""
         self._is_opening = self._line_is_open = False
 
@@ -163,7 +197,3 @@ def showable(text: str) -> str:
     if text.isprintable():
         return text
     return _UNSHOWABLE.sub(lambda char: _SHORT_ESCAPES.get(char[0], f"\\u{ord(char[0]):04x}"), text)
-
-
-def _markup(text: str) -> str:
-    return escape(showable(text))

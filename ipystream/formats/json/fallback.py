@@ -46,6 +46,7 @@ def candidates(text: str) -> list[list[int]]:
 
 def replay(value: Any, position: int, listener: JsonListener) -> None:
     """Report a value as the parser would have."""
+    listener.locate(position, "")  # json-repair gives no positions
     if isinstance(value, str):
         listener.string(value, done=True)
     elif isinstance(value, dict | list):

@@ -212,6 +212,7 @@ class TopLevel:
                 self._log.fix(offset + word.start(), _SET_ASIDE)
         if stop > start:
             prose = text[start:stop].replace("\ufeff", "")
+            self._listener.locate(offset + start, text[start:stop])
             self._listener.aside(prose)
             if self._repair is not None:
                 self._prose.append(prose)

@@ -9,6 +9,12 @@ class JsonListener:
     def begin(self, *, replace: bool) -> None:
         """A top-level value starts. With `replace`, the earlier ones were only chatter."""
 
+    def locate(self, start: int, written: str) -> None:
+        """The next key, value or text stands so in the source, quotes included."""
+
+    def punctuation(self, position: int, char: str) -> None:
+        """A bracket that is reported next stands here, or a comma or a colon does."""
+
     def open(self, bracket: str, position: int) -> None:
         """An object or an array starts: `bracket` is "{" or "["."""
 

@@ -19,7 +19,7 @@ from ipystream.formats.json.structure import SET, BracketIndex, Structure, resol
 from ipystream.formats.repairs import RepairLog, quoted
 
 _SPACE = r"[\s\ufeff\u200b]*"
-_PLAIN = r'"([^"\\\x00-\x1f]*)"'
+_PLAIN = r'("[^"\\\x00-\x1f]*")'
 # The groups are numbered 1 to 7. The last takes whatever needs a closer look.
 _TOKEN = re.compile(
     rf"""{_SPACE}(?:(,)|{_PLAIN}[ ]?:|{_PLAIN}(?=,\s{{0,60}}"|\s{{0,60}}[}}\]])
@@ -59,7 +59,7 @@ class JsonParser:
         self.spans = self._top.spans
         self._string: OpenString | None = None
         self._string_at = 0
-        self._key_pieces: list[str] = []
+        self._key_pieces: list[tuple[str, str]] = []  # each decoded, and as written
         self._doubled: set[int] = set()  # the depths of objects that opened with {{
         self._unescaped = index is not None and index.unescaped
         self._ended = False
@@ -137,14 +137,18 @@ class JsonParser:
             if kind == _COMMA:
                 structure.comma(offset + start)
             elif structure.wants_key and kind == _KEY:
-                structure.key(written, offset + start - 1, colon=True)
+                listener.locate(offset + start, written)
+                structure.key(written[1:-1], offset + start, colon=True)
+                listener.punctuation(offset + position - 1, ":")
             elif not structure.wants_key and kind == _STRING:
-                structure.start_value(offset + start - 1)
-                listener.string(written, done=True)
+                structure.start_value(offset + start)
+                listener.locate(offset + start, written)
+                listener.string(written[1:-1], done=True)
             elif not structure.wants_key and kind == _SCALAR:
                 if self._index and structure.in_object and words.WITH_COMMA.match(text, start):
                     return self._word(text, start)
                 structure.start_value(offset + start)
+                listener.locate(offset + start, written)
                 is_literal = written in words.LITERALS
                 listener.scalar(
                     words.LITERALS[written] if is_literal else words.number(written), written
@@ -152,9 +156,9 @@ class JsonParser:
             elif not structure.wants_key and kind == _OPENER and len(awaited) < self._max_depth:
                 self._open(text, start)
             elif kind == _CLOSER and written == awaited[-1] and self._is_routine_depth():
+                listener.punctuation(offset + start, written)
                 structure.close()
             else:
-                start -= kind in (_KEY, _STRING)
                 return self._other(text, start) if start < len(text) else start
         return position
 
@@ -205,6 +209,7 @@ class JsonParser:
         elif self._index and (items := SET.match(text, start)):
             self.log.guess(self._at(start), "read a set as an array")
             bracket, self._set_end = "(", items.end() - 1
+        self._listener.punctuation(self._at(start), text[start])
         self._structure.open(bracket, self._at(start))
         return start + 1
 
@@ -219,6 +224,7 @@ class JsonParser:
             if is_early and _MEMBER_AHEAD.match(text, start + 1):
                 self.log.guess(self._at(start), "removed a stray }")
             else:
+                self._listener.punctuation(self._at(start), text[start])
                 structure.close()
             return start + 1
         if len(text) - start < WINDOW and not self._ended:
@@ -253,6 +259,7 @@ class JsonParser:
         position = self._at(escaped.start())
         self.log.guess(position, f"unescaped {quoted(escaped[0])}")
         if escaped["string"] is not None:
+            self._listener.locate(position, escaped[0])
             value = strings.decode(strings.decode(escaped["string"]))
             if self._structure.wants_key:
                 self._structure.key(value, position, colon=False)
@@ -283,6 +290,7 @@ class JsonParser:
         if comment.end() == len(comment.string) and not self._ended:
             return comment.start()
         self.log.fix(self._at(comment.start()), f"left out a comment: {comment[0].rstrip()!r}")
+        self._listener.locate(self._at(comment.start()), comment[0])
         self._listener.remark(comment[0].rstrip())
         return comment.end()
 
@@ -296,6 +304,7 @@ class JsonParser:
         is_last = not VISIBLE.search(text, end)
         if is_last and not self._ended and structure.awaited:
             return start
+        self._listener.locate(position, word)
         if end == len(text) and (structure.wants_key or words.is_half_scalar(word)):
             self.log.cut(position, f"left out the unfinished {word!r}")
             self._listener.remark(word)
@@ -337,19 +346,23 @@ class JsonParser:
             text[start], place, structure.awaited, self.log, unescaped=self._unescaped
         )
         self._string_at = position
-        return self._in_string(self._string, text, start + 1)
+        return self._in_string(self._string, text, start + 1, text[start])
 
-    def _in_string(self, string: OpenString, text: str, start: int) -> int:
+    def _in_string(self, string: OpenString, text: str, start: int, opener: str = "") -> int:
         piece, end = string.read(text, start, self._backlog.offset, ended=self._ended)
         self._unescaped |= string.unescaped
         if string.done:
             self._string = None
+        written = opener + text[start:end]
         if string.place is not strings.AS_KEY:
+            self._listener.locate(self._at(end) - len(written), written)
             self._listener.string(piece, done=string.done)
             return end
-        self._key_pieces.append(piece)
+        self._key_pieces.append((piece, written))
         if string.done:
-            name, self._key_pieces = "".join(self._key_pieces), []
+            name, written = map("".join, zip(*self._key_pieces, strict=True))
+            self._key_pieces = []
+            self._listener.locate(self._string_at, written)
             if string.is_cut:
                 self.log.cut(self._string_at, f"left out the unfinished key {name!r}")
                 self._listener.remark(f'"{name}')

@@ -15,6 +15,7 @@ as written too, while the `\n` between two sentences is still a line break.
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from enum import Enum, auto
 from functools import partial
 from typing import NamedTuple
@@ -29,6 +30,7 @@ _WHOLE_ESCAPE = (
     rf"\\(?:[^u]|{_HIGH}(?!(?:\\(?:u{_HEX}{{0,3}})?)?\Z)|(?!{_HIGH})u(?!{_HEX}{{0,3}}\Z))"
 )
 _ESCAPE = re.compile(rf"\\(?:{_HIGH}\\{_LOW}|u{_HEX}{{4}}|.)", re.DOTALL)
+_SPECIAL = re.compile(rf"({_ESCAPE.pattern}|[\x7f-\x9f])", re.DOTALL)
 OUTSIDE_STRING = re.compile(
     r'\\[nrt](?![a-z])|\\"(?P<string>(?:[^\\"]|\\\\\\.|\\\\(?!\\)|\\[^"\\])*)\\"'
 )
@@ -60,6 +62,11 @@ def first_stray(raw: str) -> int | None:
 def _first_needless(raw: str) -> int | None:
     r"""Return the index of the first `\'`, which JSON does not have."""
     return next((escape.start() for escape in _ESCAPE.finditer(raw) if escape[0] == "\\'"), None)
+
+
+def decoded_parts(raw: str) -> Iterator[tuple[str, str]]:
+    """Yield each escape or C1 control, and each stretch between: decoded, and as written."""
+    return ((decode(part), part) for part in _SPECIAL.split(raw) if part)
 
 
 def decode(raw: str) -> str:

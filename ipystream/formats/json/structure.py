@@ -64,6 +64,7 @@ class Structure:
     def colon(self, position: int) -> None:
         if self._after is _KEY:
             self._after = _COLON
+            self._listener.punctuation(position, ":")
         else:
             self._log.guess(position, "removed a stray colon")
 
@@ -72,6 +73,7 @@ class Structure:
             self._log.guess(position, "removed a stray comma")
             return
         self._after, self._comma_at = _COMMA, position
+        self._listener.punctuation(position, ",")
 
     def open(self, bracket: str, position: int) -> None:
         self.start_value(position)

@@ -30,7 +30,7 @@ class XmlFormat(DocumentFormat[XmlParser, XmlWriter]):
         return XmlWriter()
 
     def _drawer(self) -> XmlDrawer:
-        return XmlDrawer(self._max_depth)
+        return XmlDrawer(self._max_depth, self._annotations)
 
     def _snapshot(self) -> list[str]:
         if not self.found:

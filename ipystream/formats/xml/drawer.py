@@ -9,17 +9,19 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
-from ipystream.formats.tree import PENDING, Tree, gist
+from ipystream.formats.tree import PENDING, Piece, Tree, gist, html_of
 from ipystream.formats.xml.characters import resolve
 from ipystream.formats.xml.listener import SECTIONS, XmlListener
+from ipystream.model.annotations import UNANNOTATED, Annotations
 from ipystream.model.blocks import Block
 from ipystream.model.markup import escape
 
 _LONGEST_INLINE_TEXT = 80
 _SAMPLE_CHARS = 100
-_ATTRIBUTE = re.compile(r"""\s+([^\s=]+)\s*=\s*("[^"]*"|'[^']*')""")
-_NAME = re.compile(r"<[^ \t\r\n/>]+")
+_ATTRIBUTE = re.compile(r"""\s+([^\s=]+)\s*(=)\s*("[^"]*"|'[^']*')""")
+_NAME = re.compile(r"</?[^ \t\r\n/>]+")
 _LINE_START = re.compile(r"\n(?=[^\n])")
 _UNSHOWABLE = re.compile(r"[\r\x7f-\x9f]")
 
@@ -32,11 +34,11 @@ class _OpenElement:
 
 
 class XmlDrawer(XmlListener):
-    def __init__(self, max_depth: int) -> None:
-        self._tree = Tree()
+    def __init__(self, max_depth: int, annotations: Annotations = UNANNOTATED) -> None:
+        self._tree = Tree(annotations)
         self._max_depth = max_depth
         self._head = ""  # the line of a start tag that is not yet known to be a fold
-        self._inline = ""  # the text on that line
+        self._inline: list[Piece] = []  # the text on that line
         self._space: list[str] = []  # white space that no text has followed yet
         self._margin: str | None = None  # the indentation of the current text's first line
         self._line_is_open = False
@@ -46,35 +48,38 @@ class XmlDrawer(XmlListener):
         self._text_repairs: list[str] = []  # marked where the text ends, whatever its chunks
 
     def blocks(self) -> Sequence[Block]:
-        return self._tree.blocks(self._head + escape(self._inline) + PENDING * bool(self._head))
+        return self._tree.blocks(self._head + html_of(self._inline) + PENDING * bool(self._head))
 
     def begin(self) -> None:
         self._repairs.clear()  # what was done outside the elements is only in the note
         self._tree.begin()
+
+    def locate(self, start: int, written: str) -> None:
+        self._tree.source = start, written
 
     def start(self, name: str, tag: str) -> None:
         self._new_line()
         self._tree.mark(self._repairs)
         self._open[-1].children += 1
         self._open.append(_OpenElement())
-        self._head = self._tree.indent + _coloured(tag, "&gt;")
+        self._head = self._tree.indent + self._coloured(tag, ">")
 
     def empty(self, tag: str) -> None:
         self._new_line()
         self._tree.mark(self._repairs)
         self._open[-1].children += 1
-        self._tree.end_line(self._tree.indent + _coloured(tag, "/&gt;"))
+        self._tree.end_line(self._tree.indent + self._coloured(tag, "/>"))
 
     def end(self, name: str) -> None:
-        closer = f'<span class="ips-t">&lt;/{name}&gt;</span>'
+        closer = self._coloured(f"</{name}>", ">")
         element = self._open.pop()
         if self._open[-1].children == 1:
             self._open[-1].first = f"{name}: {element.text.strip() or '...'}"
         if self._head:
             self._tree.mark(self._text_repairs)
             self._tree.mark(self._repairs)
-            self._tree.end_line(self._head + escape(self._inline) + closer)
-            self._head = self._inline = ""
+            self._tree.end_line(self._head + html_of(self._inline) + closer)
+            self._head, self._inline = "", []
             self._end_text()
         else:
             self._new_line()
@@ -101,13 +106,13 @@ class XmlDrawer(XmlListener):
             self._new_line()
             tree.write(tree.indent)
             tree.open_span("ips-s" if opener == "<![CDATA[" else "ips-c")
-            tree.text(opener)
+            tree.write(escape(opener))
         tree.text(_showable(content))
         self._sample(content)
         self._in_section = not done
         if done:
             tree.mark(self._repairs)
-            tree.text(SECTIONS[opener])
+            tree.write(escape(SECTIONS[opener]))
             tree.close()
             tree.end_line()
 
@@ -138,15 +143,13 @@ class XmlDrawer(XmlListener):
             words = text.lstrip(" \t\n")
             _, newline, margin = text[: len(text) - len(words)].rpartition("\n")
             self._margin, text = margin if newline else "", words
-        if self._head:
-            self._inline += text
-            if len(self._inline) > _LONGEST_INLINE_TEXT or "\n" in text:
-                self._fold()
-        else:
-            self._write(text)
-
-    def _write(self, text: str) -> None:
         tree = self._tree
+        if self._head:
+            size = len(text) + sum(len(piece) for piece, _ in self._inline)
+            if size <= _LONGEST_INLINE_TEXT and "\n" not in text:
+                self._inline += tree.pieces(text)
+                return
+            self._fold()
         if "\n" in text:
             text = _LINE_START.sub("\n" + tree.indent, text.replace(f"\n{self._margin}", "\n"))
         tree.text(text if self._line_is_open else tree.indent + text)
@@ -155,8 +158,9 @@ class XmlDrawer(XmlListener):
     def _fold(self) -> None:
         self._tree.fold(self._head)
         if self._inline:
-            self._write(self._inline)
-        self._head = self._inline = ""
+            self._tree.add([(self._tree.indent, None), *self._inline])
+            self._line_is_open = True
+        self._head, self._inline = "", []
 
     def _new_line(self) -> None:
         if self._head:
@@ -170,18 +174,30 @@ class XmlDrawer(XmlListener):
         self._space.clear()
         self._margin, self._line_is_open = None, False
 
+    def _coloured(self, tag: str, end: str) -> str:
+        """Only a tag that stands in the source as it is has annotations."""
+        start, written = self._tree.source
+        html = partial(
+            self._slice, tag, start if self._tree.annotations and written == tag else None
+        )
+        name = _NAME.match(tag)
+        name_end, end_start = name.end() if name else 0, len(tag) - len(end)
+        if name_end == end_start:
+            return f'<span class="ips-t">{html(0, len(tag))}</span>'
+        attributes = "".join(
+            f' <span class="ips-a">{html(*each.span(1))}</span>{html(*each.span(2))}'
+            f'<span class="ips-s">{html(*each.span(3))}</span>'
+            for each in _ATTRIBUTE.finditer(tag)
+        )
+        middle = attributes and f'</span>{attributes}<span class="ips-t">'
+        return f'<span class="ips-t">{html(0, name_end)}{middle}{html(end_start, len(tag))}</span>'
 
-def _coloured(tag: str, end: str) -> str:
-    name = _NAME.match(tag)
-    opener = escape(name[0]) if name else ""
-    if "=" not in tag:
-        return f'<span class="ips-t">{opener}{end}</span>'
-    attributes = "".join(
-        f' <span class="ips-a">{key}</span>='
-        f'<span class="ips-s">{escape(_showable(resolve(value)))}</span>'
-        for key, value in _ATTRIBUTE.findall(tag)
-    )
-    return f'<span class="ips-t">{opener}</span>{attributes}<span class="ips-t">{end}</span>'
+    def _slice(self, tag: str, start: int | None, first: int, last: int) -> str:
+        text = _showable(resolve(tag[first:last]))
+        if start is None:
+            return escape(text)
+        self._tree.source = start + first, tag[first:last]
+        return html_of(self._tree.pieces(text))
 
 
 def _showable(text: str) -> str:

@@ -14,6 +14,9 @@ class XmlListener:
     def begin(self) -> None:
         """Markup starts outside any element: a root, or a part of the prolog."""
 
+    def locate(self, start: int, written: str) -> None:
+        """The next tag or text stands so in the source."""
+
     def start(self, name: str, tag: str) -> None:
         """An element starts."""
 

@@ -301,6 +301,7 @@ def read_closer(
     following = None if nesting.is_open(name) else _next_tag(text, tag.end(), ended)
     if not is_whole or tag["gap"] or tag["junk"]:
         log.guess(position, f"mended the closer {tag[0]!r}")
+    nesting.listener.locate(position, tag[0])
     if following is None:
         nesting.close_open(name, position)
     else:

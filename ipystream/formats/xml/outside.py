@@ -53,6 +53,7 @@ class Outside:
         self.in_fence |= "```" in self._tail + text
         self._tail = (self._tail + text)[-2:]
         if rest:
+            listener.locate(position + len(text) - len(rest), rest)
             listener.aside(rest.replace("\ufeff", ""))
 
     def markup(self, listener: XmlListener) -> None:
@@ -72,6 +73,7 @@ class Outside:
             self._log.fix(position, "set aside a DOCTYPE, whose entities are never resolved")
         end = doctype.end() if doctype else min(limit, len(text))
         self._after_markup = False
+        listener.locate(position, text[start:end])
         listener.aside(text[start:end])
         return end
 
@@ -163,6 +165,7 @@ class OpenSection:
         content = mend_section(written, position, self._log)
         if self._opener == "<!--":
             content = self._part_hyphens(content, position)
+        listener.locate(position, written)
         listener.section(self._opener, content, done=done)
 
     def _part_hyphens(self, content: str, position: int) -> str:

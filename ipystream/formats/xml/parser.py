@@ -128,6 +128,7 @@ class XmlParser:
                 if kind == _HALF and not self._ended:
                     self._in_half_tag = size - position > 2 and text[position] == "<"
                     break
+                nesting.listener.locate(offset + position, token[0])
                 if kind == _TEXT:
                     nesting.text(token[0])
                 elif kind == _CLOSER and token[2] == elements[-1].name and not nesting.in_backticks:
@@ -152,6 +153,8 @@ class XmlParser:
         return not names or len(set(names)) == len(names)
 
     def _look_closer(self, text: str, start: int) -> int:
+        if self.too_deep and self._nesting.known:  # a second reading has nothing more to learn
+            return len(text)
         try:
             if self._section:
                 return self._in_section(self._section, text, start)
@@ -169,11 +172,13 @@ class XmlParser:
             if characters.is_half_of_own(half[0]):
                 return self._drop_half(text, start)
         if suspect := characters.SUSPECT.match(text, start):
+            nesting.listener.locate(position, suspect[0])
             nesting.text(characters.mend(suspect[0], position, self.log))
             return suspect.end()
         ends_cdata = nesting.tail.endswith("]]")
         if ends_cdata:
             self.log.fix(position, "escaped the > of ]]>")
+        nesting.listener.locate(position, ">")
         nesting.text("&gt;" if ends_cdata else ">")
         return start + 1
 
@@ -253,6 +258,7 @@ class XmlParser:
         if not is_legal:
             self.log.fix(self._at(start), f"rewrote the declaration {quoted(written[0])}")
         self._begin()
+        self._nesting.listener.locate(self._at(start) + len("<?"), written[0][2:-2])
         self._nesting.listener.section("<?", content, done=True)
         return written.end()
 
@@ -308,6 +314,7 @@ class XmlParser:
             tag.faults.append((start, f"closed {quoted(f'<{name}>')}, which HTML leaves open"))
         tag.is_empty |= is_void
         element = mend_tag(name, tag, text[start : tag.end], position, nesting.scope, self.log)
+        nesting.listener.locate(position, text[start : tag.end])
         nesting.start(element, is_empty=tag.is_empty)
         return tag.end
 
