@@ -11,7 +11,7 @@ import heapq
 from math import exp
 from operator import itemgetter
 
-from ipystream.model.annotations import Annotation
+from ipystream.model.annotations import Annotation, Annotations
 from ipystream.model.events import Token
 from ipystream.model.frame import Note
 from ipystream.model.markup import escape
@@ -49,6 +49,13 @@ def token_annotation(token: Token) -> Annotation:
         lines.append(f"or {_quoted(text)} {_percent(exp(min(logprob, 0)))}")
     before, after = _tags(probability, "\n".join(lines))
     return Annotation(start, start + len(token.text), before, after, -token.logprob)
+
+
+def probability(tokens: Annotations, start: int, end: int) -> float | None:
+    """Return the product of the tokens that hold a span, or `None` unless they hold all of it."""
+    spans = list(tokens.spans(start, end))
+    is_covered = spans and sum(last - first for first, last, _ in spans) == end - start
+    return exp(-sum(span.weight for _, _, span in spans)) if is_covered else None
 
 
 def shaded(html: str, probability: float | None) -> str:

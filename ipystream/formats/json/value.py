@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any
 
 from ipystream.formats.json.listener import JsonListener
@@ -21,6 +22,8 @@ class ValueBuilder(JsonListener):
         self._container: Any = self._values
         self._key = ""
         self._string: list[str] = []
+        self._end = 0  # of what was located last
+        self._written: list[str] = []  # its pieces
 
     def snapshot(self) -> list[Any]:
         """Return the top-level values so far. Nothing that comes later changes them."""
@@ -34,6 +37,23 @@ class ValueBuilder(JsonListener):
             else:
                 child = container.copy() if child is _UNSET else [*container, child]
         return list(child)
+
+    def own_span(self, value: object) -> tuple[int, int] | None:
+        """Return where the characters of the scalar now reported are, unless it was repaired."""
+        written = "".join(self._written)
+        try:
+            is_as_written = json.loads(written, parse_constant=lambda _: _UNSET) == value
+        except ValueError:
+            return None
+        quote = isinstance(value, str)
+        return (self._end - len(written) + quote, self._end - quote) if is_as_written else None
+
+    def locate(self, start: int, written: str) -> None:
+        self._end = start + len(written)
+        if self._string:
+            self._written.append(written)
+        else:
+            self._written = [written]
 
     def begin(self, *, replace: bool) -> None:
         if replace:
