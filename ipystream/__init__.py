@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
     from ipystream.display import StreamDisplay, display_stream, last_result, render
-    from ipystream.display.compare import compare
+    from ipystream.display.compare import compare, display_map
     from ipystream.display.loops import frames, watch
     from ipystream.display.running import Running
     from ipystream.display.scrubber import scrub
@@ -58,6 +58,7 @@ __all__ = [
     "ToolResult",
     "Usage",
     "compare",
+    "display_map",
     "display_stream",
     "find_safe_flush_point",
     "format_json_safely",
@@ -91,6 +92,7 @@ _HOMES = {
     "ToolResult": "model.events",
     "Usage": "model.events",
     "compare": "display.compare",
+    "display_map": "display.compare",
     "display_stream": "display",
     "find_safe_flush_point": "formats.markdown.flush",
     "format_json_safely": "formats.json",

@@ -1,153 +1,408 @@
-"""Reads many sources into their streams, only so many at a time.
+"""Runs the sources of `compare` and `display_map`, only so many at a time.
 
-Each worker takes one job after another. Its code is a coroutine, so that it can be a task when all
-sources are async. Otherwise it is a thread, since calling a function may block, and then nothing
-that it awaits ever suspends. If the function's stream is async, that goes to the caller's loop.
+Each worker takes one job after another: it reads, retries and scores. Its code is a coroutine, so
+that it can be a task when all sources are async. Otherwise it is a thread, since calling a function
+may block, and then nothing that it awaits ever suspends: what is async goes to the caller's loop.
 """
 
 from __future__ import annotations
 
 import asyncio
+import inspect
 import threading
+import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from contextvars import copy_context
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
+from ipystream.display.cached import CacheEntry
 from ipystream.display.interrupts import loop_kept_awake
+from ipystream.display.live import LiveStream
+from ipystream.display.outcomes import (
+    Outcome,
+    Results,
+    Verdict,
+    checked_score,
+    error_label,
+    field_names,
+    judge,
+    own_fields,
+)
+from ipystream.display.retries import pause_before_retry
 from ipystream.display.running import (
     WAIT_SECONDS,
+    HelperThread,
     Loop,
     Run,
     halt,
     has_threads,
+    is_async_function,
     keep_running,
     running_loop,
     until_done,
 )
+from ipystream.display.shared_view import SharedView
+from ipystream.hosts import jupyter
+from ipystream.model.ending import Stopped
+from ipystream.model.frame import Note
+from ipystream.model.options import Options
+from ipystream.page.comparison import BatchPage
 from ipystream.stream.interrupts import InterruptsDeferred
+from ipystream.stream.result import Result
+from ipystream.views.base import View
+
+Scorer = Callable[[Any, Result], Any]
+
+_FIRST_CALLS = 10
+_MOST_NOTES = 3
+_POLL_SECONDS = 0.01
+_UNSENT = Verdict("unsent", "Not sent: the run was stopped before its turn")
+
+
+@dataclass(eq=False)
+class _Job:
+    outcome: Outcome
+    run: Run | None  # a finished `Result` has none
+    make_run: Callable[[], Run]
+    cache: CacheEntry | None
+    verdict: Verdict | None = None
 
 
 class Batch:
-    """`on_end` is called once, when the last stream has ended."""
+    """`add` each source, and then call `run`.
 
-    def __init__(self, runs: Iterable[Run], concurrency: int, on_end: Callable[[], None]) -> None:
-        self._queue = deque(runs)
-        self._unfinished = set(self._queue)
-        self._workers = min(concurrency, len(self._queue))
-        self._on_end = on_end
+    `is_map` is for `display_map`, whose calls are all alike: if the first ten raise, it gives up.
+    """
+
+    def __init__(
+        self,
+        options: Options,
+        view: str,
+        score: Scorer | None,
+        retries: int = 0,
+        is_map: bool = False,
+    ) -> None:
+        if score is not None and not callable(score):
+            raise TypeError(f"score must be a function of a key and a Result, not {score!r}")
+        self._options = options
+        self._view = SharedView(view, options)
+        self._score = score
+        self._retries = retries
+        self._is_map = is_map
+        self._results = Results()
+        self._outcomes: list[Outcome] = []
         self._context = copy_context()
         self._lock = threading.RLock()
-        self._active: set[Run] = set()
+        self._queue: deque[_Job] = deque()
+        self._active: set[_Job] = set()
+        self._unsettled = 0
+        self._notes: dict[Note, None] = {}
+        self._first: set[_Job] = set()  # the first calls that have not ended, while all raise
+        self._first_error: BaseException | None = None
+        self._failure: BaseException | None = None
+        self._uses_tasks = self._is_awaited = False
         self._loop: Future[Loop | None] = Future()
-        self._has_news = threading.Event()
-        self._is_awaited = False
+        self._halted, self._has_news = threading.Event(), threading.Event()
         self._done: Future[None] = Future()
 
-    def run(self) -> bool:
-        """Start, and block unless the running loop is needed. Say whether all have ended."""
+    def add(self, source: object, cache: CacheEntry | None, **about: Any) -> Outcome:
+        """Check a source, and look it up in the cache. `about` are the fields of its outcome."""
+
+        def make_view() -> View:
+            return self._view.view_of(outcome)
+
+        make_run = partial(Run.of, source, self._options, make_view, cache)
+        if isinstance(source, Result):
+            run, outcome = None, Outcome(result=source, **about)
+        else:
+            run = make_run()
+            is_cached = run.stream.is_cached if cache else None
+            outcome = Outcome(result=run.stream.result, is_cached=is_cached, **about)
+        self._outcomes.append(outcome)
+        self._queue.append(_Job(outcome, run, make_run, cache))
+        return outcome
+
+    def run(self, results: Results, concurrency: int) -> None:
+        """Fill `results`. This blocks, unless the running loop is needed."""
         __tracebackhide__ = True
-        are_async = [run.needs_loop for run in self._queue]
-        uses_tasks = all(are_async) or not has_threads()
-        if not uses_tasks:
-            with InterruptsDeferred():
-                for _ in range(self._workers):
-                    threading.Thread(target=self._work_here, name="ipystream", daemon=True).start()
-            while not (any(are_async) or self._has_news.wait(WAIT_SECONDS)):
-                pass
-        if not self._done.done():
-            if running_loop():
-                self._use_running_loop(uses_tasks)
-                return False
-            asyncio.run(self._finish_on_new_loop(uses_tasks))
-        self._done.result()
-        return True
+        self._results, self._unsettled = results, len(self._queue)
+        results._batch, results._outcomes = self, self._outcomes
+        results._options = replace(self._options, filters=(), adapter=None)
+        results._field_names, results._has_scores = field_names(self._options), bool(self._score)
+        results._shown_in = [jupyter.request_id()] * self._view.is_visible
+        # What is cached comes first, so that no interrupt or failure leaves it out.
+        self._queue = deque(sorted(self._queue, key=lambda job: not job.outcome.is_cached))
+        first = [job for job in self._queue if not job.outcome.is_cached][:_FIRST_CALLS]
+        self._first = set(first) if self._is_map and len(first) == _FIRST_CALLS else set()
+        try:
+            self._view.start(BatchPage(self._outcomes, self._options, results._field_names))
+            if not self._queue:
+                self._finish()
+            self._start(min(concurrency, len(self._queue)))
+        except BaseException as error:
+            self._give_up(error)
+            raise
 
     async def wait(self) -> None:
         """Wait until all have ended. Cancelling this ends them."""
         __tracebackhide__ = True
         with self._lock:
             self._is_awaited = True
-            for run in self._active:
-                run.is_awaited = True
+            for job in self._active:
+                if job.run:
+                    job.run.is_awaited = True
         with loop_kept_awake():
             try:
                 await until_done(self._done)
             except asyncio.CancelledError as cancellation:
-                self.halt(cancellation)
+                self._give_up(cancellation)
                 await until_done(self._done)
                 raise
         self._done.result()
 
-    def halt(self, cause: BaseException) -> None:
-        """End every stream now, and start no more."""
-        with self._lock:
-            unread, active = list(self._queue), list(self._active)
-            self._queue.clear()
-            if not self._loop.done():
-                self._loop.set_result(None)
-        try:
-            halt(active, cause)
-        finally:
-            for run in unread:
-                run.stream.end(cause)
-                run.discard()
-                self._note_end(run)
-            for run in active:
-                run.done.add_done_callback(partial(self._note_end, run))
+    # Starting and stopping
 
-    def _use_running_loop(self, uses_tasks: bool) -> None:
+    def _start(self, workers: int) -> None:
+        __tracebackhide__ = True
+        are_async = [bool(job.run and job.run.needs_loop) for job in self._queue]
+        needs_loop = any(are_async) or is_async_function(self._score)
+        self._uses_tasks = all(are_async) or not has_threads()
+        if not self._uses_tasks:
+            with InterruptsDeferred():
+                for _ in range(workers):
+                    threading.Thread(target=self._work_here, name="ipystream", daemon=True).start()
+            while not (needs_loop or self._has_news.wait(WAIT_SECONDS)):
+                pass
+        if self._done.done():
+            self._done.result()
+        elif running_loop():
+            self._use_running_loop(workers)
+            # No click reaches a cell that blocks, so only now is there a Stop button.
+            self._view.offer_stop(partial(self._halt, Stopped()))
+        else:
+            asyncio.run(self._finish_on_new_loop(workers))
+
+    def _use_running_loop(self, workers: int) -> None:
         with self._lock:
             if not self._loop.done():
                 self._loop.set_result(asyncio.get_running_loop())
-        for _ in range(self._workers * uses_tasks):
-            keep_running(self._work(is_task=True))
+        for _ in range(workers * self._uses_tasks):
+            keep_running(self._work())
 
-    async def _finish_on_new_loop(self, uses_tasks: bool) -> None:
-        self._use_running_loop(uses_tasks)
+    async def _finish_on_new_loop(self, workers: int) -> None:
+        self._use_running_loop(workers)
         await self.wait()
 
     def _find_loop(self) -> Loop | None:
         self._has_news.set()
         return self._loop.result()
 
-    def _work_here(self) -> None:
-        with suppress(StopIteration):
-            self._work(is_task=False).send(None)
-
-    async def _work(self, *, is_task: bool) -> None:
-        while run := self._take_next():
-            if is_task:
-                run.start(can_stop=False)
-                await until_done(run.done)
-            else:
-                self._context.copy().run(run.work, self._find_loop)
-                run.done.result()
-            self._note_end(run)
-
-    def _take_next(self) -> Run | None:
-        with self._lock:
-            if not self._queue:
-                return None
-            run = self._queue.popleft()
-            run.is_awaited = self._is_awaited
-            self._active.add(run)
-            return run
-
-    def _note_end(self, run: Run, *_: object) -> None:
-        with self._lock:
-            if run not in self._unfinished:
-                return
-            self._unfinished.remove(run)
-            self._active.discard(run)
-            if self._unfinished:
-                return
+    def _give_up(self, error: BaseException) -> None:
+        error.results = self._results  # type: ignore[attr-defined]
         try:
-            self._context.copy().run(self._on_end)
+            self._halt(error)
+        finally:
+            LiveStream.newest = self._results
+
+    def _halt(self, cause: BaseException) -> None:
+        """End every stream now, and start no more."""
+        with self._lock:
+            self._halted.set()
+            unread, active = list(self._queue), list(self._active)
+            self._queue.clear()
+            if not self._loop.done():
+                self._loop.set_result(None)
+        try:
+            halt([job.run for job in active if job.run], cause)
+        finally:
+            for job in unread:
+                if job.run:
+                    job.run.stream.end(cause)
+                    job.run.discard()
+                self._settle(job, _UNSENT if job.run else None)
+            for job in active:
+                if job.run:
+                    job.run.done.add_done_callback(partial(self._settle_halted, job))
+                else:
+                    self._settle(job)
+
+    def _settle_halted(self, job: _Job, _: object) -> None:
+        self._settle(job, job.verdict)
+
+    def _finish(self) -> None:
+        try:
+            if self._is_map or self._halted.is_set():
+                LiveStream.newest = self._results
+            self._results._notes = notes = list(self._notes)[:_MOST_NOTES]
+            self._context.copy().run(self._view.finish, self._outcomes, notes)
+            if self._failure:
+                self._failure.results = self._results  # type: ignore[attr-defined]
+                raise self._failure
             self._done.set_result(None)
         except BaseException as error:
             self._done.set_exception(error)
         finally:
             self._has_news.set()
+
+    # A worker
+
+    def _work_here(self) -> None:
+        with suppress(StopIteration):
+            self._context.copy().run(self._work().send, None)
+
+    async def _work(self) -> None:
+        has_user_code = self._score is not None or self._options.schema is not None
+        helper = HelperThread(self._uses_tasks and has_user_code)
+        try:
+            while self._queue:
+                if job := self._take_next():
+                    await self._do(job, helper)
+                else:
+                    await self._pause(_POLL_SECONDS)
+        except BaseException as error:  # the caller would otherwise wait for ever
+            self._failure = self._failure or error
+            self._halt(error)
+        finally:
+            helper.close()
+
+    def _take_next(self) -> _Job | None:
+        with self._lock:
+            # Once one of the first calls has raised, the later ones wait to see if all of them do.
+            is_in_doubt = self._first and self._first_error
+            if not self._queue or (is_in_doubt and self._queue[0] not in self._first):
+                return None
+            job = self._queue.popleft()
+            job.outcome.attempts = 1
+            self._active.add(job)
+            return job
+
+    async def _do(self, job: _Job, helper: HelperThread) -> None:
+        outcome = job.outcome
+        while True:
+            if run := job.run:
+                self._show(job, "streaming")
+                await self._read(run)
+            verdict = job.verdict = await helper.call(self._judge, job)
+            pause = None
+            if outcome.attempts <= self._retries and verdict.state != "complete":
+                is_invalid, attempts = verdict.is_invalid, outcome.attempts
+                pause = pause_before_retry(outcome.result, is_invalid=is_invalid, attempts=attempts)
+            if pause is None or not await self._retry_after(job, pause):
+                break
+        is_answer = verdict.state == "complete" or (
+            verdict.state == "truncated" and self._options.schema is None and not self._is_map
+        )
+        if self._score and is_answer and not self._halted.is_set():
+            verdict = await self._scored(outcome, verdict, helper)
+        have_all_raised = self._note_call(job)
+        await helper.call(self._settle, job, verdict)
+        if have_all_raised:
+            self._halt(Stopped())
+
+    def _note_call(self, job: _Job) -> bool:
+        """Say whether this was the last of the first calls, and all of them have raised."""
+        result = job.outcome.result
+        with self._lock:
+            if job not in self._first:
+                return False
+            if result.status != "failed":
+                self._first.clear()
+                return False
+            self._first_error = self._first_error or result.error
+            if len(self._first) > 1:
+                self._first.remove(job)
+                return False
+            self._failure = self._first_error
+            return True
+
+    async def _read(self, run: Run) -> None:
+        run.is_awaited = self._is_awaited
+        if self._uses_tasks:
+            run.start(can_stop=False)
+            await until_done(run.done)
+        else:
+            self._context.copy().run(run.work, self._find_loop)
+            run.done.result()
+
+    def _judge(self, job: _Job) -> Verdict:
+        result = job.outcome.result
+        verdict = judge(result, self._options)
+        if self._is_map and verdict.state == "complete" and self._options.schema is None:
+            verdict = verdict._replace(fields=own_fields(result.text))
+        if job.run and job.run.error and not verdict.error:  # as when the cache cannot be written
+            verdict = verdict._replace(error=error_label(self._options, job.run.error))
+        return verdict
+
+    async def _retry_after(self, job: _Job, seconds: float) -> bool:
+        self._show(job, "retrying", job.verdict and job.verdict.error)
+        await self._pause(seconds)
+        run = job.make_run()
+        with self._lock:
+            if self._halted.is_set():
+                return False
+            job.outcome.count_attempt()
+            job.run, job.verdict, job.outcome.result = run, None, run.stream.result
+            job.outcome.attempts += 1
+            return True
+
+    async def _pause(self, seconds: float) -> None:
+        if self._uses_tasks:
+            deadline = time.monotonic() + seconds
+            while (left := deadline - time.monotonic()) > 0 and not self._halted.is_set():
+                await asyncio.sleep(min(left, WAIT_SECONDS))
+        else:
+            self._halted.wait(seconds)
+
+    async def _scored(self, outcome: Outcome, verdict: Verdict, helper: HelperThread) -> Verdict:
+        assert self._score
+        try:
+            value = await helper.call(self._score, outcome.key, outcome.result)
+            if inspect.isawaitable(value):
+                value = await self._awaited(value)
+            return verdict._replace(score=checked_score(value))
+        except BaseException as error:
+            return verdict._replace(error=f"score= raised {error_label(self._options, error)}")
+
+    async def _awaited(self, value: Awaitable[Any]) -> Any:
+        if self._uses_tasks:
+            return await value
+        if loop := self._find_loop():
+            return asyncio.run_coroutine_threadsafe(asyncio.wait_for(value, None), loop).result()
+        return None
+
+    def _show(self, job: _Job, state: str, error: str | None = None) -> None:
+        with self._lock:
+            if job not in self._active:
+                return
+            job.outcome.state, job.outcome.error = state, error
+            self._view.update(job.outcome)
+
+    def _settle(self, job: _Job, verdict: Verdict | None = None) -> None:
+        """Fix a job's outcome. Its worker and `_halt` may both get here, and the first counts."""
+        verdict = verdict or self._judge(job)
+        with self._lock:
+            if job.outcome.has_ended:
+                return
+            self._active.discard(job)
+            if verdict is not _UNSENT:
+                job.outcome.attempts = job.outcome.attempts or 1
+                job.outcome.count_attempt()
+            job.outcome.take(verdict)
+            if job.cache:
+                self._notes.update(dict.fromkeys(filter(_is_news, job.cache.notes)))
+        self._view.update(job.outcome)
+        with self._lock:
+            self._unsettled -= 1
+            if self._unsettled:
+                return
+        self._finish()
+
+
+def _is_news(note: Note) -> bool:
+    """Say whether a cache's note on one answer tells more than the header's count."""
+    return not note.label.startswith("From the cache") or "Not compared" in note.label

@@ -1,84 +1,112 @@
-"""Streams several sources at once."""
+"""`compare` and `display_map`: many streams at once, on one page."""
 
 from __future__ import annotations
 
-import hashlib
-import json
-import re
-from collections.abc import Generator, Hashable, Mapping
-from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+import inspect
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import is_dataclass, replace
+from functools import lru_cache, partial
+from itertools import islice
+from typing import TYPE_CHECKING, Any, overload
 
-from ipystream.display.batch import Batch
-from ipystream.display.running import CachePath, Run, cache_entry
-from ipystream.display.shared_view import SharedView
+from ipystream.adapters import adapter_of, stream_of
+from ipystream.adapters.failures import is_failure
+from ipystream.display.batch import Batch, Scorer
+from ipystream.display.outcomes import TIMES, USAGE, Outcome, Results, judge, label, summary_row
+from ipystream.display.running import is_async_function, is_function
 from ipystream.hosts.tracebacks import own_frames_hidden
-from ipystream.model.ending import Stopped
+from ipystream.model.events import Event
 from ipystream.model.options import OptionArguments, Options, positive_integer
-from ipystream.page.comparison import ComparisonPage, is_grid, key_name
-from ipystream.page.static import bundle
+from ipystream.model.values import as_text
 from ipystream.stream.result import Result, data_frame
+from ipystream.transport.reading import awaited
 from ipystream.views import ViewName
 
 if TYPE_CHECKING:
+    from os import PathLike
+
     from typing_extensions import Unpack
 
-_MEASURES = (
-    *("time_to_first_chunk", "time_to_content", "duration"),
-    *("input_tokens", "output_tokens", "reasoning_tokens"),
-)
+    from ipystream.recording.requests import Cache, Requests
+
+    CacheArgument = bool | Cache | str | PathLike[str] | None
+
+# Each item has its stream from the start, so an endless iterable must be refused.
+_MOST_ITEMS = 200_000
 
 
-class Comparison(dict[Any, Result]):
-    """What `compare` returns: a dict with a `Result` for each key, and `to_pandas()`.
+class Comparison(Results, dict[Any, Result]):
+    """What `compare` returns: a dict with a `Result` for each key.
 
-    Awaiting it waits until every stream has ended.
+    It also has `to_pandas()`, `summary()` and `save()`. Awaiting it waits until every stream has
+    ended. With `repeat=`, each key ends with the sample's number: `results["small", 0]`.
     """
 
-    _batch: Batch | None = None
+    _is_repeated = False
 
     def to_pandas(self) -> Any:
-        """Return a DataFrame with a row for each source: keys, text, status, error, times, tokens.
+        """Return a DataFrame with a row for each answer: key, fields, text, status, times, tokens.
 
         The key's column is `name`, or `prompt` and `model` if every key is a pair.
         """
-        has_pairs = is_grid(list(self))
-        return data_frame(
-            [
-                {
-                    **({"prompt": key[0], "model": key[1]} if has_pairs else {"name": key}),
-                    "text": result.text,
-                    "status": result.status,
-                    "finish_reason": result.finish_reason,
-                    "error": result._transcript.error_label,
-                    **{name: getattr(result.metrics, name) for name in _MEASURES},
-                }
-                for key, result in self.items()
-            ]
-        )
+        outcomes = self._current()
+        has_pairs = _are_pairs(each.key for each in outcomes)
+        keys = [
+            ({"prompt": each.key[0], "model": each.key[1]} if has_pairs else {"name": each.key})
+            | ({"sample": each.sample} if self._is_repeated else {})
+            for each in outcomes
+        ]
+        details = [
+            {
+                "text": each.result.text,
+                "status": each.state,
+                "finish_reason": each.result.finish_reason,
+                "error": None if each.state in ("truncated", "interrupted") else each.error,
+                **{name: each.measures.get(name) for name in (*TIMES, *USAGE)},
+                "cached": bool(each.is_cached),
+                **self._score(each),
+            }
+            | ({"error": each.result._transcript.error_label} if each.result.error else {})
+            for each in outcomes
+        ]
+        return self._table(keys, details)
 
-    def __await__(self) -> Generator[Any, None, Comparison]:
-        return self._wait_on_loop().__await__()
+    def summary(self) -> Any:
+        """Return a DataFrame with a row for each model: mean score and times, failures and totals.
 
-    def __getstate__(self) -> None:
-        """A pickle or a copy has the results alone."""
+        Failed answers have no score, so read `score` together with `scored` and `failures`.
+        """
+        outcomes = self._current()
+        has_pairs = _are_pairs(each.key for each in outcomes)
+        models: dict[Any, list[Outcome]] = {}
+        for each in outcomes:
+            models.setdefault(each.key[1] if has_pairs else each.key, []).append(each)
+        table = data_frame([{"model": name, **summary_row(each)} for name, each in models.items()])
+        return table.set_index("model") if models else table
 
-    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
-        options = next((each._transcript.options for each in self.values()), Options())
-        page = ComparisonPage(list(self), options)
-        for key, result in self.items():
-            page.show(key, result._frame())
-        return bundle(page.frame(finished=True), page.options)
+    def _current(self) -> Sequence[Outcome]:
+        """Follow the dict, from which the user may have taken results or to which they added."""
+        known = {(self._key_of(each), id(each.result)): each for each in self._outcomes}
+        if list(known) == [(key, id(result)) for key, result in self.items()]:
+            return self._outcomes
+        kept = [known.get((key, id(result))) for key, result in self.items()]
+        keys = [each.key if each else key for each, key in zip(kept, self, strict=True)]
+        outcomes = []
+        for each, result, about in zip(
+            kept, self.values(), _about(keys, self._options), strict=True
+        ):
+            if each:
+                outcomes.append(replace(each, place=about["place"]))
+            else:
+                outcomes.append(Outcome(result=result, attempts=1, **about))
+                outcomes[-1].take(judge(result, self._options))
+                outcomes[-1].count_attempt()
+        return outcomes
 
-    def _ipython_display_(self) -> None:
-        if not all(result._is_on_screen() for result in self.values()):
-            raise NotImplementedError  # IPython then turns to the bundle.
-
-    async def _wait_on_loop(self) -> Comparison:
-        if self._batch:
-            await self._batch.wait()
-        return self
+    def _key_of(self, outcome: Outcome) -> Any:
+        if not self._is_repeated:
+            return outcome.key
+        return (*(outcome.key if isinstance(outcome.key, tuple) else [outcome.key]), outcome.sample)
 
 
 @own_frames_hidden
@@ -87,7 +115,9 @@ def compare(
     *,
     view: ViewName = "auto",
     concurrency: int | None = None,
-    cache: CachePath = None,
+    cache: CacheArgument = None,
+    score: Scorer | None = None,
+    repeat: int = 1,
     **options: Unpack[OptionArguments],
 ) -> Comparison:
     """Stream several sources at once, and return a dict of their results, with `.to_pandas()`.
@@ -96,14 +126,16 @@ def compare(
 
     The call blocks. If a source is async, write `await compare(...)`. A stream that fails does not
     raise or stop the others: its result has the `status` "failed" and an `error`. After an
-    interrupt, the results so far are in the exception's `results` attribute.
+    interrupt, `last_result()` gives the results so far.
 
-    sources      a dict of anything that `display_stream` takes. Keys that are names give columns,
-                 and keys that are `(prompt, model)` pairs give a grid. A source that is a
-                 function is called only when its turn comes
+    sources      a dict of anything that `display_stream` takes, or of finished `Result`s. Keys that
+                 are names give columns, and keys that are `(prompt, model)` pairs give a grid. A
+                 source that is a function is called only when its turn comes
     view         where it shows: "auto", "output", "widget", "terminal", "final" or "none"
     concurrency  how many streams run at a time; `None` starts them all at once
-    cache        a folder in which each finished run is saved. A second call runs only the rest
+    cache        True, a `Cache` or a folder. A second call runs only what was not saved
+    score        a function of a key and its `Result`, which returns a bool or a number
+    repeat       how many times each source is asked. Above 1, they must be functions
     options      the other options of `display_stream`, except `background`, for every stream
     """
     __tracebackhide__ = True
@@ -111,44 +143,256 @@ def compare(
         raise TypeError(f"compare takes a dict of sources by name, not {type(sources).__name__}")
     if not sources:
         raise ValueError("compare needs at least one source")
-    at_once = len(sources) if concurrency is None else positive_integer("concurrency", concurrency)
+    count = len(sources) * positive_integer("repeat", repeat)
+    if count > _MOST_ITEMS:
+        raise ValueError(f"compare runs at most {_MOST_ITEMS:,} streams, not {count:,}")
+    at_once = count if concurrency is None else positive_integer("concurrency", concurrency)
     checked = Options.parse(options)
-    keys = list(sources)
-    shared = SharedView(ComparisonPage(keys, checked), keys, view, checked)
-    entries = {key: cache_entry(_file_for(key, cache)) for key in keys}
-    runs = {
-        key: Run.of(source, checked, partial(shared.view_of, key), entries[key])
-        for key, source in sources.items()
-    }
-    comparison = Comparison({key: run.stream.result for key, run in runs.items()})
-
-    def finish() -> None:
-        for key, result in comparison.items():
-            if result.metrics.duration is None:  # it never started, so it has no view
-                shared.view_of(key).finish(result._frame())
-        shared.finish()
-
-    batch = comparison._batch = Batch(runs.values(), at_once, finish)
-    try:
-        shared.start()
-        if not batch.run():
-            shared.offer_stop(partial(batch.halt, Stopped()))  # no click reaches a cell that blocks
-    except BaseException as error:
-        batch.halt(error)
-        error.results = comparison  # type: ignore[attr-defined]
-        raise
-    return comparison
+    for key, source in sources.items():
+        _check_compared(key, source, repeat, checked)
+    batch = Batch(checked, "final" if str(view).strip().lower() == "output" else view, score)
+    requests, results = _requests(cache, checked), Comparison()
+    results._is_repeated = repeat > 1
+    for (key, source), about in zip(sources.items(), _about(list(sources), checked), strict=True):
+        for sample in range(repeat):
+            is_asked = not isinstance(source, Result)
+            entry = requests.of_key(source, key) if requests and is_asked else None
+            outcome = batch.add(source, entry, sample=sample, **about)
+            results[results._key_of(outcome)] = outcome.result
+    batch.run(results, at_once)
+    return results
 
 
-def _file_for(key: Hashable, folder: CachePath) -> Path | None:
-    """Name a file by the key's hash, so no key can reach outside the folder or take another's."""
-    if folder is None:
+def _check_compared(key: object, source: object, repeat: int, options: Options) -> None:
+    is_result = isinstance(source, Result)
+    if repeat > 1 and (is_result or not is_function(source)):
+        raise TypeError(f"repeat= needs functions to call again, not a {type(source).__name__}")
+    if isinstance(source, Result) and source.status == "streaming":
+        raise ValueError(f"the Result for {label(options, repr(key))} is still streaming")
+    if is_result and options.filters:
+        raise ValueError("filters= cannot change a finished Result: pass them where it is made")
+
+
+def _are_pairs(keys: Iterable[object]) -> bool:
+    return all(isinstance(key, tuple) and len(key) == 2 for key in keys)
+
+
+def _about(keys: Sequence[Any], options: Options) -> Iterator[dict[str, Any]]:
+    """Yield each key's place and names on the page."""
+    prompts: dict[object, int] = {}
+    models: dict[object, int] = {}
+    has_pairs, name = _are_pairs(keys), lru_cache(partial(label, options))
+    for key in keys:
+        prompt, model = key if has_pairs else (None, key)
+        yield {
+            "key": key,
+            "place": (
+                prompts.setdefault(prompt, len(prompts)),
+                models.setdefault(model, len(models)),
+            ),
+            "prompt": name(str(prompt)) if has_pairs else None,
+            "model": name(_key_name(model)),
+        }
+
+
+def _key_name(key: object) -> str:
+    return " / ".join(map(str, key)) if isinstance(key, tuple) else str(key)
+
+
+def _requests(cache: CacheArgument, options: Options) -> Requests | None:
+    if cache is None or cache is False:
         return None
-    try:
-        digest = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:16]
-    except TypeError:
-        raise TypeError(
-            f"with cache=, a key must be a str, a number or a tuple of them, not {key!r}"
-        ) from None
-    words = "-".join(re.findall("[a-z0-9]+", key_name(key).lower()))[:40]
-    return Path(folder) / f"{words or 'run'}-{digest}.jsonl"
+    from ipystream.recording.requests import Requests
+
+    return Requests(cache, options)
+
+
+class Mapped(Results, Sequence[Result]):
+    """What `display_map` returns: a `Result` for each item, in their order.
+
+    It also has `to_pandas()`, `summary()` and `save()`. Awaiting it waits until all have ended.
+    """
+
+    _index: Any = None
+
+    def to_pandas(self, *, details: bool = False) -> Any:
+        """Return a DataFrame with the items' index: the fields or `text`, `error`, and any `score`.
+
+        A row that has no whole, valid answer has missing values, and its `error` says why.
+
+        details  True adds status, finish_reason, cached, attempts, times, tokens and cost
+        """
+        before, after = [], []
+        for each in self._outcomes:
+            text = each.result.text if each.state == "complete" else None
+            before.append({} if self._options.schema is not None else {"text": text})
+            error = each.error if each.has_ended else "It has not ended yet"
+            after.append({"error": error, **self._score(each)})
+            if details:
+                after[-1] |= {
+                    "status": each.state,
+                    "finish_reason": each.result.finish_reason,
+                    "cached": bool(each.is_cached),
+                    "attempts": each.attempts * (not each.is_cached),
+                    **{name: each.measures.get(name) for name in (*TIMES, *USAGE)},
+                }
+        if not self._outcomes:
+            names = [*(self._field_names or ["text"]), "error"]
+            return data_frame([], self._index).reindex(columns=names)
+        return self._table(before, after, self._index)
+
+    def summary(self) -> Any:
+        """Return a DataFrame of one row: the mean score and times, failures and totals."""
+        return data_frame([summary_row(self._outcomes)])
+
+    def __len__(self) -> int:
+        return len(self._outcomes)
+
+    @overload
+    def __getitem__(self, position: int) -> Result: ...
+    @overload
+    def __getitem__(self, position: slice) -> list[Result]: ...
+    def __getitem__(self, position: int | slice) -> Result | list[Result]:
+        if isinstance(position, slice):
+            return [each.result for each in self._outcomes[position]]
+        return self._outcomes[position].result
+
+    def __repr__(self) -> str:
+        return f"<Mapped: {' · '.join(self._page().progress_words())}>"
+
+
+@own_frames_hidden
+def display_map(
+    function: Callable[[Any], object],
+    items: Iterable[Any],
+    *,
+    view: ViewName = "auto",
+    concurrency: int = 8,
+    retries: int = 0,
+    cache: CacheArgument = None,
+    score: Scorer | None = None,
+    **options: Unpack[OptionArguments],
+) -> Mapped:
+    """Call a model for each item, show the answers in a live table, and return their results.
+
+        labels = display_map(ask, df["review"], schema=Label, cache=True)
+        df.join(labels.to_pandas())
+
+    The call blocks. If the function is async, write `await display_map(...)`. A row that fails does
+    not stop the others, but if the first ten calls all raise, that error is raised. After that or
+    an interrupt, `last_result()` gives the results so far.
+
+    function     takes an item, and returns a stream, a finished response, a string, a dict or a
+                 Pydantic object
+    items        a list, a Series, the values of a dict, or a DataFrame, whose rows come as dicts
+    view         where it shows: "auto", "output", "widget", "terminal", "final" or "none"
+    concurrency  how many calls run at a time
+    retries      how often to try again after a dropped stream, a timeout, a 429, a 5xx or an
+                 answer that does not fit the schema
+    cache        True, a `Cache` or a folder. A second call asks only what was not saved
+    score        a function of an item's index and its `Result`, which returns a bool or a number
+    options      the other options of `display_stream`, except `background`, for every stream
+    """
+    __tracebackhide__ = True
+    if not callable(function):
+        kind = type(function).__name__
+        raise TypeError(f"display_map takes a function and then its items, not a {kind} first")
+    if isinstance(retries, bool) or not isinstance(retries, int) or retries < 0:
+        raise ValueError(f"retries must be 0 or a positive integer, not {retries!r}")
+    at_once, checked = positive_integer("concurrency", concurrency), Options.parse(options)
+    batch, results = Batch(checked, view, score, retries, is_map=True), Mapped()
+    results._index, values = _index_and_values(items)
+    keys = range(len(values)) if results._index is None else results._index
+    requests, ask = _requests(cache, checked), _aask if is_async_function(function) else _ask
+    for number, (key, item) in enumerate(zip(keys, values, strict=True)):
+        plain = dict(item) if isinstance(item, _Record) else item
+        batch.add(
+            partial(ask, function, item, checked),
+            requests.of_item(function, plain) if requests else None,
+            key=key,
+            place=(number, 0),
+            index=label(checked, _key_name(key)),
+            prompt=label(checked, _item_text(item)),
+        )
+    batch.run(results, at_once)
+    return results
+
+
+class _Record(dict[Any, Any]):
+    """A DataFrame's row. A Series would turn its integers into floats."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(f"a row is a dict, and has no column {name!r}")
+        return self[name]
+
+
+def _index_and_values(items: Any) -> tuple[Any, list[Any]]:
+    kind, index = type(items).__name__, None
+    if hasattr(items, "iloc"):  # pandas
+        index = items.index
+        if hasattr(items, "columns"):
+            if not items.columns.is_unique:
+                raise ValueError("the DataFrame has two columns with the same name")
+            names, rows = list(items.columns), items.itertuples(index=False, name=None)
+            items = (_Record(zip(names, row, strict=True)) for row in rows)
+    elif isinstance(items, Mapping):
+        index, items = list(items), items.values()
+    elif hasattr(items, "iter_rows"):  # Polars
+        items = map(_Record, items.iter_rows(named=True))
+    elif (
+        isinstance(items, str | bytes)
+        or hasattr(items, "columns")
+        or not isinstance(items, Iterable)
+    ):
+        raise TypeError(f"items must be a list, a Series, a DataFrame or a dict, not a {kind}")
+    values = list(islice(items, _MOST_ITEMS + 1))
+    if len(values) > _MOST_ITEMS:
+        raise ValueError(f"display_map takes at most {_MOST_ITEMS:,} items: pass them in parts")
+    return index, values
+
+
+def _item_text(item: object) -> str:
+    if isinstance(item, Mapping):
+        return " · ".join(f"{name}: {value}" for name, value in item.items())
+    return str(item)
+
+
+def _ask(function: Callable[[Any], object], item: object, options: Options) -> object:
+    __tracebackhide__ = True
+    answer = function(item)
+    return (
+        _once_awaited(answer, options) if inspect.isawaitable(answer) else _source(answer, options)
+    )
+
+
+async def _aask(function: Callable[[Any], object], item: object, options: Options) -> object:
+    __tracebackhide__ = True
+    return await _once_awaited(function(item), options)
+
+
+async def _once_awaited(answer: object, options: Options) -> object:
+    __tracebackhide__ = True
+    return _source(await awaited(answer), options)
+
+
+def _source(answer: Any, options: Options) -> object:
+    """Return a dict or a model of the user's own as JSON, and anything else as it is."""
+    first = answer[0] if isinstance(answer, list) and answer else answer
+    has_fields = isinstance(first, Mapping) or hasattr(first, "model_dump") or is_dataclass(first)
+    if not has_fields or options.adapter or (options.snapshots and first is not answer):
+        return answer
+    if (
+        isinstance(first, Event)
+        or adapter_of(first)
+        or stream_of(first) is not None
+        or is_failure(first)
+    ):
+        return answer
+    return as_text([*map(_by_alias, answer)] if isinstance(answer, list) else _by_alias(answer))
+
+
+def _by_alias(value: Any) -> Any:
+    """A schema reads a model's fields by their aliases."""
+    is_model = hasattr(value, "model_fields_set")
+    return value.model_dump(mode="json", by_alias=True, round_trip=True) if is_model else value

@@ -251,7 +251,7 @@ class LiveStream:
         return self._clock.now() - self._started if self._has_started else None
 
     def _conclude(self) -> None:
-        is_drawn = self.view.is_visible or self.view.is_live
+        is_drawn = (self.view.is_visible or self.view.is_live) and self.view.needs_ending
         self._scheduler.remove(self)
         self._milestones.end(self.result.status, self.result.error)
         self._metrics.frames += is_drawn

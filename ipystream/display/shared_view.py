@@ -1,110 +1,134 @@
-"""Shows the streams of a comparison in one view, so that together they cost one stream's frames."""
+"""Shows the streams of a batch in one view, so that together they cost one stream's frames."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from threading import RLock
 
 from ipystream.display.live import FRAME_SECONDS
+from ipystream.display.outcomes import Outcome, partial_fields
 from ipystream.display.scheduler import SCHEDULER, frame_cost
-from ipystream.model.frame import Frame
+from ipystream.model.frame import Frame, Note
 from ipystream.model.options import Options
-from ipystream.page.comparison import ComparisonPage, key_name
+from ipystream.page.comparison import BatchPage
 from ipystream.pipeline.controls import printable
-from ipystream.views import ViewName, create_view, resolve_view, terminal_view
+from ipystream.views import create_view, resolve_view, terminal_view
 from ipystream.views.base import View
 
-# Outputs are sent whole in every frame. This is shared among the columns.
-_LARGEST_OUTPUT = 60_000
+# Rows of a long page come and go too fast to be read at the usual rate.
+_LONG_PAGE_SECONDS = 0.25
 
 
 class SharedView:
+    """It takes its view in `start`, where it is given the page to draw."""
+
     runs_user_code = False
 
-    def __init__(
-        self, page: ComparisonPage, keys: Sequence[Hashable], view: ViewName, options: Options
-    ) -> None:
-        self._asked: ViewName = "final" if str(view).strip().lower() == "output" else view
-        self._name = resolve_view(self._asked)
+    def __init__(self, view: str, options: Options) -> None:
+        self._asked = view
+        self._name = resolve_view(view)
         self._options = options
-        self._page = page
-        self._endings: dict[Hashable, Frame] = dict.fromkeys(keys, Frame())
+        self._page = BatchPage((), options)
         self._view = View()
         self._lock = RLock()
         self._next_frame = 0.0
+        self._awaits_frame = False
         self._failure: Exception | None = None
+        self.is_visible = self._name != "none"
 
-    def view_of(self, key: Hashable) -> View:
-        if self._name == "none":
-            return View()
-        return _EntryView(lambda frame: self._show(key, frame), self._name in ("output", "widget"))
-
-    def start(self) -> None:
+    def start(self, page: BatchPage) -> None:
+        self._page = page
         if self._name not in ("none", "terminal"):
-            self._view = create_view(self._asked, self._page.options)
+            self._view = create_view(self._asked, page.options)
         if self._view.is_live:
             SCHEDULER.add(self)
             self.draw()
             SCHEDULER.set_alarm()
 
+    def view_of(self, outcome: Outcome) -> View:
+        """Return the view for one of the streams."""
+        return _OneOfMany(partial(self._show_running, outcome)) if self._view.is_live else View()
+
+    def update(self, outcome: Outcome) -> None:
+        """Show that an outcome has a new state."""
+        if not self.is_visible:
+            return
+        # Drawing may call a user's validator, so the stream's own worker does it, and not the page.
+        is_drawn = self._view.is_live and outcome.has_ended and self._page.has_room(outcome)
+        frame = outcome.frame() if is_drawn and outcome.attempts else None
+        with self._lock:
+            self._page.update(outcome, frame)
+            self._request_frame()
+
     def offer_stop(self, stop: Callable[[], None]) -> None:
-        self._view.offer_stop(stop)
-        self._request_frame()
+        with self._lock:
+            self._view.offer_stop(stop)
+            self._request_frame()
 
     def draw(self) -> float:
         """Draw a frame, and return its cost. The scheduler calls this, on any thread."""
         with self._lock:
-            if not self._view.is_live:
+            view, started = self._view, SCHEDULER.clock.now()
+            if not view.is_live:
                 return 0
-            started = SCHEDULER.clock.now()
+            self._awaits_frame = False
             try:
-                largest = None if self._view.is_patched else _LARGEST_OUTPUT // len(self._endings)
-                frame = self._page.frame(finished=False, largest_answer=largest)
-                cost = frame_cost(self._view.draw(frame), SCHEDULER.clock.now() - started)
+                frame = self._page.frame(finished=False, is_resent=not view.is_patched)
+                cost = frame_cost(view.draw(frame), SCHEDULER.clock.now() - started)
             except Exception as error:  # the streams go on, and `finish` raises it
                 self._failure, cost = error, 0
-            self._next_frame = started + max(FRAME_SECONDS, cost)
-            if self._view.next_frame_in is not None:
-                SCHEDULER.request(self, self._next_frame + self._view.next_frame_in)
+            pause = _LONG_PAGE_SECONDS if self._page.is_long else FRAME_SECONDS
+            self._next_frame = started + max(pause, cost)
+            if view.next_frame_in is not None:
+                SCHEDULER.request(self, max(self._next_frame, started + view.next_frame_in))
             return cost
 
-    def finish(self) -> None:
+    def finish(self, outcomes: Sequence[Outcome], notes: Sequence[Note]) -> None:
         """Show the ending, once every stream has ended."""
+        self._page.notes = notes
         SCHEDULER.remove(self)
         with self._lock:
             view, self._view = self._view, View()
-        if self._name == "terminal":  # too narrow for columns
-            for key, frame in self._endings.items():
-                print(f"== {printable(key_name(key))} ==", file=sys.stdout)
-                terminal_view(self._options).finish(frame)
+        if self._name == "terminal":
+            self._print(outcomes)
         elif view.is_visible:
             view.finish(self._page.frame(finished=True))
         if self._failure:
             raise self._failure
 
-    def _show(self, key: Hashable, frame: Frame) -> None:
+    def _print(self, outcomes: Sequence[Outcome]) -> None:
+        """A terminal is too narrow for columns, so a few answers follow one another."""
+        if self._page.is_long or any(each.score is not None for each in outcomes):
+            text = self._page.frame(finished=True).read_text()
+            print(printable(text), " · ".join(self._page.progress_words()), sep="\n")
+            return
+        for outcome in outcomes:
+            print(f"== {printable(outcome.name)} ==", file=sys.stdout)
+            terminal_view(self._options).finish(outcome.frame())
+
+    def _show_running(self, outcome: Outcome, frame: Frame) -> None:
+        fields = partial_fields(outcome.result, self._options) if frame.parts else None
         with self._lock:
-            self._endings[key] = frame
-            if self._name != "terminal":
-                self._page.show(key, frame)
-        self._request_frame()
+            self._page.update(outcome, frame, fields)
+            self._request_frame()
 
     def _request_frame(self) -> None:
-        SCHEDULER.request(self, max(self._next_frame, SCHEDULER.clock.now()))
-        SCHEDULER.set_alarm()
+        if self._view.is_live and not self._awaits_frame:
+            self._awaits_frame = True
+            SCHEDULER.request(self, max(self._next_frame, SCHEDULER.clock.now()))
+            SCHEDULER.set_alarm()
 
 
-class _EntryView(View):
-    is_visible = True
+class _OneOfMany(View):
+    is_live = True
+    needs_ending = False
 
-    def __init__(self, show: Callable[[Frame], None], is_live: bool) -> None:
+    def __init__(self, show: Callable[[Frame], None]) -> None:
         self._show = show
-        self.is_live = is_live
 
     def draw(self, frame: Frame) -> int:
-        self._show(frame)
+        if frame.parts:
+            self._show(frame)
         return 0
-
-    def finish(self, frame: Frame) -> None:
-        self._show(frame)

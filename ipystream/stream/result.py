@@ -246,6 +246,8 @@ def data_frame(rows: list[dict[str, Any]], index: Any = None) -> Any:
 
 def _dtype(cells: list[Any]) -> str | None:
     """Left to itself, pandas makes floats of the integers beside a gap or a float."""
+    if set(map(type, cells)) == {bool, type(None)}:
+        return "boolean"
     integers = [cell for cell in cells if type(cell) is int]
     largest = max(map(abs, integers), default=0)
     has_only_gaps = len(integers) + sum(cell is None for cell in cells) == len(cells)

@@ -113,6 +113,8 @@ class _Body:
     def __init__(self, response: Any) -> None:
         self._status: int = getattr(response, "status_code", None) or response.status
         self._error = bytearray()
+        names = ("retry-after", "retry-after-ms")  # for `retries=`, as on the SDKs' own errors
+        self._retry_headers = {name: response.headers.get(name, "") for name in names}
         if compression := _undecoded(response):
             problem = f"the body is compressed with {compression}, which this client does not undo"
             if self._status >= 300:
@@ -137,7 +139,9 @@ class _Body:
 
     def check(self) -> None:
         if self._status >= 300:
-            raise http_error(self._status, bytes(self._error))
+            error = http_error(self._status, bytes(self._error))
+            vars(error).update(status_code=self._status, headers=self._retry_headers)
+            raise error
 
 
 def _decoder_for(charset: str) -> codecs.IncrementalDecoder | None:

@@ -14,6 +14,8 @@ class View:
     is_visible = False
     is_patched = False
     """Whether only changes are sent, so that a page may be large and its folds stay as they are."""
+    needs_ending = True
+    """If not, `finish` is not called, which saves drawing a last frame."""
     next_frame_in: float | None = None
     """Set by `draw`: the seconds after which it wants another frame, even if nothing arrives."""
 
