@@ -9,7 +9,7 @@ import platform
 import sys
 from importlib.metadata import version
 
-from benchmarks import cpu, load, wire
+from benchmarks import conversations, cpu, load, wire
 from benchmarks.inputs import SHAPES, SMALL, real_answers
 from benchmarks.report import against, plot, table, write
 
@@ -56,6 +56,12 @@ def tables() -> None:
         f"10,000 rows cost {against(growth, 12)} times what 1,000 do (goal: 12), and"
         f" {against(beside_tree, 1, '{:.2f}')} times the tree of the same JSON (goal: 1).",
     )
+
+
+def turns() -> None:
+    ways = conversations.WAYS.items()
+    rows = [(name, against(conversations.growth(way), 12)) for name, way in ways]
+    write("turns", table(["1,000 turns", "Times the cost of 100 (goal: 12)"], rows))
 
 
 def many() -> None:
@@ -127,7 +133,7 @@ def kernel() -> None:
 
 PARTS = {
     part.__name__: part
-    for part in (machine, many, growth, peers, tables, audit, websocket, idioms, kernel)
+    for part in (machine, many, growth, peers, tables, turns, audit, websocket, idioms, kernel)
 }
 
 if __name__ == "__main__":

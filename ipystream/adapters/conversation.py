@@ -112,34 +112,43 @@ def _blocks(message: object) -> Sequence[Any]:
 
 
 def _read_answer(message: Any, state: ResponseState) -> None:
+    if any(has(call, "args") for call in items(message, "tool_calls")) and has(message, "role"):
+        message = {**plain(message), "type": "ai"}  # LangChain's calls, in a dict with a role
     if langchain.kind_of(message) in _LANGCHAIN_TYPES:
-        state.stream.rule_out_history(
-            "these are a framework's messages, and it keeps its own history"
-        )
+        state.stream.rule_out_history("a framework's messages are its own to keep")
         for block in _blocks(message):
             if not _shows(block):
-                _name_unknown(block, state)
+                state.notice(_unknown(block))
         langchain.read(message, state)
         return
     state.enter(__name__)
-    if not has(message, "role"):
+    if has(message, "role"):
+        _read_content(message, state)
+    else:
         openai_responses.close_item(message, 0, state)
         if not (state.has_content or string(message, "type") in ("reasoning", "compaction")):
-            _name_unknown(message, state)
-    elif isinstance(get(message, "content"), str | None) and not has(message, "parts"):
-        state.reasoning(string(message, "thinking"))
-        fields = {name: get(message, name) for name in fields_of(message)}
-        openai_chat.read_message({**fields, "images": _image_blocks(message)}, "", state)
-    else:
-        for index, block in enumerate(_blocks(message)):
-            _read_block(block, index, state)
-        openai_chat.read_calls(message, state)
+            state.notice(_unknown(message))
     if has(message, "parts"):
         state.history(gemini_parts.as_message(message), fits_any_api=True)
         state.paused = "stop"
     else:
         state.history(plain(message), fits_any_api=True)
         state.finish("stop")
+
+
+def _read_content(message: object, state: ResponseState) -> None:
+    """The adapter for chat completions reads every field but a list of blocks."""
+    fields = {name: get(message, name) for name in fields_of(message)}
+    thoughts = {name: fields.pop(name) for name in list(fields) if name.startswith("reasoning")}
+    state.reasoning(string(message, "thinking"))
+    openai_chat.read_message(thoughts, "", state)
+    if not string(message, "content"):
+        fields.pop("content", None)
+        for index, block in enumerate(_blocks(message)):
+            _read_block(block, index, state)
+    openai_chat.read_message({**fields, "images": _image_blocks(message)}, "", state)
+    if "audio" in fields and not string(message, "audio", "transcript"):
+        state.notice("Attached: audio")
 
 
 def _read_block(block: object, index: int, state: ResponseState) -> None:
@@ -153,7 +162,7 @@ def _read_block(block: object, index: int, state: ResponseState) -> None:
         gemini_parts.read_part(block, state)
     may_be_blank = kind in _MAY_BE_BLANK if kind else fields_of(block) <= _BLANK_PARTS
     if len(state.stream.events) == before and not may_be_blank:
-        _name_unknown(block, state)
+        state.notice(_unknown(block))
 
 
 def _shows(block: object) -> bool:
@@ -242,6 +251,7 @@ def _read_result(block: object, state: ResponseState) -> bool:
         key = _key(string(response, "id"), string(response, "name"), state)
         renamed = {"id": key, "response": get(response, "response")}
         gemini_parts.read_response({"function_response": renamed}, state)
+        state.emit(*map(_attachment, items(response, "parts")))
     else:
         return False
     return True
@@ -253,10 +263,6 @@ def _key(call_id: str, name: str, state: ResponseState) -> str:
     if call_id:
         return call_id if ledger.awaits(call_id) else ""
     return ledger.key_for(name)
-
-
-def _name_unknown(block: object, state: ResponseState) -> None:
-    state.notice(_unknown(block))
 
 
 def _unknown(block: object) -> str:

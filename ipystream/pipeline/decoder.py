@@ -53,7 +53,9 @@ class Decoder:
         self._own_kinds: set[type] = set()  # of the events that no adapter made
         self._has_history = False
         self._role = "assistant"
+        self._has_prompt = False
         self.follows_message = False
+        """Whether the last chunk was a message of a conversation, and not a lone answer."""
         self._body: Body | None = None
         self._is_http_body = False
         self._body_is_providers = False
@@ -189,7 +191,8 @@ class Decoder:
             self._end_turn()
         reader.read(message, state)
         self._has_history |= bool(state.paused)
-        self.follows_message = True
+        self._has_prompt |= reader.role_of(message) not in ("assistant", "tool")
+        self.follows_message = self._has_prompt
 
     def _read_own(self, event: Event) -> None:
         """Pass on an event that no adapter made."""

@@ -21,6 +21,8 @@ def is_chunk(value: object) -> bool:
         return False
     if isinstance(value, _PLAIN_CHUNK):
         return True
+    if isinstance(value, list | tuple):  # ["user", " says"] is a source of two chunks
+        return adapter_of(value) is not None
     # Asking an HTTP response for its content would read it.
     return not http.is_response(value) and _is_from_client(value)
 

@@ -331,3 +331,29 @@ def test_a_finish_ends_a_speakers_turn():
     lines = [("Q1", "q"), ("A1", "a"), ("Q2", "q"), ("A2", "a")]
     events = [each for text, who in lines for each in (Text(text, who), Finish(speaker=who))]
     assert display_stream(events, view="none").text.split() == ["Q1", "A1", "Q2", "A2"]
+
+
+@pytest.mark.parametrize("chunks", [["user", " says"], ("model", " is")])
+def test_two_chunks_of_text_are_no_message(chunks):
+    assert display_stream(chunks, view="none").text == "".join(chunks)
+
+
+def test_a_lone_answer_counts_as_the_first_chunk():
+    assert display_stream(assistant("Hi"), view="none").metrics.time_to_first_chunk is not None
+
+
+def test_fields_beside_the_content_are_read():
+    blocks = [{"type": "text", "text": "So."}]
+    result = render(assistant(blocks, reasoning_content="Hm.", audio={"id": "a"}))
+    assert (result.reasoning, result.text) == ("Hm.", "So.")
+    assert texts(result, "ips-notice") == ["Attached: audio"]
+    result = render(assistant("", tool_calls=[{"id": "a", "name": "f", "args": {"n": 1}}]))
+    assert [(call.name, call.arguments) for call in result.tool_calls] == [("f", {"n": 1})]
+
+
+def test_a_cited_turn_looks_as_it_did_when_it_streamed():
+    source = {"url": "https://a.org", "title": "A", "start_index": 0, "end_index": 5}
+    message = assistant("Cold. So.", annotations=[{"type": "url_citation", "url_citation": source}])
+    response = {"object": "chat.completion", "choices": [{"message": message}]}
+    assert render(message).html == render(response).html
+    assert "Cold.<sup>" in render(message).html

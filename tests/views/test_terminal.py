@@ -89,6 +89,16 @@ def test_a_terminal_ends_with_each_block_rendered_once(terminal):
     assert "\x1b[1mbold" in terminal.getvalue()
 
 
+def test_a_terminal_shows_every_turn_whole(terminal):
+    rules = {"role": "system", "content": "Be brief. " * 30 + "Amen."}
+    clock = FakeClock()
+    stream = start_stream(lambda options: TerminalView(terminal, options), clock)
+    play(stream, clock, [rules, {"role": "user", "content": "**Hi**"}, "Hel", "lo."], seconds=3)
+    stream.end()
+    words = " ".join(terminal.screen()).split()
+    assert words == ["System", *rules["content"].split(), "User", "**Hi**", "Assistant", "Hello."]
+
+
 def test_json_is_indented(terminal):
     run(terminal, '{"a": [1, {"b": null}]}')
     assert terminal.screen()[:2] == ["  {", '    "a": [']
