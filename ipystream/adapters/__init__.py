@@ -100,5 +100,6 @@ def _module_paths() -> dict[str, str]:
 
 
 def _is_plain(value: object) -> bool:
-    """Text, lists and generators are no client's own, so plain text loads no adapter."""
-    return type(value).__module__ == "builtins" and not isinstance(value, dict | tuple)
+    """Text, lists, generators and functions are no client's own, so they load no adapter."""
+    module = type(value).__module__
+    return module in ("builtins", "functools") and not isinstance(value, (dict, tuple))

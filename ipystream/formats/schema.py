@@ -15,9 +15,21 @@ if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
 _UNIONS = (Union, UnionType)
+# By identity, since unions that differ in their order are equal, and validate differently.
+_newest: dict[int, tuple[Any, TypeAdapter[Any]]] = {}
 
 
 def adapter_for(schema: Any) -> TypeAdapter[Any]:
+    """Every stream of a batch asks for the same one, so the newest is kept."""
+    newest = _newest.get(id(schema))
+    if newest is None:
+        newest = schema, _new_adapter(schema)
+        _newest.clear()
+        _newest[id(schema)] = newest
+    return newest[1]
+
+
+def _new_adapter(schema: Any) -> TypeAdapter[Any]:
     try:
         from pydantic import TypeAdapter
     except ImportError as error:
