@@ -140,9 +140,11 @@ def end_streamed(key: Hashable, stream: StreamState) -> None:
 def read_whole(message: Any, name: str, stream: StreamState) -> ResponseState | None:
     """Read a message, and return the state of its speaker, unless it was read before."""
     run, given_id = stream.memo(GraphRun), string(message, "id")
-    if _key(message) in run.seen:
+    is_at_limit = _tells_of_limit(message)  # it may have the id of the answer that it replaces
+    seen_as = ("limit", _key(message)) if is_at_limit else _key(message)
+    if seen_as in run.seen:
         return None
-    run.seen[_key(message)] = message
+    run.seen[seen_as] = message
     message = _as_message(message)
     if langchain.kind_of(message) == "ai":
         # A message that a node returns with no id comes again once the graph has given it one.
@@ -160,11 +162,15 @@ def read_whole(message: Any, name: str, stream: StreamState) -> ResponseState | 
     langchain.read(message, state)
     if is_json(arguments):
         state.output(json.loads(arguments))
-    is_no_models = langchain.kind_of(message) == "ai" and not get(message, "response_metadata")
-    if is_no_models and _AT_LIMIT.match(text):
+    if is_at_limit:
         state.halt("run_limit")
     end_streamed(key, stream)
     return state
+
+
+def _tells_of_limit(message: object) -> bool:
+    is_no_models = langchain.kind_of(message) == "ai" and not get(message, "response_metadata")
+    return is_no_models and bool(_AT_LIMIT.match(string(message, "content")))
 
 
 def read_update(update: object, path: list[str], stream: StreamState) -> None:
@@ -245,7 +251,8 @@ def _skip_history(messages: list[Any], run: GraphRun) -> None:
     """The earlier conversation ends with the graph's input, or else with the last question."""
     questions = (n for n, each in enumerate(messages, 1) if _role_and_text(each)[0] == "human")
     end = _end_of_input(messages, run) or max(questions, default=0)
-    run.seen.update({_key(each): each for each in messages[:end]})
+    for each in messages[:end]:
+        run.seen[_key(each)] = run.seen["limit", _key(each)] = each
 
 
 def _end_of_input(messages: list[Any], run: GraphRun) -> int:

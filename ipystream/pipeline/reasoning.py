@@ -88,7 +88,7 @@ class ReasoningSplitter:
         self._scan(final=True)
         if not cut:
             self._stop_presuming()
-        self._out.end_run(keep_space=not self._closers)
+        self._out.end_run(keep_space=not self._closers, cut=cut)
         return self._out.take()
 
     def _stop_presuming(self) -> None:
@@ -300,7 +300,9 @@ class _RunWriter:
             self._run = kind
         self._kind, self._hold_space = kind, False
 
-    def end_run(self, *, keep_space: bool) -> None:
+    def end_run(self, *, keep_space: bool, cut: bool = False) -> None:
+        if cut:  # closing its arguments would make the call look whole
+            self._call = None
         self._end_call()
         space = self._take_space()
         if space and keep_space and (self.has_written or not self._trim):

@@ -1,11 +1,13 @@
 """Each framework's shapes, with none installed. `make test-frameworks` runs the real ones."""
 
 import asyncio
+import math
+import re
 from types import SimpleNamespace
 
 import pytest
 
-from ipystream import display_stream, last_result
+from ipystream import display_stream, last_result, record, redact, replay
 from ipystream.adapters import all_adapters
 from tests.support import other_wires, wire
 from tests.support.page_text import page_text
@@ -518,3 +520,40 @@ def test_bedrocks_response_holds_its_stream():
     response = {"ResponseMetadata": {}, "stream": other_wires.bedrock("tools")}
 
     wire.assert_told(shown(iter([response])))
+
+
+def in_task(text, id_, step=1, **fields):
+    metadata = {"langgraph_checkpoint_ns": f"writer:{step}", "langgraph_step": step}
+    return piece(text, id_, **fields), metadata
+
+
+@pytest.mark.parametrize("filters", [[], [redact("six")]])
+def test_an_attempt_that_its_task_gave_up_on_is_shown_but_is_no_answer(filters, tmp_path):
+    call = {"index": 0, "id": "c", "name": "tide", "args": ARGUMENTS}
+    chunks = [
+        in_task("Half an", "1", tool_call_chunks=[call]),
+        in_task("Whole.", "2", chunk_position="last"),
+        in_task("Next.", "3", step=2, chunk_position="last"),
+    ]
+    path = tmp_path / "run.jsonl"
+
+    for result in (shown(record(chunks, path, filters=filters)), shown(replay(path, math.inf))):
+        assert (result.speakers, result.status) == ({"writer": "Whole.\n\nNext."}, "complete")
+        assert result.tool_calls == []
+        assert re.search(r"Half an.*This attempt failed.*Whole", page_text(result), re.DOTALL)
+
+
+def test_a_slow_message_beside_a_fast_one_is_no_failed_attempt():
+    last = {"chunk_position": "last"}
+    result = shown([in_task("Sl", "1"), in_task("Fast.", "2", **last), in_task("ow.", "1", **last)])
+
+    assert result.speakers == {"writer": "Slow.", "writer (2)": "Fast."}
+
+
+def test_an_update_that_repeats_the_conversation_shows_only_what_is_new():
+    old = [message("human", "Hi", "a"), message("ai", "Earlier.", "b")]
+    update = {"inner": {"messages": [*old, QUESTION, *(turn for _, turn in TURNS)]}}
+    asking = {"ask": {"messages": [message("ai", "Where?", "c"), QUESTION]}}
+
+    assert_looped(shown([update]))
+    assert shown([asking]).text == "Where?"

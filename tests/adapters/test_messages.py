@@ -267,3 +267,30 @@ def test_a_loop_with_ollama(server):
 
     own = client.chat("tools", ASK).message.model_dump(exclude_none=True)
     assert messages == request["messages"][1:2] == [own]
+
+
+def test_an_empty_reasoning_content_and_a_lone_signature_go_back():
+    call = {"index": 0, "id": "a", "function": {"name": "f", "arguments": "{}"}}
+    signed = {"extra_content": {"google": {"thought_signature": "sealed"}}}
+    for signature in (signed, {"index": 0, **signed}):
+        pieces = [{"reasoning_content": ""}, {"tool_calls": [call]}, {"tool_calls": [signature]}]
+        [message] = messages_of([*(chat_chunk(**piece) for piece in pieces), chat_chunk("stop")])
+
+        assert message["reasoning_content"] == ""
+        assert message["tool_calls"][0]["extra_content"] == signed["extra_content"]
+
+
+def test_an_empty_text_block_does_not_go_back_to_anthropic():
+    blocks = [{"type": "text", "text": ""}, {"type": "text", "text": "Hi"}]
+    whole = {"type": "message", "stop_reason": "end_turn"}
+
+    assert messages_of([whole | {"content": blocks}])[0]["content"] == blocks[1:]
+    assert messages_of([whole | {"content": blocks[:1]}]) == []
+
+
+def test_a_reasoning_item_that_led_to_nothing_does_not_go_back():
+    cut = wire.responses_whole("stop", "incomplete")
+    thought, answer = cut["output"]
+
+    assert messages_of([cut | {"output": [thought]}]) == []
+    assert messages_of([cut | {"output": [thought, answer, thought]}]) == [thought, answer]

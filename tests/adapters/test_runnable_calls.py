@@ -117,6 +117,7 @@ def test_a_slip_or_no_arguments_is_no_cut(text):
         [{"type": "message", "content": [use("c", amount=12)], "stop_reason": "max_tokens"}],
         [{"type": "message", "content": [use("c")], "stop_reason": "max_tokens"}],
         responses("{}", "incomplete"),
+        ["<|channel|>analysis to=python<|message|>remove(folder", Finish("length")],
     ],
 )
 def test_a_cut_call_that_looks_whole_is_not_listed(chunks):

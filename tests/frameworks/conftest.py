@@ -5,6 +5,7 @@ import tempfile
 
 import pytest
 
+from ipystream.adapters import all_adapters, read_chunk
 from tests.support.loopback import confine_to
 from tests.support.provider_server import ProviderServer
 
@@ -33,3 +34,18 @@ def server(monkeypatch):
     with ProviderServer() as running:
         confine_to(running, monkeypatch)
         yield running
+
+
+@pytest.fixture(autouse=True)
+def no_two_adapters_claim_a_chunk(monkeypatch):
+    """Checks every object that any test streams: properties give it fields that its dict lacks."""
+    disputes = []
+
+    def checked(chunk, state):
+        claims = [adapter.__name__ for adapter in all_adapters() if adapter.matches(chunk)]
+        disputes.extend([(type(chunk), claims)] * (len(claims) > 1))
+        return read_chunk(chunk, state)
+
+    monkeypatch.setattr("ipystream.pipeline.decoder.read_chunk", checked)
+    yield
+    assert not disputes

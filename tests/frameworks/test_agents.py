@@ -295,13 +295,13 @@ def adk_agent(server, *turns, name="scout", tools=(forecast,), **options):
     return Agent(name=name, model=model, tools=list(tools), **options)
 
 
-def adk_run(agent):
+def adk_run(agent, mode="SSE"):
     from google.adk.agents.run_config import RunConfig, StreamingMode
     from google.adk.runners import Runner
     from google.adk.sessions import InMemorySessionService
     from google.genai.types import UserContent
 
-    sessions, config = InMemorySessionService(), RunConfig(streaming_mode=StreamingMode.SSE)
+    sessions, config = InMemorySessionService(), RunConfig(streaming_mode=StreamingMode[mode])
     runner = Runner(app_name="app", agent=agent, session_service=sessions, auto_create_session=True)
     message = UserContent(QUESTION)
     return runner.run_async(user_id="u", session_id="s", new_message=message, run_config=config)

@@ -62,7 +62,8 @@ def test_a_call_that_is_cut_off_keeps_what_came():
     text = CALL.partition("rk")[0]
     _, result = stream([text, Finish("length")])
 
-    assert (result.text, result.tool_calls[0].arguments) == (text, {"port": "Co"})
+    assert (result.text, result.tool_calls) == (text, [])
+    assert "Co" in result.html
     assert result.repairs
 
 

@@ -87,7 +87,7 @@ def test_an_agent_loop_keeps_its_parts_in_order():
 
 def test_a_cut_tool_call_is_reported_as_repaired():
     _, result = stream([ToolCall("a", "write", '{"text": "Dear'), Finish("length")])
-    assert result.tool_calls[0].arguments == {"text": "Dear"}
+    assert (result.tool_calls, "Dear" in result.html) == ([], True)
     assert "arguments of write" in result.repairs[0].message
 
 

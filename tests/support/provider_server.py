@@ -2,7 +2,8 @@
 
 Besides the endings of `wire`, "missing" answers 404, "drop" cuts the connection, and "stall"
 sends the answer with no chunked framing and then waits until `release` is set. A model that
-`script` has named makes the given calls, one list for each request, and then answers.
+`script` has named makes the given calls, one list for each request, and then answers. In place
+of a list, "error" makes that request fail in mid-stream.
 """
 
 import json
@@ -76,7 +77,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def send_turn(self, api, turns):
         calls = turns.pop(0) if turns else wire.CALLS
-        ending = "stop" if calls is wire.CALLS else "tools"
+        ending = "stop" if calls is wire.CALLS else "error" if calls == "error" else "tools"
         events = (other_wires if api in other_wires.STREAMS else wire).events_on_the_wire
         self.close_connection, turn = True, len(self.server.requests)
         self.send_head(200, {"Content-Type": "text/event-stream", "Connection": "close"})
@@ -108,7 +109,7 @@ class ProviderServer(ThreadingHTTPServer):
     def script(self, *turns):
         """Return the name of a model that makes these calls."""
         name = f"script-{len(self.scripts)}"
-        self.scripts[name] = [list(calls) for calls in turns]
+        self.scripts[name] = [calls if calls == "error" else list(calls) for calls in turns]
         return name
 
     def __enter__(self):

@@ -90,8 +90,11 @@ def read(chunk: object, state: ResponseState) -> None:
             run.read_streamed(message, (task, key), run.speaker_in(metadata), metadata, stream)
         case "updates":
             run.read_update(data, path, stream)
-        case "values" | "checkpoints":
-            run.read_snapshot(data if mode == "values" else get(data, "values"), path, stream)
+        case "values":
+            run.read_snapshot(data, path, stream)
+        # The first checkpoint holds only what earlier runs left.
+        case "checkpoints" if string(data, "metadata", "source") != "input":
+            run.read_snapshot(get(data, "values"), path, stream)
         case "tasks":
             _read_task(data, path, stream)
         case "tools":

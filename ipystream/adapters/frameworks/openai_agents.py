@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from ipystream.adapters.content import read_result
-from ipystream.adapters.fields import class_names, first_string, get, integer, items, string
+from ipystream.adapters.fields import class_names, first_string, get, items, string
 from ipystream.adapters.providers import openai_responses
 from ipystream.adapters.response import ResponseState
 from ipystream.model.events import Finish
@@ -61,8 +61,7 @@ async def _events(run: Any) -> AsyncIterator[object]:
         except GeneratorExit:  # the run is a task of its own, and would go on
             run.cancel()
             raise
-    limit = integer(run, "max_turns")
-    if limit is not None and run.current_turn > limit:  # with no error, as a handler took it
+    if get(run, "_max_turns_handled"):  # an error handler took the error, and left no other sign
         yield Finish("run_limit")
     for item in items(run, "interruptions"):  # no event tells of these
         yield SimpleNamespace(type="run_item_stream_event", name="tool_approval", item=item)
