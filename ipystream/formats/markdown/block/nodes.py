@@ -183,7 +183,7 @@ class Paragraph(Leaf):
     bare: bool = False  # it needs no <p>
     checked: bool | None = None
     bullet: str = ""  # the character that marks its item, where that is kept
-    too_deep: bool = False
+    too_deep: bool = False  # it is past `max_depth`, and shows as typed
     under_rule: bool = False  # a row of dashes below it then frames it, and is no underline
     last_line: int = 0  # the piece with which its last line starts
     pipe_lines: int = 0  # how many of its last lines start with a pipe

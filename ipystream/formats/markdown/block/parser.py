@@ -206,13 +206,12 @@ class BlockParser:
         if text.startswith("[") and len(self.containers) == 1:
             self._close_definition()
         paragraph = self.leaf
-        if lazy_row or not isinstance(paragraph, Paragraph):
-            paragraph = Paragraph(under_rule=isinstance(paragraph, Rule))
+        if lazy_row or not isinstance(paragraph, Paragraph) or paragraph.too_deep != self.too_deep:
+            paragraph = Paragraph(under_rule=isinstance(paragraph, Rule), too_deep=self.too_deep)
             self.open(paragraph)
             parent = self.containers[-1]
             if isinstance(parent, Tag) and parent.name not in _TAGS_WITH_PARAGRAPHS:
                 paragraph.bare = not parent.count
-        paragraph.too_deep |= self.too_deep
         paragraph.last_line = paragraph.count
         paragraph.pipe_lines = paragraph.pipe_lines + 1 if text.startswith("|") else 0
         paragraph.add(self.locate(text, after))

@@ -130,9 +130,11 @@ class Reader:
         leaf = trial.leaf
         if leaf is None or not leaf.extra or trial.deferred:
             return False
-        if isinstance(leaf, Paragraph):  # an end tag or a formula's closer may follow
+        if (
+            isinstance(leaf, Paragraph) and not leaf.too_deep
+        ):  # an end tag or a formula's closer may follow
             return not (trial.open_tags or leaf.formula_closer or starts_with_tag(head.lstrip()))
-        return isinstance(leaf, Fence | IndentedCode)
+        return isinstance(leaf, Fence | IndentedCode | Paragraph)
 
     def _must_wait(self, ending: Ending) -> bool:
         """Say whether the unfinished line is only marks, whose meaning is not clear yet."""

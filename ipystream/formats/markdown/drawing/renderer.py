@@ -193,7 +193,10 @@ class NodeRenderer:
 
     def _text(self, node: nodes.Leaf, lead: str) -> list[Block]:
         settled = self._is_settled(node)
-        segments = self._state(node, lambda: _Segments(TextRenderer(self._inline), lead))
+        is_plain = isinstance(node, nodes.Paragraph) and node.too_deep
+        segments = self._state(
+            node, lambda: _Segments(TextRenderer(self._inline, is_plain=is_plain), lead)
+        )
         for html in segments.renderer.extend(node.items[segments.count :]):
             segments.blocks += self._leaves.of(html)
         segments.count = len(node.items)

@@ -46,9 +46,12 @@ class InlineContext:
 class TextRenderer:
     """One paragraph, heading or cell."""
 
-    def __init__(self, inline: InlineContext, *, in_cell: bool = False) -> None:
+    def __init__(
+        self, inline: InlineContext, *, in_cell: bool = False, is_plain: bool = False
+    ) -> None:
         self._inline = inline
         self._in_cell = in_cell
+        self._is_plain = is_plain  # it shows as typed
         self._text = ""  # what follows the finished segments
         self._start = 0  # how much text is in them
         self._annotations = inline.annotations.at(0)
@@ -92,7 +95,7 @@ class TextRenderer:
             trial._start += formula.length
         scan = trial._scan(last, ending)
         scan.is_last = True
-        return html + _html(scan, draft=draft)
+        return html + self._html(scan, draft=draft)
 
     def _add(self, piece: Located) -> Iterator[str]:
         self._annotations.place(self._start + len(self._text), [piece])
@@ -150,7 +153,7 @@ class TextRenderer:
 
     def _try(self, text: str, ending: Ending) -> tuple[Scan, _Segment]:
         scan = self._scan(text, ending)
-        html = _html(scan, draft=False)
+        html = self._html(scan, draft=False)
         return scan, _Segment(html, len(text), scan.long_formula_closer)
 
     def _scan(self, text: str, ending: Ending) -> Scan:
@@ -167,17 +170,18 @@ class TextRenderer:
             self._images,
         )
 
+    def _html(self, scan: Scan, *, draft: bool) -> str:
+        """Return balanced HTML. A `draft` will be replaced before it could be saved."""
+        if self._is_plain:
+            html = as_typed(scan.text, 0, scan.annotations)
+        elif not (SPECIAL.search(scan.text) or scan.annotations):
+            html = escape(scan.text)
+        else:
+            # Not at the top, since an answer's first words can then show before markdown-it loads.
+            from ipystream.formats.markdown.inline.writer import InlineWriter
 
-def _html(scan: Scan, *, draft: bool) -> str:
-    """Return balanced HTML. A `draft` will be replaced before it could be saved."""
-    if not (SPECIAL.search(scan.text) or scan.annotations):
-        html = escape(scan.text)
-    else:
-        # Not at the top, since an answer's first words can then show before markdown-it loads.
-        from ipystream.formats.markdown.inline.writer import InlineWriter
-
-        html = InlineWriter(scan, draft=draft).html()
-    return data_images.PLACEHOLDER.sub("…", html) if scan.images else html
+            html = InlineWriter(scan, draft=draft).html()
+        return data_images.PLACEHOLDER.sub("…", html) if scan.images else html
 
 
 def _cut_before(text: str, end: int) -> int:

@@ -13,7 +13,14 @@ from ipystream.formats.markdown.inline.scan import at_edge, scan_of, take_text, 
 from ipystream.model.patterns import pattern
 
 CJK = r"\u2e80-\ua4cf\uac00-\ud7af\uf900-\ufaff\ufe30-\ufe4f\uff00-\uffef\U00020000-\U0003ffff"
-_IS_CJK = pattern(f"[{CJK}]")
+# Scripts that have no spaces, or that join small words on: CJK, Hebrew, Arabic, Thai and its kin.
+_JOINS_WORDS = pattern(rf"[{CJK}\u0590-\u08ff\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]")
+# A Korean or Japanese particle after a closer, unlike the next word of a name such as "_임시_파일".
+_BEFORE_PARTICLE = pattern(
+    r"(?<=\S)_+(?:[은는이가을를의에와과도만로으라란입인처보부까께한하랑며나였예][가-힣]{0,4}(?!\w|\.\w)|[はがをにでとのもへ])"
+)
+# A prefix of Arabic or Hebrew before an opener, as in "و_البحر_".
+_AFTER_PREFIX = pattern(r"(?<=(?<!\w)[وفبلكובכלמשה])_+(?=[^\s_])")
 _RUN = pattern(r"\*+|_+|~+")
 _OPERAND = r"[A-Za-z0-9²³\u0391-\u03c9\u2070-\u209c]"
 # These cannot open: "2*3", "x**2", "*args", and "*" before closing punctuation.
@@ -50,6 +57,8 @@ def marks(state: StateInline, silent: bool) -> bool:
     can_open, can_close, _ = state.scanDelims(run.start(), mark != "_")
     if mark == "_" and scan_of(state).chat:
         can_open = can_open and not _SUBSCRIPT.match(state.src, run.start())
+        can_open |= bool(_AFTER_PREFIX.match(state.src, run.start()))
+        can_close |= bool(_BEFORE_PARTICLE.match(state.src, run.start()))
     elif scan_of(state).chat:
         roles = _chat_roles(state, run, can_open, can_close)
         if roles is None:
@@ -102,8 +111,8 @@ def _chat_roles(
     scan, source, start = scan_of(state), state.src, run.start()
     before = source[start - 1] if start else " "
     after = source[run.end()] if run.end() < state.posMax else " "
-    # CommonMark wants a space outside punctuation, and CJK text has no spaces.
-    if not (before.isspace() or after.isspace()) and _IS_CJK.search(before + after):
+    # CommonMark wants a space outside punctuation, which such scripts do not have.
+    if not (before.isspace() or after.isspace()) and _JOINS_WORDS.search(before + after):
         can_open |= before.isalnum() or not after.isalnum()
         can_close |= after.isalnum() or not before.isalnum()
     can_open = can_open and not _NO_OPENER.match(source, start)

@@ -39,13 +39,16 @@ _LONE_BACKTICKS = pattern(r"`(?:\)| [a-z]+ )|`{3,}[\s).,]")  # prose about the m
 # Marks that are part of a name, a path or a pattern stay as typed in the chat dialect.
 _LOOK_BACK = 120
 _PATH_SO_FAR = pattern(
-    r"(?:\b[A-Za-z]:|%\w+%|\w(?=\\[A-Za-z]\w)|(?<!\S)(?:\\\\\w[\w.$-]*|\.\.?(?=\\\w)))"
+    r"(?:\b[A-Za-z]:|%\w+%|\w(?=\\[A-Za-z]\w)|(?<!\S)(?:\\\\\w[\w.$-]*|\.\.?(?=\\[\w.])))"
     r"(?:\\[^\\\s]+(?: [A-Z(][^\\\s]*){0,3})*\Z"
 )
 _SHARE = pattern(r"(?<![^\s(\"'*])\\\\(?=\w[\w.-]|[?.]\\)")
-# As in "home\.ssh" and "docs\_build\html".
-_IN_RELATIVE_PATH = pattern(r"(?<=[^\W\d]|[.~])\\(?=\.[A-Za-z]|_\w+\\[A-Za-z])")
-_HALF_PATH = pattern(r"\\(?:\\[\w?.]?|\.|_\w{0,20}\\?)\Z")
+# As in "home\.ssh", "docs\_build\html" and "..\..\_build".
+_IN_RELATIVE_PATH = pattern(
+    r"(?<=[^\W\d]|[.~])\\(?=\.[A-Za-z]|_\w+\\[A-Za-z])",
+    r"(?<=[\w.~%])\\(?=\.\.(?!\.)|\.\\\w)|(?<=(?<!\.)\.\.)\\(?!\n)",
+)
+_HALF_PATH = pattern(r"\\(?:\\[\w?.]?|\.[.\\]?|_\w{0,20}\\?)\Z")
 
 _DOUBLE_UNDERSCORES = pattern(r"__([a-z][a-z0-9]*(?:_[a-z0-9]+)*)__")
 _HALF_UNDERSCORES = pattern(r"__[a-z][a-z0-9_]{0,24}(?:(?<=__)\.)?\Z")
