@@ -36,7 +36,7 @@ _PADDED_OPENER = pattern(r"(?:(?<![^\n])|(?<=[:.!?] ))\*\* (?=[^\s*])[^*\n]{0,10
 _PADDED_CLOSER = pattern(r"(?<=[:.!?] )\*\*|(?<=\S )\*\*(?![^\W_]| [\d(])")
 _REPEATED_OPENER = pattern(r"(?:(?<=\*\*\d\. )|(?<=\*\*\d\d\. ))\*\*\w")  # "**1. **Title**"
 # As in "*.py", "(*)", "____" and "_private_name".
-_UNLIKELY_OPENER = pattern(r"[*_][.,;:)/\\=|]|[*_]{4}|_+[^\W_]+[_(]")
+_UNLIKELY_OPENER = pattern(r"[*_][.,;:)/\\=|]|[*_]{4}|_+[^\W_]+(?:_+[^_]|\()")
 # Bold whose closer was forgotten, unlike "char **argv" and "**/tests".
 _MEANT_AS_BOLD = pattern(r"(?<![^\s(])\*\*\*?[\"“(\[]?[^\W_a-z]", r"(?<![^\n])\*\*[a-z]+ [a-z]")
 _MOST_HEALED = 12
