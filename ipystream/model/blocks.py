@@ -48,7 +48,7 @@ class Block:
         self.children = tuple(children)
         self.end = end
         self.settled = settled
-        self.size: int = len(start) + len(end) + sum(map(_size, self.children))
+        self.size: int = len(start) + len(end) + (sum(map(_size, self.children)) if children else 0)
 
     @property
     def is_leaf(self) -> bool:
@@ -108,7 +108,8 @@ def wrap(start_tag: str, children: Sequence[Block], *, settled: bool) -> Block:
     start, end = _tags(start_tag)
     if len(start) + len(end) + sum(map(_size, children)) >= LEAF_CHARS:
         return Block(start, children, end, settled=settled)
-    return Block(start + to_html(children) + end, settled=settled)
+    inner = [to_html([child]) if child.end else child.start for child in children]
+    return Block(start + "".join(inner) + end, settled=settled)
 
 
 class Run:
@@ -123,7 +124,7 @@ class Run:
         self.count += 1
         for block in blocks:
             if block.size < LEAF_CHARS:
-                self._loose += to_html([block])
+                self._loose += to_html([block]) if block.end else block.start
             if self._loose and max(block.size, len(self._loose)) >= LEAF_CHARS:
                 self._sealed.append(Block(self._loose))
                 self._loose = ""
@@ -139,20 +140,25 @@ class Leaves:
 
     def __init__(self, *, images: bool = False) -> None:
         self._images = images
-        self._last: dict[str, Block] = {}
+        self._full: list[tuple[str, Block]] = []  # the last call's, each with its HTML as given
 
     def of(self, html: str, *, settled: bool = True) -> list[Block]:
-        blocks, full = [], {}
-        start = scanned = depth = 0
+        full, start = [], 0
+        for piece, block in self._full:
+            if not html.startswith(piece, start):
+                break
+            full.append((piece, block))
+            start += len(piece)
+        scanned, depth = start, 0
         while end_tag := _END_TAG.search(html, max(scanned, start + LEAF_CHARS)):
             stretch, scanned = html[scanned : end_tag.end()], end_tag.end()
             empty_tags = sum(map(stretch.count, ("<br", "<img", "/>")))
             depth += stretch.count("<") - 2 * stretch.count("</") - empty_tags
             if not depth:
                 piece, start = html[start:scanned], scanned
-                full[piece] = self._last.get(piece) or leaf(piece, images=self._images)
-                blocks.append(full[piece])
-        self._last = full or self._last
+                full.append((piece, leaf(piece, images=self._images)))
+        self._full = full or self._full
+        blocks = [block for _, block in full]
         if start < len(html):
             blocks.append(leaf(html[start:], settled=settled, images=self._images))
         return blocks

@@ -7,7 +7,6 @@ the browser's own look for `<u>` and `<mark>`.
 
 from __future__ import annotations
 
-import heapq
 from math import exp
 from operator import itemgetter
 
@@ -41,13 +40,13 @@ def past_limit(limit: int) -> Note:
 
 def token_annotation(token: Token) -> Annotation:
     start, probability = token.start or 0, exp(token.logprob)
-    lines = [f"{_quoted(token.text)} {_percent(probability)}"]
+    details = _described(token.text, probability)
     if token.time is not None:
-        lines[0] += f", at {token.time:.2f} s"
-    others = (each for each in token.alternatives.items() if each[0] != token.text)
-    for text, logprob in heapq.nlargest(_MOST_ALTERNATIVES, others, key=itemgetter(1)):
-        lines.append(f"or {_quoted(text)} {_percent(exp(min(logprob, 0)))}")
-    before, after = _tags(probability, "\n".join(lines))
+        details += f", at {token.time:.2f} s"
+    others = [each for each in token.alternatives.items() if each[0] != token.text]
+    for text, logprob in sorted(others, key=itemgetter(1), reverse=True)[:_MOST_ALTERNATIVES]:
+        details += f"\nor {_described(text, exp(logprob))}"
+    before, after = _tags(probability, details)
     return Annotation(start, start + len(token.text), before, after, -token.logprob)
 
 
@@ -71,7 +70,7 @@ def legend_html() -> str:
 
 
 def _tags(probability: float, details: str) -> tuple[str, str]:
-    tag, name = next((tag, name) for lowest, tag, name, _ in _SHADES if probability >= lowest)
+    _, tag, name, _ = next(shade for shade in _SHADES if probability >= shade[0])
     inner = f'<{tag}{_class(name)} title="{escape(details)}">'
     return f'<span class="ips-token" tabindex="0">{inner}', f"</{tag}></span>"
 
@@ -87,6 +86,7 @@ def _percent(probability: float) -> str:
     return "over 99.9%" if probability > 0.999 else f"{probability:.1%}"
 
 
-def _quoted(text: str) -> str:
-    """Show what has no look of its own as an escape, so that it cannot pass for another line."""
-    return repr(text[:_LONGEST_QUOTED]) + "…" * (len(text) > _LONGEST_QUOTED)
+def _described(text: str, probability: float) -> str:
+    """A line end or a control is written as an escape, so that it cannot pass for another line."""
+    more = "…" if len(text) > _LONGEST_QUOTED else ""
+    return f"{text[:_LONGEST_QUOTED]!r}{more} {_percent(probability)}"
