@@ -21,6 +21,7 @@ from ipystream.model.patterns import pattern
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
+    from ipystream.formats.probabilities import Probabilities
     from ipystream.formats.table.records import Record, Records
 
 _FIRST_ELEMENT = pattern(r"\s*<([\w:.-]+)>")
@@ -44,6 +45,11 @@ class Data:
         values = [value for each in self.documents("json") for value in each.read().values()]
         if not values:
             raise self._missing("JSON")
+        return values if len(values) > 1 else values[0]
+
+    def probabilities(self, measured: Probabilities) -> Any:
+        self.json()  # raises if there is none
+        values = [value for each in self.documents("json") for value in measured.of_json(each)]
         return values if len(values) > 1 else values[0]
 
     def xml(self) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from importlib import import_module
 from os import PathLike
@@ -15,7 +16,7 @@ from ipystream.model.events import Citation, Image, Token, ToolCall
 from ipystream.model.frame import Frame, Status
 from ipystream.model.metrics import Metrics
 from ipystream.page.layout import ContentJoiner
-from ipystream.transcript.parsed import ValueName
+from ipystream.transcript.parsed import ParsedText, ValueName
 from ipystream.transcript.transcript import Transcript
 
 T = TypeVar("T")
@@ -27,7 +28,7 @@ class Result:
     The answer   text, reasoning, speakers, tool_calls, citations, images, messages, raw, html
     Its page     save()
     Data in it   json, xml, parsed, rows, to_pandas(), code(), repairs
-    How sure     tokens
+    How sure     tokens, probabilities
     Its ending   status, finish_reason, error, metrics
 
     While the stream runs, each attribute gives the state so far. Once it has ended, the result is
@@ -105,9 +106,23 @@ class Result:
         """
         return list(self._value("rows"))
 
-    def to_pandas(self) -> Any:
-        """Return `rows` as a DataFrame, with every value as it is there. This needs pandas."""
-        return data_frame(self.rows)
+    @property
+    def probabilities(self) -> Any:
+        """`json`, with the probability of each string, number and literal in its place.
+
+        That is the product of the tokens that hold its characters, and not the chance that it is
+        right. It is `None` where a token is missing or the value was repaired.
+        """
+        return self._of_answer(lambda answer: answer.data().probabilities(answer.probabilities()))
+
+    def to_pandas(self, *, probabilities: bool = False) -> Any:
+        """Return `rows` as a DataFrame, with every value as it is there. This needs pandas.
+
+        probabilities  True adds `<column>_probability` for each column
+        """
+        if not probabilities:
+            return data_frame(self.rows)
+        return with_probabilities(*self._of_answer(_rows_and_probabilities))
 
     def code(self, language: str | None = None) -> list[str]:
         """Return a list with the code of each fenced block in the answer.
@@ -221,12 +236,30 @@ class Result:
         value: T = read_live(getter) if read_live else getter()
         return value
 
-    @own_frames_hidden
     def _value(self, name: ValueName) -> Any:
-        return self._read(lambda: self._transcript.answer().value(name))
+        return self._of_answer(lambda answer: answer.value(name))
+
+    @own_frames_hidden
+    def _of_answer(self, getter: Callable[[ParsedText], T]) -> T:
+        return self._read(lambda: getter(self._transcript.answer()))
 
     def _frame(self) -> Frame:
         return self._read(self._transcript.frame)
+
+
+def _rows_and_probabilities(answer: ParsedText) -> tuple[Any, list[dict[str, float | None]]]:
+    frame, measured = data_frame(answer.value("rows")), answer.probabilities()
+    return frame, [measured.of_row(*each) for each in answer.data().records()]
+
+
+def with_probabilities(frame: Any, rows: list[dict[str, float | None]]) -> Any:
+    """Add a column of floats for each name in `rows`. One that the frame has is never replaced."""
+    for name in dict.fromkeys(name for row in rows for name in row):
+        column = f"{name}_probability"
+        if column in frame:
+            raise ValueError(f"cannot add the probabilities of {name!r}: {column!r} is a column")
+        frame[column] = [math.nan if row.get(name) is None else row[name] for row in rows]
+    return frame
 
 
 def data_frame(rows: list[dict[str, Any]], index: Any = None) -> Any:

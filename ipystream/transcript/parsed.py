@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -13,6 +12,7 @@ from ipystream.model.options import FormatName, Options
 
 if TYPE_CHECKING:
     from ipystream.formats.data import Data
+    from ipystream.formats.probabilities import Probabilities
     from ipystream.formats.segments import Segmenter
     from ipystream.transcript.part import Part
 
@@ -34,7 +34,6 @@ class ParsedText:
         self._cut: bool | None = None  # None until the text has ended
         self._live: tuple[Segmenter, Data] | None = None
         self._unread: list[str] = []
-        self._was_read: set[ValueName] = set()
         self._values: dict[str, Any] = {}
 
     def append(self, text: str) -> None:
@@ -46,19 +45,10 @@ class ParsedText:
     def finish(self, *, cut: bool) -> None:
         self._cut = cut
         self.text.read()
-        if self._live:
-            segmenter = self._fed()
-            segmenter.close(cut=cut)
-            data = _data_of(segmenter)
-            # These will be read again, and are nearly parsed. Rows may have been changed since.
-            for name in self._was_read - {"rows"}:
-                with suppress(Exception):  # raised again when the value is read
-                    self._values[name] = getattr(data, name)()
-        self._live = None
+        self._live = None  # what it gave may have been changed, so the text is parsed afresh
 
     def value(self, name: ValueName) -> Any:
         if self._cut is None:
-            self._was_read.add(name)
             return getattr(self.data(), name)()
         if name in ("parsed", "rows") and self._was_given_schema and self._options.schema is None:
             raise ValueError(
@@ -74,6 +64,11 @@ class ParsedText:
             if name not in self._values:
                 self._values[name] = getattr(data, name)()
         return self._values[name]
+
+    def probabilities(self) -> Probabilities:
+        from ipystream.formats.probabilities import Probabilities
+
+        return Probabilities(self.text.read(), self.tokens, is_whole=self._cut is False)
 
     def code(self, language: str | None) -> list[str]:
         return self.data().code(language)

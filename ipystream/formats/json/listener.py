@@ -9,6 +9,10 @@ class JsonListener:
     def begin(self, *, replace: bool) -> None:
         """A top-level value starts. With `replace`, the earlier ones were only chatter."""
 
+    def needs_source(self) -> bool:
+        """Say whether `locate` and `punctuation` must be called for the text that comes next."""
+        return False
+
     def locate(self, start: int, written: str) -> None:
         """The next key, value or text stands so in the source, quotes included."""
 

@@ -133,7 +133,8 @@ class TableDrawer:
         if isinstance(value, str):
             text = showable(shortened(value, OPEN_CELL_CHARS) if is_open else value)
             return self._annotations.html(text, start, end)
-        return _text(_summary(value)) if is_open else value_html(value)
+        html = _text(_summary(value)) if is_open else value_html(value)
+        return html if html.startswith("<details") else self._annotations.around(html, start, end)
 
     def _footer(self) -> str:
         records = self.records

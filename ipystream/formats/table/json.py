@@ -58,6 +58,7 @@ class RecordBuilder(ValueBuilder):
         self._may_unwrap = True
         self._has_begun = self._is_done = False
         self._position = 0  # of the latest bracket
+        self._cell_start = 0  # of the latest bracket that starts a cell
         self._record: Record | None = None  # the open one
         self._root = Record(0, {})  # the first top-level object, while its items are the records
         self._start_table(self._values)
@@ -67,6 +68,9 @@ class RecordBuilder(ValueBuilder):
         table = self._table.blocks(self._growing(), done=self._is_done)
         above, below = [tree.blocks() for tree in self._members] or [[], []]
         return [*self._above.blocks(), *above, *table, *below, *self._below.blocks()]
+
+    def needs_source(self) -> bool:
+        return bool(self._annotations)
 
     def begin(self, *, replace: bool) -> None:
         if replace:
@@ -84,6 +88,8 @@ class RecordBuilder(ValueBuilder):
         if bracket == "{" and self._is_first_in_wrapped_array():
             self._unwrap()
         is_item = self._container is self._items
+        if self._record and self._container is self._record.cells:
+            self._cell_start = position
         super().open(bracket, position)
         self._position = position
         if is_item and bracket == "{":
@@ -117,6 +123,10 @@ class RecordBuilder(ValueBuilder):
                 self.records.add(record)
         elif record and self._container is record.cells:
             record.written[self._key] = written
+            if self._annotations:
+                is_nested = isinstance(value, dict | list)
+                span = (self._cell_start, self._end) if is_nested else self.own_span(value)
+                record.spans[self._key] = span or (0, 0)
         elif self._container is self._items:
             error = f"not a record: {written or value!r}"
             self.records.add(Record(self._position, {"value": value}, errors={None: error}))
@@ -220,7 +230,7 @@ class RecordBuilder(ValueBuilder):
             for key, cell in cells.items()
             if cell is record.cells.get(key) and key in record.written
         }
-        return Record(record.position, cells, written)
+        return Record(record.position, cells, written, record.spans)
 
 
 def _leaves(parent: dict[str, Any], path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
