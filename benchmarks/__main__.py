@@ -49,6 +49,11 @@ def peers() -> None:
     write("xml", f"`StreamingXMLRepair` costs {ratio} times what xenon does (goal: 1).")
 
 
+def tags() -> None:
+    cost = against(cpu.deep_html(), 3)
+    write("tags", f'`"<div>" * 9600` costs {cost} times an answer of that length (goal: 3).')
+
+
 def tables() -> None:
     growth, beside_tree = cpu.tables()
     write(
@@ -133,7 +138,19 @@ def kernel() -> None:
 
 PARTS = {
     part.__name__: part
-    for part in (machine, many, growth, peers, tables, turns, audit, websocket, idioms, kernel)
+    for part in (
+        machine,
+        many,
+        growth,
+        peers,
+        tags,
+        tables,
+        turns,
+        audit,
+        websocket,
+        idioms,
+        kernel,
+    )
 }
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ import re
 from enum import Enum, auto
 from typing import Literal
 
+from ipystream.model.json_strings import STRING, STRING_BODY
 from ipystream.model.patterns import pattern
 
 Kind = Literal["markdown", "json", "xml", "html"]
@@ -96,8 +97,8 @@ def _kind(kind: Kind, confidence: Confidence | None) -> Kind | None:
     return None if confidence is None else kind if confidence is Confidence.CLEAR else "markdown"
 
 
-_OPEN_STRING = r"""(?:"(?:[^"\\]|\\.)*|'[^'\n]*|[“‘][^”’\n]*)"""
-_STRING = r"""(?:"(?:[^"\\]|\\.)*"|'[^'\n]*'|[“‘][^”’\n]*[”’])"""
+_OPEN_STRING = rf"""(?:"{STRING_BODY}|'[^'\n]*|[“‘][^”’\n]*)"""
+_STRING = rf"""(?:{STRING}|'[^'\n]*'|[“‘][^”’\n]*[”’])"""
 _LITERALS = ("true", "false", "null", "True", "False", "None", "NaN", "Infinity", "-Infinity")
 _FIRST_MEMBER = pattern(
     rf"""\{{(?:\s*(?:{_STRING}\s*:|//|/\*)

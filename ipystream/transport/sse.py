@@ -16,6 +16,7 @@ from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 from ipystream.model.errors import ProviderError
+from ipystream.model.json_strings import JsonNesting
 from ipystream.model.patterns import pattern
 
 LONGEST_MESSAGE = 64_000_000
@@ -29,10 +30,8 @@ _SILENT_FIELDS = ("", "id", "retry")
 _SPACE = pattern(r"\s*")
 _LINE_END = pattern(r"\n|(?=data: ?(?:\{|\[DONE\]))")
 _NEWLINE = pattern(r"\n")
-_STRING_BODY = pattern(r'[^"\\\n]*(?:\\.[^"\\\n]*)*')
 # A comment, or an `id`, `event` or `retry` field, between the data lines of one event.
 _OTHER_FIELD = pattern(r"\n[:ier].*")
-_STRUCTURE = pattern(r'["{}]|\n(?=[\n{]|\Z)|\n[:ier]')
 
 
 class Message(NamedTuple):
@@ -51,8 +50,8 @@ class Framer:
         self._parts: list[str] = []  # the consumed part of the line or object in hand
         self._size = 0
         self._reading: Literal["line", "object", None] = None
-        self._depth = 0
-        self._in_string = False
+        self._nesting = JsonNesting("{}")
+        self._at_line_start = False
         self._in_other_field = False
         self._after_return = False
         self._after_data = False
@@ -113,7 +112,7 @@ class Framer:
         head = self._text[self._at : self._at + _LOOKAHEAD]
         if head.startswith(_OBJECT_STARTS):
             self._at += head.index("{")
-            self._reading, self._depth, self._in_string = "object", 0, False
+            self._reading, self._nesting, self._at_line_start = "object", JsonNesting("{}"), False
         elif head.startswith(_DONE) or not any(start.startswith(head) for start in _STARTS):
             self._reading = "line"
         return self._reading is not None
@@ -127,29 +126,19 @@ class Framer:
         return end is not None
 
     def _scan_object(self) -> bool:
+        """An object that is damaged ends with its line in a string, or else with its event."""
         text, at, ended = self._text, self._at, False
-        while not ended:
-            if self._in_string:
-                body = _STRING_BODY.match(text, at)
-                assert body
-                at = body.end()
-                if text[at : at + 2] in ("", "\\"):
-                    break
-                self._in_string, ended = False, text[at] != '"'
-                at += 1
-            elif not (mark := (_NEWLINE if self._in_other_field else _STRUCTURE).search(text, at)):
-                at = len(text)
-                break
-            elif self._in_other_field:
-                at, self._in_other_field = mark.start(), False
-            elif mark[0] == "\n" and mark.end() == len(text):
-                at = mark.start()
-                break
+        while at < len(text) and not ended:
+            if self._at_line_start:
+                self._in_other_field = bool(_OTHER_FIELD.match("\n" + text[at]))
+                self._at_line_start, ended = False, text[at] in "\n{"
+                continue
+            if self._in_other_field:
+                at = text.find("\n", at) + 1 or len(text)
             else:
-                at, self._in_string = mark.end(), mark[0] == '"'
-                self._in_other_field = len(mark[0]) > 1
-                self._depth += (mark[0] == "{") - (mark[0] == "}")
-                ended = mark[0] == "\n" or not self._depth
+                at = self._nesting.read_line(text, at)
+            self._at_line_start = text[at - 1] == "\n"
+            ended = not self._nesting.depth or (self._at_line_start and self._nesting.in_string)
         self._consume(at)
         return ended
 

@@ -12,6 +12,7 @@ from typing import Any
 from ipystream.adapters.fields import class_names, get, integer, items, string
 from ipystream.adapters.response import ResponseState
 from ipystream.adapters.usage import counts_in
+from ipystream.model.json_strings import ESCAPE, HIGH_SURROGATE
 from ipystream.model.values import as_image, as_text
 
 _CLASSES = frozenset(
@@ -24,10 +25,7 @@ _FINAL = "final_answer"
 _OPENING = re.compile(r'\s*\{\s*"answer"\s*:\s*"')
 _LONGEST_OPENING = 100
 # The whole characters of a JSON string. Half of a surrogate pair waits for the other.
-_CHARACTERS = re.compile(
-    r'(?:[^"\\]|\\["\\/bfnrt]|\\ud[89ab][\da-f]{2}\\u[\da-f]{4}|\\u(?!d[89ab])[\da-f]{4})*',
-    re.IGNORECASE,
-)
+_CHARACTERS = re.compile(rf'(?:[^"\\]|(?!\\{HIGH_SURROGATE}(?!\\u\w{{4}})){ESCAPE})*')
 
 
 class _Step:
