@@ -10,10 +10,15 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Sequence
-from itertools import accumulate
 from typing import Protocol
 
-from ipystream.formats.markdown.drawing.highlight import Painted, edit_side, find_lexer, paint
+from ipystream.formats.markdown.drawing.highlight import (
+    Painted,
+    edit_side,
+    find_lexer,
+    paint,
+    rows_html,
+)
 from ipystream.model.annotations import Annotations, located
 from ipystream.model.blocks import LEAF_CHARS, Block, leaf
 from ipystream.model.buffer import TextBuffer
@@ -99,7 +104,7 @@ class Code:
             text = self._layout.preview(text)
         rows = self._rows[self._sketched :]
         painted = self._paint(rows, self._unfinished_row + text)
-        html = self._html(painted, self._sketched)
+        html = rows_html(painted, self._starts[self._sketched], self._annotations)
         done = _fresh_start(rows, painted, insist=sum(map(len, rows)) > _SKETCH_CHARS)
         self._sketched += done
         self._loose = self._pack(self._loose, html[:done], self._sketch)
@@ -134,7 +139,8 @@ class Code:
         self._sketched, self._sketch, self._loose, self._leaves = 0, [], "", {}
 
     def _make_final(self, painted: Sequence[Painted]) -> None:
-        if rest := self._pack("", self._html(painted, 0), self._final):
+        html = rows_html(painted, self._starts[0], self._annotations)
+        if rest := self._pack("", html, self._final):
             self._final.append(leaf(rest))
 
     def _paint(self, rows: list[str], unfinished: str) -> list[Painted]:
@@ -147,12 +153,6 @@ class Code:
         runs = painted[-1].runs
         runs[-1] = "", runs[-1][1].removesuffix("\n")
         return painted
-
-    def _html(self, painted: Sequence[Painted], first_row: int) -> list[str]:
-        starts = accumulate((row.size for row in painted), initial=self._starts[first_row])
-        return [
-            row.html(start, self._annotations) for row, start in zip(painted, starts, strict=False)
-        ]
 
     def _pack(self, html: str, rows: Sequence[str], leaves: list[Block]) -> str:
         """Add `html` and the rows to `leaves`, and return what does not fill one."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import accumulate, groupby
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -61,24 +61,24 @@ class Painted(NamedTuple):
     runs: list[tuple[str, str]]
     ends_clean: bool  # no string or comment goes on into the next line
 
-    @property
-    def size(self) -> int:
-        return sum([len(text) for _, text in self.runs])
 
-    def html(self, start: int, annotations: Annotations) -> str:
-        """Return balanced HTML for the row, which is at `start`."""
-        if not annotations:
-            return _coloured(self.runs)
-        ends = list(accumulate(len(text) for _, text in self.runs))
+def rows_html(rows: Sequence[Painted], start: int, annotations: Annotations) -> list[str]:
+    """Return balanced HTML for each row. The first is at `start`."""
+    if not annotations:
+        return [_coloured(runs) for runs, _ in rows]
+    html = []
+    for runs, _ in rows:
+        starts = list(accumulate([len(text) for _, text in runs], initial=0))
+        html.append(annotations.written(start, start + starts[-1], partial(_slice, runs, starts)))
+        start += starts[-1]
+    return html
 
-        def write(first: int, last: int) -> str:
-            runs = range(bisect_right(ends, first), min(bisect_left(ends, last) + 1, len(ends)))
-            return _coloured(
-                (name, text[max(first - end + len(text), 0) : last - end + len(text)])
-                for (name, text), end in ((self.runs[index], ends[index]) for index in runs)
-            )
 
-        return annotations.written(start, start + ends[-1], write)
+def _slice(runs: list[tuple[str, str]], starts: list[int], first: int, last: int) -> str:
+    indexes = range(bisect_right(starts, first) - 1, bisect_left(starts, last))
+    return _coloured(
+        (runs[i][0], runs[i][1][max(first - starts[i], 0) : last - starts[i]]) for i in indexes
+    )
 
 
 def find_lexer(language: str) -> Lexer | None:

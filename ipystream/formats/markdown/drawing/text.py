@@ -82,7 +82,7 @@ class TextRenderer:
 
     def rest(self, pieces: Sequence[Located], ending: Ending, *, draft: bool) -> str:
         """Return the HTML of all that follows the finished segments, and then `pieces`."""
-        trial = shallow_copy(self)
+        trial = shallow_copy(self) if pieces or self._closer else self
         if self._base64 is not None and pieces:
             trial._base64 = self._base64.copy()
         html = "".join(trial.extend(pieces))
