@@ -4,7 +4,7 @@ import json
 
 from fuzz.support import pieces_of, text_of
 from ipystream import format_json_safely
-from ipystream.formats.json.indent import JsonIndenter
+from ipystream.formats.indenter import JsonIndenter
 from tests.support.documents import (
     check_any_text,
     finished,

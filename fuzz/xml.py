@@ -3,7 +3,7 @@
 from lxml import etree
 
 from fuzz.support import pieces_of, text_of
-from ipystream.formats.xml.indent import XmlIndenter
+from ipystream.formats.indenter import XmlIndenter
 from tests.support.documents import (
     canonical,
     check_any_text,

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from ipystream.formats.json.value import ValueBuilder
+from ipystream.formats.json.listener import ValueBuilder
 from ipystream.model.events import Token
 
 if TYPE_CHECKING:

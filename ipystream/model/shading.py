@@ -10,7 +10,7 @@ from __future__ import annotations
 from math import exp
 from operator import itemgetter
 
-from ipystream.model.annotations import Annotation, Annotations
+from ipystream.model.annotations import Annotation
 from ipystream.model.events import Token
 from ipystream.model.frame import Note
 from ipystream.model.markup import escape
@@ -48,13 +48,6 @@ def token_annotation(token: Token) -> Annotation:
         details += f"\nor {_described(text, exp(logprob))}"
     before, after = _tags(probability, details)
     return Annotation(start, start + len(token.text), before, after, -token.logprob)
-
-
-def probability(tokens: Annotations, start: int, end: int) -> float | None:
-    """Return the product of the tokens that hold a span, or `None` unless they hold all of it."""
-    spans = list(tokens.spans(start, end))
-    is_covered = spans and sum(last - first for first, last, _ in spans) == end - start
-    return exp(-sum(span.weight for _, _, span in spans)) if is_covered else None
 
 
 def shaded(html: str, probability: float | None) -> str:

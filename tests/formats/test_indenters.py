@@ -1,7 +1,6 @@
 import pytest
 
-from ipystream.formats.json.indent import JsonIndenter
-from ipystream.formats.xml.indent import XmlIndenter
+from ipystream.formats.indenter import JsonIndenter, XmlIndenter
 from tests.support.documents import indented
 
 

@@ -7,13 +7,12 @@ from functools import partial
 from typing import Any
 
 from ipystream.formats.document import DocumentFormat, Drawer, Recording
+from ipystream.formats.indenter import JsonIndenter
 from ipystream.formats.json import fallback
 from ipystream.formats.json.drawer import JsonDrawer
-from ipystream.formats.json.indent import JsonIndenter
-from ipystream.formats.json.listener import JsonListener
+from ipystream.formats.json.listener import JsonListener, ValueBuilder
 from ipystream.formats.json.parser import JsonParser
 from ipystream.formats.json.structure import BracketIndex
-from ipystream.formats.json.value import ValueBuilder
 from ipystream.model.options import Options
 
 __all__ = ["JsonFormat", "format_json_safely"]

@@ -13,8 +13,8 @@ from typing import Any
 from ipystream.formats import schema
 from ipystream.formats.document import Reading
 from ipystream.formats.json import JsonFormat
+from ipystream.formats.json.listener import ValueBuilder
 from ipystream.formats.json.parser import JsonParser
-from ipystream.formats.json.value import ValueBuilder
 from ipystream.formats.repairs import CUT
 from ipystream.formats.table.drawer import OPEN_CELL_CHARS, TableDrawer, value_html
 from ipystream.formats.table.records import Record, Records

@@ -11,9 +11,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from ipystream.formats.indenter import SECTIONS
 from ipystream.formats.tree import PENDING, Piece, Tree, gist, html_of
 from ipystream.formats.xml.characters import resolve
-from ipystream.formats.xml.listener import SECTIONS, XmlListener
+from ipystream.formats.xml.listener import XmlListener
 from ipystream.model.annotations import UNANNOTATED, Annotations
 from ipystream.model.blocks import Block
 from ipystream.model.markup import escape

@@ -5,7 +5,7 @@ All markup is well-formed, and elements are well nested.
 
 from __future__ import annotations
 
-SECTIONS = {"<!--": "-->", "<![CDATA[": "]]>", "<?": "?>"}
+from ipystream.formats.indenter import SECTIONS
 
 
 class XmlListener:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 
+from ipystream.formats.indenter import SECTIONS
 from ipystream.formats.repairs import RepairLog
 from ipystream.formats.xml.characters import mend_section
-from ipystream.formats.xml.listener import SECTIONS, XmlListener
+from ipystream.formats.xml.listener import XmlListener
 from ipystream.formats.xml.nesting import Element
 from ipystream.formats.xml.tags import Incomplete
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
 from ipystream.formats.fences import NodeReader, content_in, content_of, language_of, shows_as_data
+from ipystream.formats.indenter import JsonIndenter, XmlIndenter
 from ipystream.formats.markdown.block import nodes
 from ipystream.formats.markdown.drawing.code import Code, Layout
 from ipystream.formats.markdown.drawing.figure import Figure, draw_figure
@@ -95,12 +96,8 @@ class FenceRenderer:
     def _layout(self, language: str) -> Layout | None:
         content = self._content(language)
         if content == "json" and language_of(language) == "json":  # JSON Lines stay lines
-            from ipystream.formats.json.indent import JsonIndenter
-
             return Layout(JsonIndenter(), self._annotations)
         if content == "xml":
-            from ipystream.formats.xml.indent import XmlIndenter
-
             return Layout(XmlIndenter(), self._annotations)
         return None
 
