@@ -94,7 +94,6 @@ def measure(server: Jupyter, way: str, text: str, seconds: float, times: int = 1
     (server.folder / "text.txt").write_text(text, encoding="utf-8")
     notebook = server.new(SETUP, code.format(seconds=seconds))
     notebook.run(0)
-    notebook.wait_for_probe()
     runs = sorted(_run(notebook, is_done) for _ in range(times))
     server.close_all()
     return runs

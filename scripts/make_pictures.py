@@ -48,7 +48,6 @@ def take(lab: Jupyter, name: str, code: str, words: str) -> None:
     notebook = lab.new(SETUP, code, size=SIZE)
     notebook.page.add_style_tag(content=".jp-Cell-inputWrapper {display: none !important}")
     notebook.run(0)
-    notebook.wait_for_probe()
     notebook.start(1)
     output = notebook.output(1).locator(".jp-OutputArea-output").first
     output.get_by_text(words).first.wait_for()

@@ -6,6 +6,8 @@ import os
 import sys
 import traceback
 from collections.abc import Callable, Sequence
+from functools import cache
+from importlib.util import find_spec
 from typing import Any
 from uuid import uuid4
 
@@ -92,6 +94,34 @@ def is_from_cell() -> bool:
 def is_from_jupyterlab() -> bool:
     """Say whether someone watches the cell in JupyterLab or Notebook 7, which alone send this."""
     return "deletedCells" in (_request().get("metadata") or ()) and not is_unattended()
+
+
+def capturing_widgets() -> list[Any]:
+    """Return each `ipywidgets.Output` that now takes what is displayed in JupyterLab."""
+    # A widget's callback does not say what its front end is, but the server names the session.
+    is_callback = not _is_execution() and "JPY_SESSION_NAME" in os.environ
+    module = sys.modules.get("ipywidgets.widgets.widget")
+    if not module or not (is_callback or is_from_jupyterlab()):
+        return []
+    widgets = module._instances if hasattr(module, "_instances") else module.Widget.widgets
+    kind, request = sys.modules["ipywidgets"].Output, request_id()
+    return [w for w in list(widgets.values()) if isinstance(w, kind) and w.msg_id == request]
+
+
+@cache
+def has_collaboration() -> bool:
+    """Say whether jupyter-collaboration is installed beside the kernel."""
+    return find_spec("jupyter_server_ydoc") is not None
+
+
+def watch_displays(hook: Callable[[dict[str, Any]], dict[str, Any]]) -> bool:
+    """Pass this thread's display messages through `hook`. Return whether the kernel can."""
+    publisher = current_shell().display_pub
+    if not hasattr(publisher, "register_hook"):
+        return False
+    publisher.unregister_hook(hook)
+    publisher.register_hook(hook)
+    return True
 
 
 def request_id() -> object:

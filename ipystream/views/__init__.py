@@ -9,16 +9,14 @@ from functools import partial
 from typing import TYPE_CHECKING, Literal, get_args
 
 from ipystream.hosts import current_host
+from ipystream.hosts.jupyter import capturing_widgets, is_from_jupyterlab
 from ipystream.model.options import Options, one_of
 from ipystream.views.base import View
-from ipystream.views.probe import PROBE
 
 if TYPE_CHECKING:
     from ipystream.views.widget import StreamWidget
 
 ViewName = Literal["auto", "output", "widget", "terminal", "final", "none"]
-
-PROBE.install()
 
 
 def resolve_view(view: object) -> str:
@@ -28,7 +26,9 @@ def resolve_view(view: object) -> str:
         default = os.environ.get("IPYSTREAM_VIEW", "").strip() or "auto"
         name = one_of("IPYSTREAM_VIEW", default, get_args(ViewName))
     if name == "auto":
-        name = "widget" if PROBE.channel() else "output"
+        name = "widget" if _can_run_scripts() else "output"
+    elif name == "output" and capturing_widgets():  # which would ignore its updates
+        name = "widget"
     host = current_host()
     if name in (*host.views(), "terminal", "none"):
         return name
@@ -47,24 +47,27 @@ def view_maker(view: ViewName | StreamWidget, options: Options) -> Callable[[], 
 
 def create_view(view: object, options: Options) -> View:
     """Return the view of that name, for one stream."""
-    match resolve_view(view):
-        case "output":
-            return _output_view(options)
-        case "widget" if channel := PROBE.channel():
-            from ipystream.views.channel import ChannelView
+    name = resolve_view(view)
+    if name == "terminal":
+        return terminal_view(options)
+    if name == "none":
+        return View()
+    if name == "widget" and _can_run_scripts():
+        from ipystream.views.in_place import InPlaceView
 
-            return ChannelView(channel, options)
-        case "widget":
-            from ipystream.views.widget import PassingWidgetView
+        return InPlaceView(options)
+    if name == "widget":
+        from ipystream.views.widget import TemporaryWidgetView
 
-            return PassingWidgetView(options)
-        case "final":
-            from ipystream.views.final import FinalView
+        return TemporaryWidgetView(options)
+    from ipystream.views import output
 
-            return FinalView(options)
-        case "terminal":
-            return terminal_view(options)
-    return View()
+    live = {
+        "output": output.OutputView,
+        "cell": output.WholePageView,
+        "uncertain": output.WholeAtEndView,
+    }
+    return output.FinalView(options) if name == "final" else live[current_host().updates()](options)
 
 
 def terminal_view(options: Options) -> View:
@@ -80,10 +83,5 @@ def terminal_view(options: Options) -> View:
     return PlainView(sys.stdout, sys.stderr)
 
 
-def _output_view(options: Options) -> View:
-    from ipystream.views.output import OutputView
-    from ipystream.views.whole import WholeAtEndView, WholePageView
-
-    views = {"output": OutputView, "cell": WholePageView, "uncertain": WholeAtEndView}
-    view: View = views[current_host().updates()](options)
-    return view
+def _can_run_scripts() -> bool:
+    return is_from_jupyterlab() or bool(capturing_widgets())

@@ -1,7 +1,7 @@
-"""The view made of ordinary outputs, which need no front-end extension.
+"""The views made of ordinary outputs, which need no script and no front-end extension.
 
-Only a stream's last output is live. Settled blocks freeze into outputs of their own, where they are
-not sent again and a selection survives. The rules:
+In `OutputView`, only a stream's last output is live. Settled blocks freeze into outputs of their
+own, where they are not sent again and a selection survives. The rules:
 
 - Freeze once sending the same things again and again has cost more than an allowance.
 - The allowance grows ever faster with the outputs in the cell, as JupyterLab hides those past 50.
@@ -18,15 +18,15 @@ from collections.abc import Sequence
 from itertools import takewhile
 from threading import RLock
 
+from ipystream.hosts import cell_outputs
 from ipystream.hosts.jupyter import request_id
 from ipystream.model.blocks import Block
 from ipystream.model.frame import Frame
 from ipystream.model.options import Options
 from ipystream.page import chrome
 from ipystream.page.layout import Layout, busy_footer
-from ipystream.page.static import html_of, plain_text
+from ipystream.page.static import bundle, html_of, plain_text
 from ipystream.views.base import View
-from ipystream.views.publish import Cell
 from ipystream.views.window import window, without_images
 
 # A real answer's block is seldom larger than this.
@@ -41,7 +41,7 @@ _MOST_OUTPUTS = 40
 _MOST_STYLED_FRAMES = 40
 _CELLS_REMEMBERED = 64
 # An output that holds only the style sheet, or that was emptied, takes no room.
-_BLANK = (
+BLANK = (
     "<style>.jp-OutputArea-child:has(>*>.ips-blank){display:none}</style>"
     '<div class="ips-blank"></div>'
 )
@@ -73,7 +73,7 @@ class OutputView(View):
     def __init__(self, options: Options) -> None:
         self._options = options
         self._page = Layout(options)
-        self._cell = Cell()
+        self._cell = cell_outputs()
         self._shared = _cells.setdefault(request_id(), _SharedCell())
         if len(_cells) > _CELLS_REMEMBERED:
             _cells.popitem(last=False)
@@ -128,7 +128,7 @@ class OutputView(View):
             self._number = 0
             if shared.sheet_id is not None and not shared.running:
                 sheet_id, shared.sheet_id = shared.sheet_id, None
-                self._cell.update(sheet_id, _bundle(_BLANK))
+                self._cell.update(sheet_id, _bundle(BLANK))
 
     def _should_share_sheet(self) -> bool:
         shared = self._shared
@@ -137,7 +137,7 @@ class OutputView(View):
 
     def _share_sheet(self) -> None:
         """The sheet takes this stream's place, so that it is not among the hidden outputs."""
-        self._show(0, chrome.style() + _BLANK)
+        self._show(0, chrome.style() + BLANK)
         self._shared.sheet_id = self._outputs.pop().display_id
 
     def _should_freeze(self, settled: Sequence[Block]) -> bool:
@@ -175,7 +175,7 @@ class OutputView(View):
 
     def _thaw(self, index: int) -> None:
         for later in range(index + 1, len(self._outputs)):
-            self._show(later, _BLANK)
+            self._show(later, BLANK)
         self._live = index
 
     def _show(self, index: int, html: str, text: str = "") -> None:
@@ -188,6 +188,57 @@ class OutputView(View):
         else:
             return
         self._sent += len(html)
+
+
+class WholePageView(View):
+    """One output, for a host that sends all of a cell again anyway. Large pages come seldom."""
+
+    is_live = is_visible = True
+
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._page = Layout(options)
+        self._cell = cell_outputs()
+        self._display_id = self._html = ""
+
+    def draw(self, frame: Frame) -> int:
+        return self._show(chrome.root(html_of(self._page.running(frame)), busy=True, styled=True))
+
+    def finish(self, frame: Frame) -> None:
+        self._show(bundle(frame, self._options, announce=True)["text/html"])
+
+    def _show(self, html: str) -> int:
+        if html == self._html:
+            return 0
+        if self._html:
+            self._cell.update(self._display_id, {"text/html": html})
+        else:
+            self._display_id = self._cell.add({"text/html": html})
+        self._html = html
+        return len(html)
+
+
+class WholeAtEndView(OutputView):
+    """Ends with the answer in a new output, which also a host that ignores updates will show."""
+
+    def finish(self, frame: Frame) -> None:
+        self._leave_cell()
+        for output in self._outputs:
+            self._cell.update(output.display_id, _bundle(""))
+        self._cell.add(bundle(frame, self._options, announce=True))
+
+
+class FinalView(View):
+    """One output when the stream has ended, for a notebook that nobody watches."""
+
+    is_visible = True
+
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._cell = cell_outputs()
+
+    def finish(self, frame: Frame) -> None:
+        self._cell.add(bundle(frame, self._options))
 
 
 def _can_freeze(block: Block) -> bool:

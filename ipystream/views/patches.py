@@ -1,10 +1,11 @@
-"""The difference between two pages, in the form that widget.js applies.
+"""Pages that a script in the browser keeps, and the patches that change them.
 
-    node   "html"                        a leaf
-           ["<start>", [node, ...]]      an element
-           [from, to, "html"]            a leaf that starts with a quotation
-    patch  [index, count, [node, ...]]   replace `count` children from `index` on
-           [index, "<start>", [patch]]   go into one child; the start tag is null if unchanged
+    message  [serial, [patch, ...]], and then the state if that has changed
+    node     "html"                        a leaf
+             ["<start>", [node, ...]]      an element
+             [from, to, "html"]            a leaf that starts with a quotation
+    patch    [index, count, [node, ...]]   replace `count` children from `index` on
+             [index, "<start>", [patch]]   go into one child; an unchanged start tag is null
 
 A block's key is its index in its parent. Patches apply in order. A quotation is a slice, in code
 points, of the leaves that its patch replaces, joined. So a growing leaf is not sent again.
@@ -12,16 +13,81 @@ points, of the leaves that its patch replaces, joined. So a growing leaf is not 
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Sequence
+from functools import cache
+from threading import RLock
 from typing import Any
 
 from ipystream.model.blocks import Block, common_prefix, to_html
+from ipystream.model.frame import Frame
+from ipystream.model.options import Options
+from ipystream.model.patterns import pattern
+from ipystream.page import assets, buttons, chrome
+from ipystream.page.layout import Layout
+from ipystream.views.base import View
 
+State = dict[str, Any]
+"""`busy`, `canStop`, `announcement`, and `isReplaced` once static HTML is to take its place."""
+
+_COMMENT_OR_INDENT = pattern(r"(?m)^ *(//.*\n|\n)?")
 # Below this, a block travels as a leaf: JSON encoders recurse.
 _DEEPEST = 100
 _SHORTEST_QUOTATION = 16
 # A leaf goes on near where the one before it ended. Looking further could be quadratic.
 _REACH = 200
+
+
+class PatchedView(View):
+    """A view whose page is changed in place, so that what the reader does to it survives.
+
+    It alone knows what the browser has been sent, so a page lives no longer than its stream.
+    """
+
+    is_live = is_visible = is_patched = True
+
+    def __init__(self, options: Options) -> None:
+        self.stop: Callable[[], None] | None = None
+        self._options = options
+        self._layout = Layout(options)
+        self._lock = RLock()  # the browser's requests come on another thread than the frames
+        self._serial = 0
+        self._blocks: Sequence[Block] = ()
+        self._state: State = {}
+
+    def offer_stop(self, stop: Callable[[], None]) -> None:
+        # Such a stream may outlive its cell, and a Voilà page is watched by then.
+        self.stop, self.is_live = stop, True
+
+    def snapshot(self) -> dict[str, Any]:
+        """Return the whole page, for a browser that has missed messages."""
+        with self._lock:
+            return {"serial": self._serial, "nodes": to_nodes(self._blocks), "state": self._state}
+
+    def _change(self, blocks: Sequence[Block], state: State) -> list[Any] | None:
+        """Return the message that brings the browser up to date, if one is needed."""
+        patches = diff(self._blocks, blocks)
+        if not patches and state == self._state:
+            return None
+        self._serial += 1
+        message = [self._serial, patches, *([state] if state != self._state else [])]
+        self._blocks, self._state = blocks, state
+        return message
+
+    def _ending(self, frame: Frame, *, is_replaced: bool) -> tuple[Sequence[Block], State]:
+        """A page that static HTML is about to replace needs no text for its Copy button."""
+        self.stop = None
+        blocks = self._layout.finished(frame._replace(read_text=str) if is_replaced else frame)
+        return blocks, {"announcement": chrome.announcement(frame.status)}
+
+
+@cache
+def front_end(entry: str) -> str:
+    """Return the scripts that keep a page as one, which ends with `entry`."""
+    html = {"code": buttons.for_code(), "table": buttons.for_table()}
+    names = ("page", "morph", "reader", "follow", "view", entry)
+    scripts = "".join(assets.read(f"scripts/{name}.js") for name in names)
+    return f"const BUTTONS = {json.dumps(html)};\n{_COMMENT_OR_INDENT.sub('', scripts)}"
 
 
 def to_nodes(

@@ -9,13 +9,6 @@ from tests.support.browser import select, selected, wait_for_gate
 
 IMPORTS = "import ipywidgets\nfrom ipystream import *\nfrom helpers import *\n"
 AT_END = "box => box.scrollHeight - box.scrollTop - box.clientHeight < 2"
-# What `view="widget"` gives until the probe has been answered.
-OWN_WIDGET = """
-def own_widget():
-    from ipystream.views.probe import PROBE
-    PROBE.channel = lambda: delattr(PROBE, "channel")  # for this one call
-    return "widget"
-"""
 SAVED = ".ips:not(.ips-widget, .ips-live)"
 
 
@@ -31,7 +24,6 @@ def lines(first, last):
 def opened(server):
     notebook = server.new(IMPORTS, "", "")
     notebook.run(0)
-    notebook.wait_for_probe()
     return notebook
 
 
@@ -55,7 +47,7 @@ def stream(notebook, *parts, view="'auto'", before=""):
 
 def finish(notebook):
     notebook.release("next")
-    expect(notebook.output(1).locator(SAVED).last).to_be_attached()
+    expect(notebook.output(1).locator(SAVED).last).to_be_visible()
     notebook.wait_for_cell(1)
 
 
@@ -63,10 +55,9 @@ def wait_until(locator, condition):
     locator.page.wait_for_function(condition, arg=locator.element_handle())
 
 
-@pytest.mark.parametrize("view", ["'auto'", "own_widget()"])
-def test_a_growing_tree_stays_whole_with_its_folds_and_scrolling_to_the_end(notebook, view):
+def test_a_growing_tree_stays_whole_with_its_folds_and_scrolling_to_the_end(notebook):
     parts = ("[" + records(0, 100), records(100, 200), '"end"]')
-    output = stream(notebook, *parts, view=view, before=OWN_WIDGET)
+    output = stream(notebook, *parts)
     tree = output.locator(".ips-tree")
     expect(tree).to_contain_text("row 99")
     assert tree.evaluate(AT_END)
@@ -79,7 +70,7 @@ def test_a_growing_tree_stays_whole_with_its_folds_and_scrolling_to_the_end(note
     assert (tree.evaluate("box => box.scrollTop"), tree.bounding_box()["y"]) == (3000, top)
     assert '"row 0"' not in tree.inner_text()
     assert '"row 1"' in tree.inner_text()
-    (saved,) = notebook.save().cells[1].outputs
+    saved, _ = notebook.save().cells[1].outputs
     assert set(saved.data) == {"text/html", "text/plain"}
 
 
@@ -141,7 +132,7 @@ def test_stop_stays_in_reach_and_answers_a_click_while_the_kernel_is_busy(notebo
     output = notebook.start_code("""
         async def busy():
             yield "A line.\\n\\n" * 200
-            await asyncio.sleep(0.3)
+            await asyncio.to_thread(gate, "shown")
             gate("next")
             await asyncio.Event().wait()
         await display_stream(busy())
@@ -151,6 +142,7 @@ def test_stop_stays_in_reach_and_answers_a_click_while_the_kernel_is_busy(notebo
     for paragraph in (0, 100):
         output.locator("p").nth(paragraph).scroll_into_view_if_needed()
         expect(stop).to_be_in_viewport(ratio=1)
+    notebook.release("shown")
     wait_for_gate(notebook.path.parent, "next")
     stop.evaluate("button => { button.click(); window.answer = button.textContent }")
     assert notebook.page.evaluate("answer") == "Stopping…"
@@ -217,7 +209,7 @@ def test_a_loop_takes_one_output_for_each_answer(notebook):
         "for _ in range(14): display_stream(typed('One.\\n\\nTwo.\\n\\nThree.', 0.03, 6))"
     )
     notebook.wait_for_cell(1)
-    expect(output.locator(".jp-OutputArea-child")).to_have_count(14)
+    expect(output.locator(".jp-OutputArea-child")).to_have_count(15)  # and one for all patches
     expect(output.locator(SAVED)).to_have_count(14)
 
 

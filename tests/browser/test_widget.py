@@ -1,8 +1,9 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import select, selected, serving, wait_for_gate, write_notebook
+from tests.support.browser import LIVE, select, selected, serving, wait_for_gate, write_notebook
 from tests.support.shapes import SHAPES
+from tests.support.visible import text_of
 
 IMPORTS = "import ipywidgets\nfrom ipystream import *\nfrom helpers import *\n"
 SHOWN = f"{IMPORTS}w = StreamWidget()\ndisplay(w)\n"
@@ -30,6 +31,33 @@ def test_a_button_streams_into_a_reused_widget(lab, app):
     notebook = lab.new(APP, app=app)
     notebook.run(0)
     use_app(notebook.page, lab.folder)
+
+
+@pytest.mark.parametrize("app", ["lab", "notebook"])
+def test_the_first_cell_streams_in_place_under_run_all_and_is_saved_at_any_moment(lab, app):
+    notebook = lab.new(
+        f"""{IMPORTS}
+def run():
+    yield from [ToolCall("a", "tide", {{"port": "Oslo"}}), ToolResult("a", "High"), "Keep these"]
+    yield from gated(" words", " and more.")
+display_stream(run())""",
+        "1",
+        app=app,
+    )
+    notebook.start_all()
+    output = notebook.output(0)
+    expect(output.locator(LIVE)).to_contain_text("Keep these words")
+    output.locator("summary").first.click()
+    select(output.locator("p").last, "these")
+    assert "Unfinished" in notebook.save_when_it_has("these words")
+    assert "Unfinished" not in output.inner_text()
+    notebook.release("next")
+    notebook.wait_for_cell(1)
+    expect(output.locator(LIVE)).to_have_count(0)
+    expect(output.locator("details").first).to_have_attribute("open", "")
+    assert selected(notebook.page) == "these"
+    saved = text_of(html := notebook.save_when_it_has("and more"))
+    assert (saved.count("Keep"), "Unfinished" in saved, "<script" in html) == (1, False, False)
 
 
 def test_a_voila_page_streams(lab):
@@ -123,9 +151,7 @@ def test_stop_ends_the_stream_and_leaves_static_html(lab, call):
     output.get_by_role("button", name="Stop").click()
     expect(output.locator(".jp-RenderedHTML .ips-status")).to_have_text("Stopped")
     notebook.wait_for_cell(0)
-    assert [set(out.data) for out in notebook.save().cells[0].outputs] == [
-        {"text/html", "text/plain"}
-    ]
+    assert "<script" not in notebook.save_when_it_has("Stopped")
 
 
 def test_compare_streams_side_by_side(lab):

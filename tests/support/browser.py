@@ -16,6 +16,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from scripts.get_browser import system_chromium
 
+LIVE = ".ips-widget"  # a page that a script keeps
 TIMEOUT_MS = 60_000
 expect.set_options(timeout=TIMEOUT_MS / 2)
 
@@ -241,22 +242,11 @@ class Notebook:
         self.start(index)
         return self.output(index)
 
-    def wait_for_probe(self):
-        """Wait until the kernel knows that this page can run the default view's script."""
-        has_answered = """async () => {
-            const kernel = jupyterapp.shell.currentWidget.sessionContext.session.kernel;
-            const code = 'from ipystream.views.probe import PROBE; assert PROBE.channel()';
-            const request = {code, silent: true, allow_stdin: true, stop_on_error: false};
-            const reply = await kernel.requestExecute(request, true, {deletedCells: []}).done;
-            return reply.content.status === 'ok';
-        }"""
-        deadline = time.monotonic() + TIMEOUT_MS / 1000
-        while not self.page.evaluate(has_answered):
-            assert time.monotonic() < deadline, "the probe was not answered"
-            time.sleep(0.2)
-
     def run_all(self):
         self.page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
+
+    def start_all(self):
+        self.command("notebook:run-all-cells")
 
     def output(self, index):
         return self.panel.locator(".jp-Cell").nth(index).locator(".jp-OutputArea")
@@ -268,6 +258,18 @@ class Notebook:
     def save(self):
         self.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
         return nbformat.read(self.path, 4)
+
+    def save_when_it_has(self, text, index=0):
+        """Save once a cell's outputs hold the text, and return their HTML from the file."""
+        self.page.wait_for_function(
+            """([text, index]) => {
+                const cell = jupyterapp.shell.currentWidget.content.widgets[index].model;
+                return JSON.stringify(cell.outputs.toJSON()).includes(text);
+            }""",
+            arg=[text, index],
+        )
+        outputs = self.save().cells[index].outputs
+        return "".join(output.get("data", {}).get("text/html", "") for output in outputs)
 
     def use_theme(self, name):
         self.command("apputils:change-theme", theme=f"JupyterLab {name}")

@@ -54,7 +54,7 @@ class RecordingView(View):
 
 
 class FakeCell:
-    """Takes the place of `views.publish.Cell`."""
+    """Takes the place of a host's outputs."""
 
     def __init__(self):
         self.outputs, self.sends = [], []

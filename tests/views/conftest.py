@@ -9,6 +9,6 @@ from tests.support.fakes import FakeCell
 def cell(monkeypatch):
     """The one cell to which every output view sends."""
     cell = FakeCell()
-    monkeypatch.setattr("ipystream.views.output.Cell", lambda: cell)
+    monkeypatch.setattr("ipystream.views.output.cell_outputs", lambda: cell)
     monkeypatch.setattr("ipystream.views.output._cells", OrderedDict())
     return cell

@@ -1,6 +1,6 @@
 // Changes the DOM in place to match a page's nodes, so that folds, scrolling and selection survive.
 
-// BUTTONS is defined by pages.py.
+// BUTTONS is defined by patches.py.
 function parse(html) {
   const template = document.createElement("template");
   template.innerHTML = html;

@@ -1,5 +1,4 @@
-// One stream's page, as a tree of strings. A message is [serial, patches], and then the state if
-// that has changed. Nodes and patches are described in patches.py.
+// One stream's page, as a tree of strings. Messages, nodes and patches are described in patches.py.
 //
 // A patch copies the nodes on its path and changes none. So a view can skip any number of
 // messages, and find what has changed since it last drew by comparing identities.
@@ -65,9 +64,4 @@ class Page {
     for (const view of this.views) view.update();
     if (this.state.isReplaced && this.isOriginal) this.ask("close");
   }
-}
-
-function whenDisconnected(model, callback) {
-  model.on("comm_live_update", callback);
-  model.on("comm:close", callback);
 }

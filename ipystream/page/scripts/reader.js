@@ -1,7 +1,6 @@
 // What the reader has done to a page: selected, opened and scrolled. It is noted before the DOM
 // changes, and put back afterwards.
 
-const SWAP_MILLISECONDS = 30_000;
 const withoutSpace = (text) => text.replace(/\s+/g, "");
 const joined = (nodes) => nodes.map((node) => node.data).join("");
 
@@ -105,36 +104,4 @@ function restoreReader(output, { folds, boxes, focus, selection }) {
   });
   focusablesIn(output)[focus]?.focus({ preventScroll: true });
   restoreSelection(output, selection);
-}
-
-// Static HTML may be about to replace the output that `root` is in, with any other streams beside
-// it. If it does, what the reader has done carries over before the browser paints.
-function carryOverSwap(root) {
-  const output = root.closest(".jp-OutputArea-child");
-  if (!output?.isConnected) return;
-  const area = output.parentElement;
-  const index = [...area.children].indexOf(output);
-  const noted = noteReader(output);
-  const height = area.offsetHeight;
-  const observer = new MutationObserver(() => {
-    if (area.contains(root)) return;
-    const replacement = area.children[index];
-    // Between the two, the cell must not shrink, or the notebook would scroll.
-    if (replacement && !replacement.querySelector(".ips:not(.ips-widget)")) {
-      area.style.minHeight = `${height}px`;
-      return;
-    }
-    if (replacement) restoreReader(replacement, noted);
-    end();
-  });
-  const end = () => {
-    observer.disconnect();
-    clearTimeout(timer);
-    area.style.minHeight = "";
-  };
-  const timer = setTimeout(end, SWAP_MILLISECONDS);
-  // Each widget has its own copy of this module, so the last to finish tells the others by event.
-  output.dispatchEvent(new Event("ips-noted"));
-  output.addEventListener("ips-noted", end, { once: true });
-  observer.observe(area, { childList: true, subtree: true });
 }

@@ -5,7 +5,8 @@ const VIEW_HTML = `<div class="ips ips-widget mathjax_ignore tex2jax_ignore"><di
 <div class="ips-status ips-is-warning" hidden></div>\
 <button type="button" class="ips-stop" hidden>Stop</button>\
 <span class="ips-spoken" role="status"></span></div>`;
-const ABANDONED = "The connection to the kernel ended before the answer did.";
+const ABANDONED =
+  "Unfinished: the kernel has stopped updating this output. To get the rest, display its result, such as ipystream.last_result(), or run the cell again.";
 const UNSAVED =
   "The page was reloaded during this answer, so the notebook will not save it. Display its result to keep it.";
 
@@ -25,7 +26,6 @@ class StreamView {
       page.ask("stop");
     });
     this.keepStopInReach = this.keepStopInReach.bind(this);
-    addEventListener("scroll", this.keepStopInReach, { capture: true, passive: true });
     // An answer that has already ended is read from its start.
     if (!page.state.busy) this.drawNodes();
     this.follower = new Follower(this.content);
@@ -37,7 +37,6 @@ class StreamView {
   update() {
     if (!this.page.state.busy) {
       this.draw();
-      if (this.page.state.announcement) carryOverSwap(this.root);
     } else {
       this.isDue = true;
       if (!this.isDrawing) this.drawWhileDue();
@@ -83,6 +82,9 @@ class StreamView {
     this.root.classList.toggle("ips-abandoned", isAbandoned);
     if (this.spoken.textContent !== (announcement ?? "")) this.spoken.textContent = announcement ?? "";
     this.stop.hidden = !canStop;
+    // A listener that stayed would keep the view of a cleared cell alive.
+    if (canStop) addEventListener("scroll", this.keepStopInReach, { capture: true, passive: true });
+    else removeEventListener("scroll", this.keepStopInReach, { capture: true });
     this.keepStopInReach();
     clearTimeout(this.stallTimer);
     this.root.classList.remove("ips-stalled");

@@ -10,7 +10,7 @@ export default () => {
       page.load(model.get("_page"));
       model.on("change:_page", () => page.load(model.get("_page")));
       model.on("msg:custom", (message) => page.receive(message));
-      whenDisconnected(model, () => page.abandon());
+      model.on("comm_live_update comm:close", () => page.abandon());
       model.send("loaded");
     },
     render({ el }) {

@@ -16,7 +16,6 @@ results = compare(sources, concurrency=6)
 def test_a_grid_shows_progress_and_an_open_cell_stays_open(lab):
     notebook = lab.new(IMPORTS, GRID)
     notebook.run(0)
-    notebook.wait_for_probe()
     notebook.start(1)
     grid = notebook.output(1)
     expect(grid).to_contain_text("89 of 90 ended · 1 running")
