@@ -39,6 +39,7 @@ _LISTED_CALLS = ("tool_use", "tool_call", "invalid_tool_call", "function_call", 
 _BLANK_PARTS = {"text", "thought", "thought_signature", "thoughtSignature", "inline_data"}
 _FILE_NAMES = ("filename", "title", "display_name", "file_uri", "file_url", "file_id")
 _LONGEST_PATH = 200
+_EMPTY = "An empty message"
 
 
 def as_message(chunk: Any) -> Any:
@@ -58,8 +59,8 @@ def as_message(chunk: Any) -> Any:
         is_streamed = kind in ("AIMessageChunk", "ChatMessageChunk")
         return chunk if "content" in fields and not is_streamed else None
     has_body = any(name in fields for name in _BODIES)
-    is_message = (string(fields, "role") and has_body) or _is_item(fields)
-    is_message = is_message or (items(fields, "parts") and fields.keys() <= {"role", "parts"})
+    is_geminis = items(fields, "parts") and fields.keys() <= {"role", "parts"}
+    is_message = (string(fields, "role") and has_body) or is_geminis or _is_item(fields)
     return chunk if is_message and adapter_of(chunk) is None else None
 
 
@@ -149,6 +150,8 @@ def _read_content(message: object, state: ResponseState) -> None:
     openai_chat.read_message({**fields, "images": _image_blocks(message)}, "", state)
     if "audio" in fields and not string(message, "audio", "transcript"):
         state.notice("Attached: audio")
+    elif not (state.has_content or has(message, "parts") or items(message, "content")):
+        state.notice(_EMPTY)
 
 
 def _read_block(block: object, index: int, state: ResponseState) -> None:
@@ -156,7 +159,9 @@ def _read_block(block: object, index: int, state: ResponseState) -> None:
     kind, before = string(block, "type"), len(state.stream.events)
     if kind.endswith(_ANTHROPICS):
         anthropic.read_block(block, index, state)
-    elif kind or isinstance(block, str):
+    elif isinstance(block, str | int | float):
+        state.text(as_text(block))
+    elif kind:
         content.read_block(block, state)
     else:
         gemini_parts.read_part(block, state)
@@ -185,7 +190,7 @@ def _read_turn(turn: Turn, blocks: Sequence[Any], state: ResponseState) -> None:
         elif not _read_result(block, state):
             state.emit(_attachment(block))
     if is_empty:
-        state.emit(Notice("An empty message"))
+        state.emit(Notice(_EMPTY))
 
 
 def _text_of(block: object) -> str | None:

@@ -113,7 +113,7 @@ def _message(part: PartFrame, body: Sequence[Block]) -> Block:
 
 def _thoughts(part: PartFrame, body: Sequence[Block], options: Options) -> Sequence[Block]:
     finished = part.finished
-    if options.reasoning == "hide":
+    if options.reasoning == "hide" or (finished and not body):  # an inner stream may hide its own
         return [] if finished else [_THINKING_UNSEEN]
     summary = _THINKING
     if finished:

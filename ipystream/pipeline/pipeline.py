@@ -224,7 +224,7 @@ class Pipeline:
             case events.Retract(speaker):
                 self._unwrite(speaker)
                 self._stages(speaker).take(event)
-            case _:
+            case events.Citation() | events.Image() | events.Notice() | events.Relabel():
                 self._stages(event.speaker).take(event)
 
     def _align(self, event: Text | Token | Sampled | Reasoning | ToolCall) -> None:

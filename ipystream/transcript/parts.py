@@ -43,6 +43,7 @@ class Parts:
         self._changed: dict[Part, None] = {}
         self._spoken: list[PartGroup] = []  # in order, those that have written or called a tool
         self._voices: set[object] = set()
+        self._is_dialogue = False
 
     def __iter__(self) -> Iterator[Part]:
         return (part for group in self.groups for part in group.parts)
@@ -90,7 +91,8 @@ class Parts:
         self._size += part.size - self._sizes.get(part, 0)
         self._sizes[part] = part.size
         group, _ = self._places[part]
-        is_remark = part.kind in ("notice", "tool_result") and group.heading.role == "assistant"
+        self._is_dialogue |= group.heading.role != "assistant"
+        is_remark = part.kind in ("notice", "tool_result") and not self._is_dialogue
         if not group.has_spoken and part.is_shown and not is_remark:
             self._add_headings(group)
 
@@ -141,8 +143,7 @@ class Parts:
         spoken.insert(place, group)
         for index in {0, place, min(place + 1, len(spoken) - 1)}:
             is_new_speaker = index == 0 or spoken[index - 1].voice != spoken[index].voice
-            is_named = len(self._voices) > 1 or spoken[index].heading.role != "assistant"
-            is_shown = is_new_speaker and is_named
+            is_shown = is_new_speaker and (self._is_dialogue or len(self._voices) > 1)
             spoken[index].frames[0] = spoken[index].heading if is_shown else None
 
 

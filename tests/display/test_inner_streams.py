@@ -83,6 +83,12 @@ def test_the_displays_options_are_defaults_and_its_filters_apply_once():
     assert "hunter2" not in run.result.html + plain.text + data.text
 
 
+def test_a_stream_may_hide_its_own_thoughts(run):
+    display_stream(["<think>Hm</think>So."], view=run, reasoning="hide")
+    run.close()
+    assert words(run.result) == "So."
+
+
 def test_streams_that_run_at_once_do_not_mix(run):
     async def source(name):
         for piece in (name, "-", name, ToolCall("c", "f", '{"by": '), ToolCall("c", "", "1}")):

@@ -26,3 +26,8 @@ def test_cached_tokens_and_cost_are_kept(result):
 def test_tokens_are_kept(result):
     assert result.tokens == [Token("High", -0.5, {"Low": -1.0}), Token(" noon", -2.0)]
     assert [token.start for token in result.tokens] == [0, 15]
+
+
+def test_a_users_turn_is_shown_and_is_no_part_of_the_answer(result):
+    assert "User (Ada)" in result.html
+    assert ("When is high tide?" in result.html, "When" in result.text) == (True, False)

@@ -187,6 +187,12 @@ def test_turns_are_named_and_typed_text_stays_as_typed():
     assert "[User]\n\n**Oslo**?" in result._repr_mimebundle_()["text/plain"]
 
 
+def test_an_empty_turn_keeps_its_place():
+    result = render([user(""), assistant(None), user("Hello?")])
+    assert texts(result, "ips-speaker") == ["User", "Assistant", "User"]
+    assert texts(result, "ips-notice") == ["An empty message"] * 2
+
+
 def test_only_the_assistant_gives_the_answer():
     data = '```json\n[{"n": %d}]\n```'
     image = {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{BASE64}"}}

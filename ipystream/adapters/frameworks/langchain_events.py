@@ -6,6 +6,7 @@ from ipystream.adapters import graph_run as run
 from ipystream.adapters.fields import class_names, get, has, items, string
 from ipystream.adapters.frameworks import langgraph
 from ipystream.adapters.response import ResponseState, StreamState
+from ipystream.model.values import as_text
 
 
 class _Runs:
@@ -71,7 +72,7 @@ def _read_tool(kind: str, chunk: object, state: ResponseState) -> None:
         state.call(None, call_id, string(chunk, "name"), given or {}, hosted=True)
         state.finish("stop")
     if kind == "on_tool_error":
-        state.result(call_id, str(get(data, "error")), is_error=True)
+        state.result(call_id, as_text(get(data, "error")), is_error=True)
     else:
         run.read_tool_output(call_id, output, state)
     state.stream.memo(_Runs).spoken.update((run_id, *items(chunk, "parent_ids")))
