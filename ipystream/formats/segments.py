@@ -161,7 +161,7 @@ class Segmenter:
         for segment in self.segments:
             if segment.kind == "markdown":
                 self._find_inner(segment)
-                spans += (each for each in segment.inner if not _is_wrapper_end(each.node))
+                spans += (each for each in segment.inner if not _is_lone_closer(each.node))
             else:
                 spans.append(segment)
         if self._whole:
@@ -392,9 +392,9 @@ class _Extent:
         return not self._is_open or (is_paragraph and not self._in_text)
 
 
-def _is_wrapper_end(node: Leaf) -> bool:
-    """The marks that close a `markdown` fence around the whole answer are read as an opener."""
-    return bool(getattr(node, "may_end_wrapper", False))
+def _is_lone_closer(node: Leaf) -> bool:
+    """A closer whose opener was not drawn, or never written, is read as an opener at first."""
+    return bool(getattr(node, "may_be_closer", False))
 
 
 def _merged(notes: dict[str, Note], more: Sequence[Note]) -> dict[str, Note]:

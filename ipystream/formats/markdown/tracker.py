@@ -235,4 +235,4 @@ class _Lookahead:
 
 def _is_fenced(parser: BlockParser) -> bool:
     leaf = parser.leaf
-    return not leaf.may_end_wrapper if isinstance(leaf, Fence) else bool(parser.wrapper)
+    return not leaf.may_be_closer if isinstance(leaf, Fence) else bool(parser.wrapper)

@@ -28,6 +28,7 @@ _HEADER = pattern(
     r"(?:dis)?similarity index \d|Binary files .* differ",
 )
 _BULLET_OR_RULE = pattern(r"- \S|-+\s*$")
+_MOST_BLANK_LINES = 20
 
 
 def open_diff(parser: BlockParser, line: Line) -> None:
@@ -61,8 +62,10 @@ def read_inside(parser: BlockParser, diff: Diff, line: Line, look: Look | None) 
     return True
 
 
-def verdict(parser: BlockParser, diff: Diff, line: Line) -> Look | None:
+def verdict(parser: BlockParser, diff: Diff, deferred: Deferred, line: Line) -> Look | None:
     """Say whether the blank lines above this one are a part of the diff."""
+    if len(deferred.lines) > _MOST_BLANK_LINES:
+        return Look.PROSE
     return _judge(parser, diff, line, after_blank=True)
 
 

@@ -67,7 +67,7 @@ def open_fence(parser: BlockParser, marker: str, info: str, indent: int) -> None
         return
     # A bare fence ends the wrapper, or code whose opener was forgotten, unless code follows it.
     ends_wrapper = bool(parser.wrapper) and marker.startswith(parser.wrapper)
-    fence.may_end_wrapper = not info and (ends_wrapper or parser.follows_code)
+    fence.may_be_closer = not info and (ends_wrapper or parser.follows_code)
     fence.is_diff = parser.chat and language_of(language) in _DIFFS
     parser.open(fence)
     parser.note_direction("code")
@@ -93,13 +93,13 @@ def holds(parser: BlockParser, fence: Fence, line: Line) -> bool:
 
 def read_inside(parser: BlockParser, fence: Fence, line: Line, look: Look | None) -> str:
     """Take a line, and return what of it follows the fence. `look` is a deferred line's verdict."""
-    if fence.may_end_wrapper and (not line.body or look is Look.PROSE):
+    if fence.may_be_closer and (not line.body or look is Look.PROSE):
         parser.wrapper, parser.leaf = "", None
         return line.rest
-    if fence.may_end_wrapper and look is None and not line.body.startswith(fence.marker):
+    if fence.may_be_closer and look is None and not line.body.startswith(fence.marker):
         parser.deferred = Deferred((line.source,))
         return ""
-    fence.may_end_wrapper, fence.after_blank = False, not line.body
+    fence.may_be_closer, fence.after_blank = False, not line.body
     is_doubtful = parser.chat and _is_doubtful(fence, line)
     if is_doubtful and look is None:
         parser.deferred = Deferred((line.source,))
@@ -148,7 +148,7 @@ def verdict(fence: Fence, deferred: Deferred, line: Line) -> Look | None:
         return Look.CODE if is_signed else Look.PROSE
     if not opener and waiting <= _SHORT_WAIT:
         return None
-    if fence.may_end_wrapper:
+    if fence.may_be_closer:
         first = deferred.lines[0].lstrip(" \t>")
         is_prose = first[:1].isupper() and look_of(first) is Look.PROSE
     else:  # an inner fence would have its code right below it

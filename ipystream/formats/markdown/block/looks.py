@@ -26,7 +26,7 @@ class Look(Enum):
 
 
 class Deferred(NamedTuple):
-    """Lines that are not read yet. Those that are likelier to be prose show as prose meanwhile."""
+    """Lines that are not read yet. With `is_shown`, frames show them as prose meanwhile."""
 
     lines: tuple[str, ...]
     look: Look = Look.UNKNOWN

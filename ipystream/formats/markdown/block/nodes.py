@@ -231,7 +231,7 @@ class Fence(Leaf):
     after_lead_in: bool = False
     is_diff: bool = False
     in_edit: bool = False  # between the markers of a SEARCH/REPLACE block
-    may_end_wrapper: bool = False  # it is bare, and may rather close what stands above it
+    may_be_closer: bool = False  # it is bare, and may rather close what stands above it
 
 
 class Diff(Fence):

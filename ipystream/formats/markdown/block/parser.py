@@ -117,7 +117,7 @@ class BlockParser:
         return located(text, self._line_stop - after - len(text) + text.endswith("\n"))
 
     def read_deferred(self, look: Look = Look.PROSE) -> None:
-        """Read the lines that waited to be told from code."""
+        """Read the lines that were deferred, now that `look` says what they are."""
         deferred, self.deferred = self.deferred, None
         start = self._line_start  # the first of them is the last that was looked at
         for text in deferred.lines if deferred else ():
@@ -195,7 +195,7 @@ class BlockParser:
 
     def close_leaf(self) -> None:
         leaf, self.leaf = self.leaf, None
-        if leaf is None or (isinstance(leaf, Fence) and leaf.may_end_wrapper):
+        if leaf is None or (isinstance(leaf, Fence) and leaf.may_be_closer):
             return
         self.containers[-1].add(self.definitions.take_from(leaf, first=self.blocks_opened == 1))
 
@@ -261,7 +261,7 @@ class BlockParser:
         if not self.all_matched:
             return Look.PROSE if self.can_judge(text) else None
         if isinstance(self.leaf, Diff):
-            return diffs.verdict(self, self.leaf, line)
+            return diffs.verdict(self, self.leaf, deferred, line)
         return fences.verdict(self.leaf, deferred, line) if self.can_judge(text) else None
 
     def _leaf_takes(self, line: Line, look: Look | None) -> bool:
