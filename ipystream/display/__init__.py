@@ -11,8 +11,9 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 
+from ipystream.display.cached import CacheArgument, cache_entry
 from ipystream.display.live import InnerView, LiveStream
-from ipystream.display.running import CachePath, Run, Running, cache_entry, end_later, running_loop
+from ipystream.display.running import Run, Running, end_later, running_loop
 from ipystream.hosts.tracebacks import own_frames_hidden
 from ipystream.model.options import OptionArguments, Options
 from ipystream.stream.renderer import Renderer
@@ -36,7 +37,7 @@ def display_stream(
     source: object,
     *,
     view: AnyView = ...,
-    cache: CachePath = ...,
+    cache: CacheArgument = ...,
     background: Literal[True],
     **options: Unpack[OptionArguments],
 ) -> Running: ...
@@ -45,7 +46,7 @@ def display_stream(
     source: Iterable[Any] | Callable[[], Iterable[Any]],
     *,
     view: AnyView = ...,
-    cache: CachePath = ...,
+    cache: CacheArgument = ...,
     **options: Unpack[OptionArguments],
 ) -> Result: ...
 @overload
@@ -53,7 +54,7 @@ def display_stream(
     source: AsyncSource | Callable[[], AsyncSource],
     *,
     view: AnyView = ...,
-    cache: CachePath = ...,
+    cache: CacheArgument = ...,
     **options: Unpack[OptionArguments],
 ) -> Running: ...
 @overload
@@ -61,7 +62,7 @@ def display_stream(
     source: object,
     *,
     view: AnyView = ...,
-    cache: CachePath = ...,
+    cache: CacheArgument = ...,
     background: bool = ...,
     **options: Unpack[OptionArguments],
 ) -> Any: ...
@@ -71,7 +72,7 @@ def display_stream(
     *,
     view: AnyView = "auto",
     background: bool = False,
-    cache: CachePath = None,
+    cache: CacheArgument = None,
     **options: Unpack[OptionArguments],
 ) -> Result | Running:
     """Show a stream live, and return its `Result`.
@@ -85,7 +86,8 @@ def display_stream(
     view         "auto", "output", "widget", "terminal", "final", "none", a `StreamWidget`, or an
                  open `StreamDisplay`, whose options are then the defaults
     background   True reads a sync source on a thread, so the cell ends at once
-    cache        a file that keeps the run. While it exists, the source function is not called
+    cache        True or a `Cache` keeps the answer, and calls the source function again only if
+                 the request has changed. A path keeps it in that file, whatever changes
 
     How the answer is read:
 
@@ -122,7 +124,8 @@ def display_stream(
     max_shaded_tokens    tokens that are shaded
     """
     __tracebackhide__ = True
-    run = Run.of(source, *options_and_view(options, view), cache_entry(cache))
+    checked, make_view = options_and_view(options, view)
+    run = Run.of(source, checked, make_view, cache_entry(cache, source, checked))
     run.advice = "leave out background=True"
     try:
         if not background or run.needs_loop:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Generator
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from ipystream.model.events import Event
 from ipystream.model.frame import Note
@@ -11,7 +11,12 @@ from ipystream.model.options import Options
 from ipystream.stream.result import Result
 
 if TYPE_CHECKING:
+    from os import PathLike
+
     from ipystream.recording.cache import SavedRun
+    from ipystream.recording.requests import Cache, Requests
+
+CacheArgument: TypeAlias = "bool | Cache | str | PathLike[str] | None"
 
 
 class CacheEntry(Protocol):
@@ -30,8 +35,25 @@ class CacheEntry(Protocol):
         """Learn how that run has ended, and save it if it is worth keeping."""
 
 
+def requests_for(cache: CacheArgument, options: Options) -> Requests | None:
+    if cache is None or cache is False:
+        return None
+    from ipystream.recording.requests import Requests
+
+    return Requests(cache, options)
+
+
+def cache_entry(cache: CacheArgument, source: object, options: Options) -> CacheEntry | None:
+    requests = requests_for(cache, options)
+    return requests.of_source(source) if requests else None
+
+
 class AwaitableResult(Result):
     """Nothing tells whether a function that is not called is async, so this is also a `Running`."""
+
+    @property
+    def cached(self) -> bool:
+        return True
 
     @property
     def partial(self) -> Result:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, overload
 from ipystream.adapters import adapter_of, stream_of
 from ipystream.adapters.failures import is_failure
 from ipystream.display.batch import Batch, Scorer
+from ipystream.display.cached import CacheArgument, requests_for
 from ipystream.display.outcomes import TIMES, USAGE, Outcome, Results, judge, label, summary_row
 from ipystream.display.running import is_async_function, is_function
 from ipystream.hosts.tracebacks import own_frames_hidden
@@ -23,13 +24,8 @@ from ipystream.transport.reading import awaited
 from ipystream.views import ViewName
 
 if TYPE_CHECKING:
-    from os import PathLike
-
     from typing_extensions import Unpack
 
-    from ipystream.recording.requests import Cache, Requests
-
-    CacheArgument = bool | Cache | str | PathLike[str] | None
 
 # Each item has its stream from the start, so an endless iterable must be refused.
 _MOST_ITEMS = 200_000
@@ -151,7 +147,7 @@ def compare(
     for key, source in sources.items():
         _check_compared(key, source, repeat, checked)
     batch = Batch(checked, "final" if str(view).strip().lower() == "output" else view, score)
-    requests, results = _requests(cache, checked), Comparison()
+    requests, results = requests_for(cache, checked), Comparison()
     results._is_repeated = repeat > 1
     for (key, source), about in zip(sources.items(), _about(list(sources), checked), strict=True):
         for sample in range(repeat):
@@ -197,14 +193,6 @@ def _about(keys: Sequence[Any], options: Options) -> Iterator[dict[str, Any]]:
 
 def _key_name(key: object) -> str:
     return " / ".join(map(str, key)) if isinstance(key, tuple) else str(key)
-
-
-def _requests(cache: CacheArgument, options: Options) -> Requests | None:
-    if cache is None or cache is False:
-        return None
-    from ipystream.recording.requests import Requests
-
-    return Requests(cache, options)
 
 
 class Mapped(Results, Sequence[Result]):
@@ -303,7 +291,7 @@ def display_map(
     batch, results = Batch(checked, view, score, retries, is_map=True), Mapped()
     results._index, values = _index_and_values(items)
     keys = range(len(values)) if results._index is None else results._index
-    requests, ask = _requests(cache, checked), _aask if is_async_function(function) else _ask
+    requests, ask = requests_for(cache, checked), _aask if is_async_function(function) else _ask
     for number, (key, item) in enumerate(zip(keys, values, strict=True)):
         plain = dict(item) if isinstance(item, _Record) else item
         batch.add(

@@ -59,6 +59,7 @@ class LiveStream:
             self._stream = Stream(options, Result, self._elapsed, self._conclude)
         self.result = self._stream.result
         self.view = View()
+        self.may_be_empty = False
         self.runs_user_code = bool(options.fences or options.filters or options.schema is not None)
         self._make_view = make_view
         self._cache = cache
@@ -279,7 +280,7 @@ class LiveStream:
             note = error_note(error, "")
             self.view.finish(Frame((), [note], error_status(error), self._stream.transcript.text))
             raise
-        self.view.finish(frame)
+        self.view.finish(frame._replace(may_be_empty=self.may_be_empty))
 
 
 class InnerView(View):

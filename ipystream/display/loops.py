@@ -12,7 +12,8 @@ from contextlib import AsyncExitStack, ExitStack, aclosing, closing, suppress
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from ipystream.display import options_and_view
-from ipystream.display.running import WAIT_SECONDS, CachePath, Run, Running, cache_entry
+from ipystream.display.cached import CacheArgument, cache_entry
+from ipystream.display.running import WAIT_SECONDS, Run, Running
 from ipystream.model.ending import Stopped
 from ipystream.model.frame import Frame
 from ipystream.model.options import OptionArguments, Options
@@ -267,10 +268,12 @@ class _NewestPage(View):
 class Frames(_Looped[str]):
     """What `frames` returns. Loop over it for the pages of HTML, and then read `result`."""
 
-    def __init__(self, source: object, options: Options, cache: CachePath) -> None:
+    def __init__(self, source: object, options: Options, cache: CacheArgument) -> None:
         self._view = view = _NewestPage(options)
         self._shown = ""
-        super().__init__(Run.of(source, options, lambda: view, cache_entry(cache)), "frames")
+        super().__init__(
+            Run.of(source, options, lambda: view, cache_entry(cache, source, options)), "frames"
+        )
 
     def __iter__(self) -> Generator[str, None, None]:
         __tracebackhide__ = True
@@ -322,7 +325,7 @@ class Frames(_Looped[str]):
 
 
 def frames(
-    source: object, *, cache: CachePath = None, **options: Unpack[OptionArguments]
+    source: object, *, cache: CacheArgument = None, **options: Unpack[OptionArguments]
 ) -> Frames:
     """Return a stream as whole, styled pages of HTML, for Streamlit, Gradio, Panel and the like.
 
@@ -333,7 +336,7 @@ def frames(
     then raised. Leaving the loop early closes the source.
 
     source   anything that `display_stream` takes. A sync one is read on a thread
-    cache    a file that keeps the run, as for `display_stream`
+    cache    keeps the answer, as for `display_stream`
     options  those of `display_stream`, except `view` and `background`
     """
     return Frames(source, Options.parse(options), cache)

@@ -6,7 +6,6 @@ import _thread
 import asyncio
 import inspect
 import math
-import os
 import threading
 import time
 from collections import deque
@@ -31,7 +30,6 @@ from ipystream.views.base import View
 
 T = TypeVar("T")
 Loop = asyncio.AbstractEventLoop
-CachePath = str | os.PathLike[str] | None
 
 # Nothing can wake a thread that is blocked in a read, so `stop` waits only this long for it.
 _STOP_GRACE_SECONDS = 0.5
@@ -401,14 +399,6 @@ class HelperThread:
     def close(self) -> None:
         if self._pool:
             self._pool.shutdown(wait=False)
-
-
-def cache_entry(cache: CachePath) -> CacheEntry | None:
-    if cache is None:
-        return None
-    from ipystream.recording.cache import CacheFile
-
-    return CacheFile(cache)
 
 
 def is_function(source: object) -> TypeGuard[Callable[[], object]]:

@@ -72,6 +72,20 @@ class Annotations:
         is_empty = annotation.start == annotation.end
         insort(self._marks if is_empty else self._spans, annotation, key=_end)
 
+    def extend(self, annotation: Annotation) -> None:
+        """Add a span at the end, and join it to one before it that looks the same."""
+        last = self._spans[-1] if self._spans else None
+        if last and (last.end, last.before) == (annotation.start, annotation.before):
+            annotation = annotation._replace(start=self._spans.pop().start)
+        self._spans.append(annotation)
+
+    def truncate(self, size: int) -> None:
+        """Keep only what is on the first characters."""
+        del self._marks[bisect_right(self._marks, size, key=_end) :]
+        first = bisect_right(self._spans, size, key=_end)
+        kept = [span._replace(end=size) for span in self._spans[first:] if span.start < size]
+        self._spans[first:] = kept
+
     def clear_marks(self) -> None:
         self._marks.clear()
 

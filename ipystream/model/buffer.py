@@ -14,6 +14,17 @@ class TextBuffer:
         self._pieces.append(text)
         self.size += len(text)
 
+    def drop(self, size: int) -> int:
+        """Remove up to `size` characters from the end, and return how many there were."""
+        left = size = min(size, self.size)
+        while left:
+            piece = self._pieces.pop()
+            if len(piece) > left:
+                self._pieces.append(piece[:-left])
+            left -= min(left, len(piece))
+        self.size -= size
+        return size
+
     def read(self) -> str:
         text = "".join(self._pieces)
         self._pieces = [text]

@@ -17,7 +17,7 @@ from ipystream.model.patterns import pattern
 from ipystream.model.roles import names_in
 
 _FOLDER = Path(__file__).parent
-_SHEETS = ("theme", "content", "tree", "tokens", "page", "calls", "grid", "live")
+_SHEETS = ("theme", "content", "tree", "tokens", "log", "page", "calls", "grid", "live")
 # A selector may match without what it names in a negation, a list of choices or an attribute.
 _OPTIONAL = pattern(r":not\([^()]*\)|\([^()]*,[^()]*\)|:nth[\w-]+\([^()]*\)|\[[^\]]*\]")
 _NAME = pattern(r"ips-[\w-]+|(?<![\w.:@-])[a-z]\w*")

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ipystream.model.options import Filter, FormatName, StatefulFilter
-from ipystream.pipeline.controls import Controls, HighControls, printable
+from ipystream.pipeline.controls import Controls, HighControls, LogCodes, kept_controls, printable
 
 if TYPE_CHECKING:
     from ipystream.pipeline.tokens import Trace
@@ -53,11 +54,26 @@ class FilterChain:
 
 def cleaning_chain(filters: Sequence[Filter], format_name: FormatName) -> FilterChain:
     """Return the chain for one run. Filters get clean text, and cannot put a control back."""
-    controls: list[Filter] = [
-        Controls(keep_returns=format_name == "text"),
-        HighControls(format_name),
-    ]
-    return FilterChain([*controls, *filters, *controls] if filters else controls)
+    controls: list[Filter] = [Controls(log_codes(filters, format_name)), HighControls(format_name)]
+    stages = [*controls, *filters, *controls] if filters else controls
+    if kept_controls(format_name).is_log:
+        from ipystream.pipeline.logs import LineEditor
+
+        masks = masks_among(filters)
+        stages[-1] = LineEditor(partial(_masked_line, masks) if masks else None)
+    return FilterChain(stages)
+
+
+def log_codes(filters: Sequence[Filter], format_name: FormatName) -> LogCodes:
+    """Only `redact` sees through colours. Another filter would miss a word that has one inside."""
+    if not kept_controls(format_name).is_log:
+        return "none"
+    return "edits and colours" if len(masks_among(filters)) == len(filters) else "edits"
+
+
+def _masked_line(masks: Sequence[Filter], line: str, may_go_on: bool) -> str:
+    chain = FilterChain(masks)
+    return chain.feed(line) + chain.flush(cut=may_go_on)
 
 
 def filter_label(filters: Sequence[Filter], text: str) -> str:

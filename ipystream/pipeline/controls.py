@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 from copy import copy
+from typing import Literal, NamedTuple
 
+from ipystream.model.colours import COLOUR_CODE
 from ipystream.model.patterns import pattern
 
 # Every repeat is bounded, so a sequence that never ends cannot swallow the answer.
@@ -18,30 +20,54 @@ _WHILE_OPEN = pattern(rf"{_SEQUENCE}|({_UNFINISHED})|{_CONTROL}")
 _AT_END = pattern(rf"{_SEQUENCE}|\x1b{_CSI}\Z|{_CONTROL}")
 _NEEDS_CARE = pattern(r"[\x00-\x08\x0b-\x1f\ud800-\udfff]")
 _HIGH_CONTROLS = pattern(r"[\x7f-\x9f]")
-_RETURNS = pattern(r"\r+")
+
+ERASE_CODE = r"\x1b\[(?:[012]?K|0?J)"
+_IN_A_LOG = pattern(rf"({COLOUR_CODE})|({ERASE_CODE})|[\r\n\x08]")
+
+LogCodes = Literal["none", "edits", "edits and colours"]
+
+
+class KeptControls(NamedTuple):
+    is_log: bool = False
+    """Colours and what rewrites a line are obeyed, and the text is not searched for tool calls."""
+    high_controls: bool | None = False
+    """DEL and C1, which JSON's strings may hold. With `None`, the text's start decides."""
+
+
+_KEPT_BY_FORMAT = {
+    "text": KeptControls(is_log=True),
+    "json": KeptControls(high_controls=True),
+    "auto": KeptControls(high_controls=None),
+}
+
+
+def kept_controls(format_name: str) -> KeptControls:
+    return _KEPT_BY_FORMAT.get(format_name, KeptControls())
 
 
 class Controls:
     """Removes escape sequences and C0 controls, and joins halves of a surrogate pair.
 
-    A lone carriage return becomes a line end, unless `keep_returns` leaves it to the format.
+    A lone carriage return becomes a line end, unless it is among the codes that are `kept`.
     """
 
-    def __init__(self, *, keep_returns: bool = False) -> None:
-        self._keep_returns = keep_returns
+    def __init__(self, kept: LogCodes = "none") -> None:
+        self._kept = kept
+        self._has_gone_back = False  # on this line
         self._held = ""
         self._after_return = False
         self._at_start = True
 
     def _held_size(self) -> int:
-        return len(self._held) + (self._keep_returns and self._after_return)
+        return len(self._held)
 
     def feed(self, text: str) -> str:
-        if not (self._held or self._after_return or self._at_start or _NEEDS_CARE.search(text)):
+        has_state = self._held or self._after_return or self._at_start or self._has_gone_back
+        if not (has_state or _NEEDS_CARE.search(text)):
             return text
         text, self._held = self._held + text, ""
         half = text[-1:] if "\ud800" <= text[-1:] <= "\udbff" else ""
-        text = _WHILE_OPEN.sub(self._hold_unfinished, _join_surrogates(text.removesuffix(half)))
+        text = _WHILE_OPEN.sub(self._replace, _join_surrogates(text.removesuffix(half)))
         self._held += half
         return self._end_lines(text)
 
@@ -52,21 +78,27 @@ class Controls:
     def __deepcopy__(self, _: object) -> Controls:
         return copy(self)  # every run makes several, and there is nothing deep to copy
 
-    def _hold_unfinished(self, match: re.Match[str]) -> str:
+    def _replace(self, match: re.Match[str]) -> str:
         self._held = match[1] or ""
-        return ""
+        return match[0] if self._kept != "none" and _IN_A_LOG.fullmatch(match[0]) else ""
+
+    def _if_needed(self, control: re.Match[str]) -> str:
+        """Drop an erase with nothing after the cursor. grep writes one inside each match."""
+        code, is_colour, is_erase = control[0], control[1], control[2]
+        if is_colour:
+            return code * (self._kept == "edits and colours")
+        if is_erase:
+            return code * (self._has_gone_back or "1" in code or "2" in code)
+        self._has_gone_back = code != "\n"
+        return code
 
     def _end_lines(self, text: str) -> str:
         if self._at_start:
             text = text.lstrip("\ufeff")
             self._at_start = not text
-        if not text:
-            return ""
+        if not text or self._kept != "none":
+            return _IN_A_LOG.sub(self._if_needed, text)
         after_return, self._after_return = self._after_return, text.endswith("\r")
-        if self._keep_returns:
-            # A return is invisible until something follows it, so it can wait for that.
-            text = _RETURNS.sub("\r", "\r" * after_return + text)
-            return text.removesuffix("\r").replace("\r\n", "\n")
         if after_return:
             text = text.removeprefix("\n")
         return text.replace("\r\n", "\n").replace("\r", "\n")
@@ -76,7 +108,7 @@ class HighControls:
     """Removes DEL and the C1 controls, except from JSON, whose strings may hold them."""
 
     def __init__(self, format_name: str) -> None:
-        self._is_json = {"json": True, "auto": None}.get(format_name, False)
+        self._is_json = kept_controls(format_name).high_controls
 
     def _held_size(self) -> int:
         return 0

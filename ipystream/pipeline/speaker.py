@@ -31,7 +31,7 @@ from ipystream.model.events import (
 from ipystream.model.metrics import Metrics
 from ipystream.model.options import FormatName, Options
 from ipystream.model.values import DataFrameRows, as_rows, as_text, is_json
-from ipystream.pipeline.chain import FilterChain, cleaning_chain, filter_label, run_all
+from ipystream.pipeline.chain import FilterChain, cleaning_chain, filter_label, log_codes, run_all
 from ipystream.pipeline.citations import CitationPlacer
 from ipystream.pipeline.controls import Controls
 from ipystream.pipeline.reasoning import Piece, ReasoningSplitter
@@ -254,7 +254,7 @@ class SpeakerStages:
         return cleaning_chain(self._options.filters, format_name)
 
     def _new_controls(self) -> FilterChain:
-        return FilterChain([Controls(keep_returns=self._options.format == "text")])
+        return FilterChain([Controls(log_codes(self._options.filters, self._options.format))])
 
     def _measure_held(self) -> None:
         held = sum(stage.held for stage in (self._run, self._splitter) if stage)

@@ -201,10 +201,3 @@ def _result_of(timed: Sequence[tuple[float, Event]], options: Options) -> Result
 def _fits_schema(result: Result) -> bool:
     transcript = result._transcript
     return transcript.options.schema is None or not transcript.answer().value("notes")
-
-
-def CacheFile(path: str | os.PathLike[str]) -> AnswerFile:  # noqa: N802
-    """Return the file at a path, for a request that is not known."""
-    from ipystream.recording.requests import Requests
-
-    return Requests(path, Options()).of_source(None)

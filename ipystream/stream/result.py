@@ -29,7 +29,7 @@ class Result:
     Its page     save()
     Data in it   json, xml, parsed, rows, to_pandas(), code(), repairs
     How sure     tokens, probabilities
-    Its ending   status, finish_reason, error, metrics
+    Its ending   status, finish_reason, error, metrics, cached
 
     While the stream runs, each attribute gives the state so far. Once it has ended, the result is
     plain data, and can be pickled and copied.
@@ -172,6 +172,11 @@ class Result:
     def status(self) -> Status:
         """One of "streaming", "complete", "truncated", "interrupted" and "failed"."""
         return self._transcript.status
+
+    @property
+    def cached(self) -> bool:
+        """Whether the answer came from a cache, so that nothing was asked."""
+        return False
 
     @property
     def finish_reason(self) -> str | None:

@@ -14,6 +14,7 @@ from ipystream.model.markup import image_html
 from ipystream.model.options import FormatName, Options
 from ipystream.model.patterns import pattern
 from ipystream.model.values import as_rows, as_text, is_json, picklable
+from ipystream.transcript.log import LogPart
 from ipystream.transcript.parsed import ParsedText
 from ipystream.transcript.part import Part
 
@@ -104,6 +105,7 @@ def result_part(result: ToolResult, options: Options, now: float | None) -> Part
         name: FormatName = "table" if rows else "json" if is_json(content) else "text"
         # The schema is for the answer, and not for what a tool returns.
         part = Part("tool_result", name, replace(options, schema=None) if rows else options)
+        part = LogPart("tool_result", options) if name == "text" else part
         part.caption = f"a table of {counted(len(rows), 'row')}" if rows else ""
         part.append(as_text(list(map(_as_json_row, rows)) if rows else content), None)
         part.finish(now, cut=False)

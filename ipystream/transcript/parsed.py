@@ -9,12 +9,12 @@ from ipystream.formats import create_segmenter
 from ipystream.model.buffer import TextBuffer
 from ipystream.model.events import Token
 from ipystream.model.options import FormatName, Options
+from ipystream.transcript.part import Part, drop_tokens_after
 
 if TYPE_CHECKING:
     from ipystream.formats.data import Data
     from ipystream.formats.probabilities import Probabilities
     from ipystream.formats.segments import Segmenter
-    from ipystream.transcript.part import Part
 
 ValueName = Literal["json", "xml", "parsed", "rows", "repairs", "notes"]
 """The methods of `Data`."""
@@ -41,6 +41,11 @@ class ParsedText:
         self.is_blank = self.is_blank and not text.strip()
         if self._live:
             self._unread.append(text)
+
+    def take_back(self, size: int) -> None:
+        self.text.drop(size)
+        drop_tokens_after(self.tokens, self.text.size)
+        self._live, self._unread = None, []
 
     def finish(self, *, cut: bool) -> None:
         self._cut = cut

@@ -41,7 +41,7 @@ class Part:
         self.role = "assistant"
         self._format_name = format_name
         self._options = options
-        self._annotations = Annotations()
+        self.annotations = Annotations()
         self._is_marked_late = False
         self.values: dict[str, Any] = {}
         """Those of broken JSON, taken from the reading that drew it."""
@@ -63,7 +63,8 @@ class Part:
     def is_shown(self) -> bool:
         return not self.is_blank or self.kind in ("tool_call", "tool_result")
 
-    def append(self, text: str, now: float | None) -> None:
+    def append(self, text: str, now: float | None) -> tuple[int, str]:
+        """Return how much of the earlier text this took back, and what it added."""
         if self.is_blank and text.strip():
             self.is_blank = False
             self.started_at = now if self.started_at is None else self.started_at
@@ -71,24 +72,33 @@ class Part:
         self._content = None
         if self._drawing:
             self._drawing.append(text)
+        return 0, text
+
+    def take_back(self, size: int) -> None:
+        self.text.drop(size)
+        self.annotations.truncate(self.text.size)
+        drop_tokens_after(self.tokens, self.text.size)
+        self._content = None
+        if self._drawing:
+            self._drawing.take_back(size)
 
     def shade(self, token: Token) -> None:
         """Show the probability of a token whose text has not been drawn yet."""
-        self._annotations.add(token_annotation(token))
+        self.annotations.add(token_annotation(token))
 
     def mark(self, position: int, html: str) -> None:
         """Show a citation's mark. In finished text it waits for the part's end.
 
         Drawing the part again for each such mark would be quadratic.
         """
-        self._annotations.add(Annotation(position, position, html))
+        self.annotations.add(Annotation(position, position, html))
         self._content = None
         # The end of the text is still open, unless an image has just closed there.
         is_open = position == self.text.size and self.text.read()[-1] not in ")>"
         self._is_marked_late |= self._drawing is not None and not is_open
 
     def clear_marks(self) -> None:
-        self._annotations.clear_marks()
+        self.annotations.clear_marks()
         self._content = self._drawing = None
 
     def finish(self, now: float | None, *, cut: bool) -> None:
@@ -121,7 +131,7 @@ class Part:
         if self.kind == "reasoning" and self._options.reasoning == "hide":
             return content
         drawing = self._drawing or Drawing(
-            self._format_name, self._options, self.text.read, self._annotations
+            self._format_name, self._options, self.text.read, self.annotations
         )
         self._drawing = drawing if self.cut is None else None
         blocks, notes = drawing.draw(cut=self.cut)
@@ -158,6 +168,13 @@ class Drawing:
     def append(self, text: str) -> None:
         self._unfed.append(text)
         self._size += len(text)
+
+    def take_back(self, size: int) -> None:
+        self._size -= size
+        if self._size <= self._options.max_display_chars:
+            self._head = None
+        if self._unfed.drop(size) < size and isinstance(self._format, TextFormat):
+            self._format.truncate(self._size)
 
     def draw(self, *, cut: bool | None) -> tuple[Sequence[Block], Sequence[Note]]:
         """Return the blocks and notes for a frame. `cut` is `None` until the text has ended."""
@@ -208,6 +225,11 @@ class Drawing:
         self._unfed.append(self._whole_text())
         message = f"ipystream: {cause}, so the text is shown plain. Please report this bug."
         warnings.warn(message, RuntimeWarning, stacklevel=2)
+
+
+def drop_tokens_after(tokens: list[Token], size: int) -> None:
+    while tokens and (tokens[-1].start or 0) + len(tokens[-1].text) > size:
+        tokens.pop()
 
 
 def _create(name: DrawingName, options: Options, annotations: Annotations) -> Format:

@@ -8,6 +8,7 @@ from typing import Literal
 from ipystream.model.events import Token, ToolCall
 from ipystream.model.options import Options
 from ipystream.transcript.calls import CallPart, CallRecord
+from ipystream.transcript.log import LogPart
 from ipystream.transcript.parsed import ParsedText
 from ipystream.transcript.part import Part
 from ipystream.transcript.parts import PartGroup, Parts
@@ -54,7 +55,9 @@ class Response:
         """Add to the current run. `token` is the token that `text` is, if it is one."""
         if self._run is None or self._run.kind != kind:
             self._end_run(now)
-            if kind == "text":
+            if kind == "text" and self._options.format == "text":
+                run: Part = LogPart(kind, self._options)
+            elif kind == "text":
                 run = Part(kind, self._options.format, self._options)
             else:
                 self._end_answer()
@@ -62,11 +65,14 @@ class Response:
             self._parts.add(self._group, run)
             self._answer_parts += [run] if kind == "text" else []
             self._run = run
+        token = None if "\x1b" in text else token
         if token:
             token = moved(token, self._run.text.size)
             self._run.tokens.append(token)
-        self._run.append(text, now)
+        taken_back, text = self._run.append(text, now)
         self._parts.note_change(self._run)
+        if self._answer and taken_back:
+            self._answer.take_back(taken_back)
         if kind == "text":
             self._write_answer(text, token)
         self._is_in_written_call = False

@@ -384,7 +384,8 @@ class Transcript:
             self._response(event.speaker).add(part, self.now)
         else:
             part.started_at = call.written_at
-            call.part.result, call.part.is_error, call.result = part, part.is_error, event.content
+            call.part.result, call.part.is_error = part, part.is_error
+            call.result = part.text.read() if isinstance(event.content, str) else event.content
             self._parts.note_change(call.part)
 
     def _finish_responses(self, speaker: str | None, *, cut: bool) -> None:

@@ -31,6 +31,7 @@ class PlainView(View):
         self._out = out
         self._errors = errors
         self._written: dict[Hashable, int] = {}
+        self._last_lines: dict[Hashable, str] = {}
         self._headings = SpeakerHeadings()
         self._at_line_start = True
         self.is_live = _owners.setdefault(id(out), self) is self
@@ -40,7 +41,7 @@ class PlainView(View):
             if key in self._written:
                 self._remark(self._headings.for_printed(speaker))
             if part.kind == "text":
-                self._write_text(key, part.read_text(), speaker)
+                self._write_text(key, part, speaker)
             elif part.kind != "reasoning" and part.finished:
                 self._remark_once(key, part, speaker)
                 if part.result:
@@ -65,8 +66,17 @@ class PlainView(View):
         for note in frame.notes:
             self._remark("; ".join([note.label, *note.details]))
 
-    def _write_text(self, key: Hashable, text: str, speaker: str | None) -> None:
-        if new := text[self._written.get(key, 0) :]:
+    def _write_text(self, key: Hashable, part: PartFrame, speaker: str | None) -> None:
+        text, done = part.read_text(), self._written.get(key, 0)
+        last_line = self._last_lines.get(key, "")
+        if not text.startswith(last_line, start := done - len(last_line)):
+            # A log has rewritten the line. It is printed again, whole, once it has ended.
+            if not part.finished and text.find("\n", start) < 0:
+                return
+            self._end_line()
+            done = start
+        if new := text[done:]:
+            self._last_lines[key] = text[text.rfind("\n") + 1 :]
             self._remark(self._headings.for_next(speaker))
             if key not in self._written:
                 self._end_line()

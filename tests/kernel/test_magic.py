@@ -24,6 +24,7 @@ def traceback_of(cell):
         ("async for chunk in aslowly('one ', 'two'):\n    print(chunk, end='')", "one two", None),
         ("aslowly('one ', 'two')", "one two", None),
         ("asyncio.sleep(0, aslowly('one'))", "one", None),
+        ("[1, 2]", "", "[1, 2]"),
         ("# nothing", "The stream was empty.", None),
     ],
 )
@@ -188,7 +189,7 @@ def test_takes_options_as_python_in_the_users_namespace(kernel):
     options = r"""markers = None or pair filters=[redact(r"\d{4}", mask="$kind")], stats=True"""
     for line in (f"json {options} -o answer", f"-o answer {options} {{kind}}  # why"):
         assert not kernel.run(f"%%stream {line}\nprint('<a>So.</a>', ['a 1234 4'])").error
-        assert kernel.value("answer.reasoning, answer.json") == ("So.", ["a $kind 4"])
+        assert kernel.value("(answer.reasoning, answer.json)") == ("So.", ["a $kind 4"])
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import random
+import re
 
 import pytest
 
@@ -30,19 +31,12 @@ def test_cleans_whole_and_by_character(text, expected):
     assert cleaned([text]) == cleaned(text) == expected
 
 
-def test_can_leave_returns_to_the_format():
-    text = "10%\r\r90%\r\ndone\r"
-    assert (
-        cleaned([text], keep_returns=True) == cleaned(text, keep_returns=True) == "10%\r90%\ndone"
-    )
-
-
 def test_a_sequence_that_never_ends_lets_the_text_out():
     assert Controls().feed("\x1b]" + "x" * 3000).count("x") == 3000
 
 
-@pytest.mark.parametrize("keep_returns", [False, True])
-def test_chunking_never_matters(keep_returns):
+@pytest.mark.parametrize("kept", ["none", "edits and colours"])
+def test_chunking_never_matters(kept):
     alphabet = [
         "\x1b",
         "[",
@@ -60,9 +54,10 @@ def test_chunking_never_matters(keep_returns):
     ]
     for seed in range(3000):
         text = "".join(random.Random(seed).choices(alphabet, k=12))
-        whole = cleaned([text], keep_returns=keep_returns)
-        assert cleaned(at_random(text, seed, 3), keep_returns=keep_returns) == whole, repr(text)
-        assert "\x1b" not in whole
+        whole = cleaned([text], kept=kept)
+        cut = cleaned(at_random(text, seed, 3), kept=kept)
+        assert cut == whole, repr(text)
+        assert "\x1b" not in (whole if kept == "none" else re.sub(r"\x1b\[[\d;]*[mKJ]", "", whole))
 
 
 def test_printable_also_drops_the_high_controls():

@@ -16,9 +16,12 @@ _SCALAR = re.compile(r"true|false|null|-?\d[\d.eE+-]*")
 
 
 class JsonToken(NamedTuple):
-    """`text` may be masked in part; an `escape` or a `bare` value only whole; `syntax` never."""
+    """`text` may be masked in part; an `escape` or a `bare` value only whole.
 
-    kind: Literal["text", "escape", "bare", "syntax"]
+    `syntax` is never masked, and nor is a terminal's `code`.
+    """
+
+    kind: Literal["text", "escape", "bare", "syntax", "code"]
     text: str
 
 

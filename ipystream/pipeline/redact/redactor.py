@@ -11,7 +11,8 @@ import re
 from collections import deque
 from collections.abc import Iterable
 
-from ipystream.pipeline.controls import printable
+from ipystream.model.colours import COLOUR_CODE
+from ipystream.pipeline.controls import ERASE_CODE, printable
 from ipystream.pipeline.redact.json_tokens import JsonToken, JsonTokenizer
 from ipystream.pipeline.redact.keys import KEYS, is_cut_key
 from ipystream.pipeline.redact.readings import Span, visible
@@ -21,6 +22,7 @@ MASK = "‹redacted›"  # not in square brackets, which Markdown and JSON would
 
 # Less than this is more likely the start of any word, and gives nothing away.
 _SHORTEST_CUT_SECRET = 3
+_TERMINAL_CODE = re.compile(f"({COLOUR_CODE}|{ERASE_CODE})")
 
 
 def redact(
@@ -79,19 +81,24 @@ class Redactor:
         self._start()
 
     def _start(self) -> None:
-        self._search = SecretSearch(self._patterns)
+        self._search = SecretSearch(self._patterns, self._mask)
         self._tokenizer = JsonTokenizer()
         self._tokens: deque[JsonToken] = deque()  # not yet released
-        self._size = 0  # of all the text so far
-        self._at = 0  # where they start in the whole text
+        self._at = 0  # where they start in the whole text, which terminal codes are no part of
+        self._held = 0
         self._spans: list[Span] = []  # a heap
         self._masked_until = 0
         self._in_mask = False
 
     def feed(self, text: str, /) -> str:
-        self._size += len(text)
-        self._tokens += self._tokenizer.feed(text, final=False)
-        self._add_spans(self._search.feed(text))
+        self._held += len(text)
+        pieces = _TERMINAL_CODE.split(text)
+        for index, piece in enumerate(pieces):
+            is_code = index % 2
+            self._tokens += (
+                [JsonToken("code", piece)] if is_code else self._tokenizer.feed(piece, final=False)
+            )
+        self._add_spans(self._search.feed("".join(pieces[::2])))
         return self._release()
 
     def flush(self) -> str:
@@ -102,7 +109,7 @@ class Redactor:
         return self._end(cut=True)
 
     def _held_size(self) -> int:
-        return self._size - self._at
+        return self._held
 
     def _end(self, *, cut: bool) -> str:
         self._tokens += self._tokenizer.feed("", final=True)
@@ -122,16 +129,17 @@ class Redactor:
 
     def _release(self) -> str:
         pieces = []
-        while self._tokens and (room := self._search.settled - self._at) > 0:
-            kind, text = self._tokens[0]
-            if len(text) <= room:
+        while self._tokens:
+            (kind, text), room = self._tokens[0], self._search.settled - self._at
+            if kind == "code" or len(text) <= room:
                 self._tokens.popleft()
-            elif kind == "text":
+            elif kind == "text" and room > 0:
                 self._tokens[0], text = JsonToken(kind, text[room:]), text[:room]
             else:
                 break
-            pieces.append(self._masked(JsonToken(kind, text)))
-            self._at += len(text)
+            pieces.append(text if kind == "code" else self._masked(JsonToken(kind, text)))
+            self._at += len(text) * (kind != "code")
+            self._held -= len(text)
         return "".join(pieces)
 
     def _masked(self, token: JsonToken) -> str:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 from typing import NamedTuple
 
 from ipystream.pipeline.partial_match import partial_pattern, settled_matches
@@ -24,10 +26,11 @@ class UndecidedMatch(NamedTuple):
 class SecretSearch:
     """Reports what to mask, as positions in the whole text, once more text cannot change it."""
 
-    def __init__(self, patterns: list[re.Pattern[str]]) -> None:
+    def __init__(self, patterns: list[re.Pattern[str]], mask: str) -> None:
         self.settled = 0
         """All that must be masked before this position has been reported."""
         self._patterns = patterns
+        self._mask = mask
         self._reach_back = max((partial_pattern(each).reach_back for each in patterns), default=1)
         self._before = dict.fromkeys([WRITTEN, *DECODINGS], "")
         self._unsettled: list[str] = []
@@ -61,8 +64,13 @@ class SecretSearch:
 
     def _search(self, *, final: bool) -> list[Span]:
         readings = self._readings(final=final)
-        settled = readings[WRITTEN].stop
-        unbreakable: list[Span] = []
+        written = readings[WRITTEN]
+        # A text may pass twice, as a cached one does. What is a mask already stays as it is.
+        masks, settled = [], written.stop
+        if self._mask and self._mask[0] in written.text:
+            found, undecided = _matches(re.compile(re.escape(self._mask)), written, final=final)
+            masks, settled = [written.span(*match) for match in found], written.position(undecided)
+        unbreakable = [*masks]
         to_mask: list[Span] = []
         for reading in _distinct(readings):
             unbreakable += reading.replaced
@@ -77,7 +85,7 @@ class SecretSearch:
             if start < settled < end:
                 settled = start
         self._settle(readings, settled)
-        return [span for span in to_mask if span[0] < settled]
+        return [span for span in to_mask if span[0] < settled and not _is_inside(span, masks)]
 
     def _readings(self, *, final: bool) -> dict[str, TextReading]:
         text = "".join(self._unsettled)
@@ -95,6 +103,11 @@ class SecretSearch:
         self._searched_size, self._new_size = len(rest), 0
         for name, reading in readings.items():
             self._before[name] = reading.text_before(position)[-self._reach_back :]
+
+
+def _is_inside(span: Span, others: list[Span]) -> bool:
+    index = bisect_right(others, span[0], key=itemgetter(0))
+    return bool(index) and span[1] <= others[index - 1][1]
 
 
 def _distinct(readings: dict[str, TextReading]) -> Iterable[TextReading]:

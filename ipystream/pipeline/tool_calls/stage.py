@@ -15,6 +15,7 @@ from ipystream.model.buffer import TextBuffer
 from ipystream.model.events import Event, Reasoning, Relabel, Retract, Text, ToolCall, Unshown
 from ipystream.model.options import Filter, Options
 from ipystream.pipeline.chain import FilterChain
+from ipystream.pipeline.controls import kept_controls
 from ipystream.pipeline.tool_calls.detector import ToolCallDetector
 from ipystream.pipeline.tool_calls.scanner import Output
 
@@ -25,7 +26,7 @@ class WrittenCallStage:
     def __init__(self, speaker: str | None, options: Options) -> None:
         self._speaker = speaker
         self._options = options
-        self._is_on = options.reasoning != "off" and options.format != "text"
+        self._is_on = options.reasoning != "off" and not kept_controls(options.format).is_log
         self._redactors = _redactors(options.filters)
         self._call: tuple[str, FilterChain] | None = None  # the newest call's id and redactors
         self._calls = 0
