@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from benchmarks.timing import ratio
-from ipystream import StreamDisplay, display_stream, render
+from ipystream import Finish, StreamDisplay, Text, display_stream, render
 
 Messages = list[dict[str, Any]]
 
@@ -39,7 +40,13 @@ def looped(messages: Messages) -> object:
     return run.result._repr_mimebundle_()
 
 
-WAYS = {"`render`": rendered, "A loop with `view=`": looped}
+def spoken(messages: Messages) -> object:
+    """Give each turn a speaker of its own, and end it with a `Finish` that names nobody."""
+    turns = ((Text("It is **so**.", f"agent {n}"), Finish()) for n in range(len(messages)))
+    return display_stream(chain.from_iterable(turns), view="none")._repr_mimebundle_()
+
+
+WAYS = {"`render`": rendered, "A loop with `view=`": looped, "Each with a new speaker": spoken}
 
 
 def growth(show: Callable[[Messages], object]) -> float:

@@ -35,7 +35,10 @@ class Adapter(Protocol):
 def adapter_of(chunk: object) -> Adapter | None:
     if _is_plain(chunk):
         return None
-    return next((adapter for adapter in all_adapters() if adapter.matches(chunk)), None)
+    # Only LangGraph streams plain tuples, and each is looked up to tell it from a list of chunks.
+    is_tuple = type(chunk) is tuple
+    adapters = [import_module(_module_paths()["langgraph"])] if is_tuple else all_adapters()
+    return next((adapter for adapter in adapters if adapter.matches(chunk)), None)
 
 
 def read_chunk(chunk: object, state: ResponseState) -> bool:

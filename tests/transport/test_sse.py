@@ -151,3 +151,12 @@ def test_random_bodies_decode_the_same_however_they_are_cut():
     rng = random.Random(5)
     for _ in range(300):
         check(bytes(rng.choices([*range(32), *b'\n\n{}"'], k=8)))
+
+
+@pytest.mark.parametrize("cut", ["whole", "characters", "bytes"])
+@pytest.mark.parametrize("between", [": ping", ":", ': a "quote} {', "id: 7\nevent: x\nretry: 1"])
+def test_other_lines_may_stand_between_the_data_lines_of_an_event(cut, between):
+    split = body("chat").replace(' "choices"', f'\n{between}\ndata: "choices"')
+
+    assert split != body("chat")
+    wire.assert_told(show(CUTS[cut](split)))
