@@ -32,6 +32,7 @@ from ipystream.display.outcomes import (
     field_names,
     judge,
     own_fields,
+    probabilities_of,
 )
 from ipystream.display.retries import pause_before_retry
 from ipystream.display.running import (
@@ -334,6 +335,9 @@ class Batch:
         verdict = judge(result, self._options)
         if self._is_map and verdict.state == "complete" and self._options.schema is None:
             verdict = verdict._replace(fields=own_fields(result.text))
+        if self._options.tokens and verdict.state == "complete":
+            found = probabilities_of(result, verdict.fields, self._options)
+            verdict = verdict._replace(probabilities=found)
         if job.run and job.run.error and not verdict.error:  # as when the cache cannot be written
             verdict = verdict._replace(error=error_label(self._options, job.run.error))
         return verdict

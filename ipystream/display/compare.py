@@ -57,12 +57,11 @@ class Comparison(Results, dict[Any, Result]):
                 "text": each.result.text,
                 "status": each.state,
                 "finish_reason": each.result.finish_reason,
-                "error": None if each.state in ("truncated", "interrupted") else each.error,
+                "error": None if _is_only_cut(each) else each.error,
                 **{name: each.measures.get(name) for name in (*TIMES, *USAGE)},
                 "cached": bool(each.is_cached),
                 **self._score(each),
             }
-            | ({"error": each.result._transcript.error_label} if each.result.error else {})
             for each in outcomes
         ]
         return self._table(keys, details)
@@ -169,6 +168,11 @@ def _check_compared(key: object, source: object, repeat: int, options: Options) 
         raise ValueError("filters= cannot change a finished Result: pass them where it is made")
 
 
+def _is_only_cut(outcome: Outcome) -> bool:
+    """`status` says that an answer was cut short or stopped, so that is not an `error` too."""
+    return outcome.state in ("truncated", "interrupted") and not outcome.result.error
+
+
 def _are_pairs(keys: Iterable[object]) -> bool:
     return all(isinstance(key, tuple) and len(key) == 2 for key in keys)
 
@@ -203,12 +207,13 @@ class Mapped(Results, Sequence[Result]):
 
     _index: Any = None
 
-    def to_pandas(self, *, details: bool = False) -> Any:
+    def to_pandas(self, *, details: bool = False, probabilities: bool = False) -> Any:
         """Return a DataFrame with the items' index: the fields or `text`, `error`, and any `score`.
 
         A row that has no whole, valid answer has missing values, and its `error` says why.
 
-        details  True adds status, finish_reason, cached, attempts, times, tokens and cost
+        details        True adds status, finish_reason, cached, attempts, times, tokens and cost
+        probabilities  True adds `<column>_probability` for each field, or for `text`
         """
         before, after = [], []
         for each in self._outcomes:
@@ -227,7 +232,7 @@ class Mapped(Results, Sequence[Result]):
         if not self._outcomes:
             names = [*(self._field_names or ["text"]), "error"]
             return data_frame([], self._index).reindex(columns=names)
-        return self._table(before, after, self._index)
+        return self._table(before, after, self._index, probabilities=probabilities)
 
     def summary(self) -> Any:
         """Return a DataFrame of one row: the mean score and times, failures and totals."""

@@ -12,15 +12,17 @@ from numbers import Real
 from os import PathLike
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ipystream.adapters.fields import get
 from ipystream.formats import schema
 from ipystream.hosts import jupyter
 from ipystream.model.ending import error_note, reason_note
 from ipystream.model.frame import Frame, Note
 from ipystream.model.options import Options
 from ipystream.page import static
-from ipystream.page.comparison import BatchPage, Entry, Tally
+from ipystream.page.comparison import BatchPage
+from ipystream.page.entries import Entry, Probabilities, Tally
 from ipystream.pipeline.chain import filter_label
-from ipystream.stream.result import Result, data_frame
+from ipystream.stream.result import Result, data_frame, with_probabilities
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -38,6 +40,7 @@ class Verdict(NamedTuple):
     fields: dict[str, Any] | None = None
     is_invalid: bool = False
     score: bool | float | None = None
+    probabilities: Probabilities | None = None
 
 
 @dataclass(eq=False, kw_only=True)
@@ -63,6 +66,7 @@ class Outcome(Entry):
 
     def take(self, verdict: Verdict) -> None:
         self.error, self.fields, self.score = verdict.error, verdict.fields, verdict.score
+        self.probabilities = verdict.probabilities or {}
         self.state = verdict.state
 
 
@@ -80,6 +84,26 @@ def judge(result: Result, options: Options) -> Verdict:
         problem = cut or f"Does not fit the schema: {_problems(error, options)}"
         return Verdict(status if cut else "invalid", problem, is_invalid=True)
     return Verdict(status, cut) if cut else Verdict(status, None, _fields(value))
+
+
+def probabilities_of(
+    result: Result, fields: dict[str, Any] | None, options: Options
+) -> Probabilities:
+    """Return the probability of each of an answer's fields, and with no schema that of its text."""
+    from ipystream.formats.probabilities import joint
+
+    found: Probabilities = {}
+    if options.schema is None:
+        found[None] = result._of_answer(lambda answer: answer.probabilities().of_text())
+    with suppress(ValueError):  # the fields came from a table, and not from JSON
+        shape = result.probabilities if fields else {}
+        models = getattr(options.schema, "model_fields", {})
+        for name in fields or ():
+            alias = getattr(models.get(name), "validation_alias", None)
+            key = alias if isinstance(alias, str) and alias in shape else name
+            is_whole = name in ("value", "root") and not (isinstance(shape, dict) and key in shape)
+            found[name] = joint(shape if is_whole else get(shape, key))
+    return found
 
 
 def checked_score(value: Any) -> bool | float | None:
@@ -203,13 +227,15 @@ class Results:
         before: Sequence[dict[str, Any]],
         after: Sequence[dict[str, Any]],
         index: Any = None,
+        *,
+        probabilities: bool = False,
     ) -> Any:
         """Return a row for each outcome: the columns `before`, its fields, and those `after`."""
         outcomes = self._current()
         fields = [outcome.fields or {} for outcome in outcomes]
         names = dict.fromkeys([*self._field_names, *(name for each in fields for name in each)])
         taken = {name for row in (*before[:1], *after[:1]) for name in row}
-        columns = {}
+        columns: dict[str, Any] = {}
         for name in names:
             column = name
             while column in taken or (column != name and column in names):
@@ -219,7 +245,17 @@ class Results:
             {**first, **{column: values.get(name) for column, name in columns.items()}, **last}
             for first, values, last in zip(before, fields, after, strict=True)
         ]
-        return data_frame(rows, index)
+        if not probabilities:
+            return data_frame(rows, index)
+        columns = {"text": None} | columns if self._options.schema is None else columns
+        found = (
+            probabilities_of(each.result, each.fields, self._options)
+            if each.state == "complete"
+            else {}
+            for each in outcomes
+        )
+        measured = [{column: each.get(name) for column, name in columns.items()} for each in found]
+        return with_probabilities(data_frame(rows, index), measured)
 
     def _score(self, outcome: Outcome) -> dict[str, Any]:
         return {"score": outcome.score} if self._has_scores else {}

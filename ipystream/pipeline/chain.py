@@ -54,8 +54,11 @@ class FilterChain:
 
 def cleaning_chain(filters: Sequence[Filter], format_name: FormatName) -> FilterChain:
     """Return the chain for one run. Filters get clean text, and cannot put a control back."""
-    controls: list[Filter] = [Controls(log_codes(filters, format_name)), HighControls(format_name)]
-    stages = [*controls, *filters, *controls] if filters else controls
+
+    def controls() -> list[Filter]:
+        return [Controls(log_codes(filters, format_name)), HighControls(format_name)]
+
+    stages = [*controls(), *filters, *controls()] if filters else controls()
     if kept_controls(format_name).is_log:
         from ipystream.pipeline.logs import LineEditor
 
@@ -131,7 +134,8 @@ class _Stage:
         self._flush: Callable[[], object] = str
         self._flush_cut: Callable[[], object] = str
         if self._is_stateful:
-            own = self._own_copy(item)
+            # Ours are made for one chain, and copying them would slow every short answer.
+            own: Any = item if isinstance(item, (Controls, HighControls)) else self._own_copy(item)
             self._feed, self._flush = own.feed, own.flush
             self._flush_cut = getattr(own, "_flush_cut", own.flush)
             self._held_size = getattr(own, "_held_size", None)

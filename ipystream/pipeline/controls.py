@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from copy import copy
 from typing import Literal, NamedTuple
 
 from ipystream.model.colours import COLOUR_CODE
@@ -75,9 +74,6 @@ class Controls:
         text, self._held = self._held, ""
         return self._end_lines(_AT_END.sub("", _join_surrogates(text)))
 
-    def __deepcopy__(self, _: object) -> Controls:
-        return copy(self)  # every run makes several, and there is nothing deep to copy
-
     def _replace(self, match: re.Match[str]) -> str:
         self._held = match[1] or ""
         return match[0] if self._kept != "none" and _IN_A_LOG.fullmatch(match[0]) else ""
@@ -120,9 +116,6 @@ class HighControls:
 
     def flush(self) -> str:
         return ""
-
-    def __deepcopy__(self, _: object) -> HighControls:
-        return copy(self)
 
 
 def printable(text: str) -> str:

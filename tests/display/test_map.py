@@ -2,6 +2,7 @@
 
 import asyncio
 import datetime
+import math
 import pickle
 import signal
 import threading
@@ -9,7 +10,7 @@ import threading
 import pytest
 from pydantic import BaseModel, Field
 
-from ipystream import Finish, Usage, display_map, last_result, redact
+from ipystream import Finish, Token, Usage, display_map, last_result, redact
 from tests.support import wire
 from tests.support.visible import text_of
 
@@ -233,3 +234,17 @@ def test_filters_cover_items_and_their_names_also_in_a_pickle(tmp_path):
 def test_bad_arguments_are_named(arguments, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         run(*arguments, **options)
+
+
+def test_probabilities_are_columns_and_shade_their_cells():
+    def ask(chance):
+        pieces = {'{"Day": "': 0.1, "2020-01": chance, "-02": 0.5, '"}': 0.1}
+        return [Token(text, math.log(each)) for text, each in pieces.items()]
+
+    results = run(ask, [0.2, 0, 1], schema=Dated, tokens=True)
+    table = results.to_pandas(probabilities=True)
+    assert list(table["day_probability"].fillna(-1)) == pytest.approx([0.1, -1, 0.5])
+    html = results._repr_mimebundle_()["text/html"]
+    assert '<mark class="ips-doubtful" title="10.0%">2020-01-02</mark>' in html
+    table = run(lambda _: [Token("yes", math.log(0.3))], [0]).to_pandas(probabilities=True)
+    assert list(table["text_probability"]) == pytest.approx([0.3])
