@@ -87,13 +87,15 @@ class Options:
     max_image_bytes: int = 10_000_000
     tokens: bool = False
     max_shaded_tokens: int = 5_000
+    mask: Callable[[str], str] = str
+    """No caller gives this. It is `redact`, for the error of a user's fence or validator."""
 
     @classmethod
     def parse(cls, arguments: Mapping[str, Any]) -> Options:
         """Check a caller's keyword arguments, and bring each to its one plain form."""
         unknown = arguments.keys() - _CHECKS.keys()
         if unknown:
-            known = ", ".join(option.name for option in fields(cls))
+            known = ", ".join(_CHECKS)
             raise TypeError(f"unknown option {min(unknown)!r}; the options are {known}")
         return cls(**{name: _CHECKS[name](name, value) for name, value in arguments.items()})
 
@@ -106,7 +108,7 @@ class Options:
 
     def __reduce__(self) -> tuple[object, ...]:
         """A pickled `Result` is drawn already, so it needs none of the user's functions."""
-        plain = replace(self, fences={}, schema=picklable(self.schema, None))
+        plain = replace(self, fences={}, mask=str, schema=picklable(self.schema, None))
         return Options, tuple(getattr(plain, option.name) for option in fields(plain))
 
 

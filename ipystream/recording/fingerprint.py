@@ -201,8 +201,11 @@ class Fingerprints:
         if wrapped := state.get("__wrapped__"):
             return self.of(wrapped, steps)
         is_plain = is_dataclass(kind) or (_package(kind) in _MODULES_OF_FIELDS and bool(state))
-        if steps >= _LIBRARY_STEPS or (not is_plain and _package(kind) in sys.stdlib_module_names):
-            state, is_plain = {}, False  # such as a lock, a logger or an open file
+        if not (is_plain or (state and _package(kind) not in sys.stdlib_module_names)):
+            # Such as a lock, an open file or `str.upper`. An address differs in every kernel.
+            state = {} if "0x" in (text := repr(value)) else {"": text}
+        elif steps >= _LIBRARY_STEPS:
+            state, is_plain = {}, False
         digest = self._named(_name(kind), state.items(), steps + 1)
         return digest if is_plain else digest._replace(is_doubtful=True)
 

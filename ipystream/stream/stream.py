@@ -9,11 +9,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from threading import RLock
 from typing import TypeVar
 
 from ipystream.model.events import Event
 from ipystream.model.options import Options
+from ipystream.pipeline.chain import filter_label, masks_among
 from ipystream.pipeline.pipeline import Pipeline
 from ipystream.stream.interrupts import InterruptsDeferred
 from ipystream.stream.result import Result
@@ -38,6 +41,10 @@ class Stream:
         """Is also given each clean event."""
         pipeline = Pipeline(options, self._add, lambda: transcript.now)
         self.pipeline = pipeline
+        if (options.fences or options.schema is not None) and (
+            masks := masks_among(options.filters)
+        ):
+            options = replace(options, mask=partial(filter_label, masks))
         transcript = Transcript(options, pipeline.metrics, pipeline.raw, pipeline.label)
         self.transcript = transcript
         self._unraised: BaseException | None = None

@@ -248,7 +248,7 @@ def test_nothing_gives_away_what_a_filter_hid(name, tmp_path):
     for seed in range(SEEDS):
         text, tokens, events = generated(seed)
         cache, recording = tmp_path / f"cache{seed}.jsonl", tmp_path / f"record{seed}.jsonl"
-        source = record(events, recording, filters=filters)
+        source = record([*events, Finish()], recording, filters=filters)
         result = result_of(lambda source=source: source, filters=filters, cache=cache)
         stored = [
             json.dumps([line.get("text"), line.get("alternatives")])

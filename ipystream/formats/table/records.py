@@ -104,12 +104,13 @@ class Records:
                 start = next((i for i, step in enumerate(steps[:2]) if step in self.columns), None)
                 key = None if start is None else str(steps[start])
                 message = reason(
-                    schema.path(steps[0 if start is None else start + 1 :]), each["msg"]
+                    schema.path(steps[0 if start is None else start + 1 :]),
+                    self._options.mask(each["msg"]),
                 )
                 earlier = record.errors.get(key)
                 record.errors[key] = f"{earlier}; {message}" if earlier else message
         except Exception as error:  # a validator's own failure costs only its row
-            record.errors[None] = f"{type(error).__name__}: {error}"
+            record.errors[None] = self._options.mask(f"{type(error).__name__}: {error}")
         return None
 
     def _validate(self, cells: dict[str, Any]) -> Any:

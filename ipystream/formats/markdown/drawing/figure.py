@@ -29,11 +29,11 @@ def draw_figure(function: FenceFunction, source: str, language: str, options: Op
     try:
         html = _html(function(source), f"Drawn from the {language} source", options)
     except Exception as error:
-        cause = shortened(" ".join(str(error).split()) or type(error).__name__, 200)
+        cause = shortened(" ".join(options.mask(str(error)).split()) or type(error).__name__, 200)
         return Figure(leaf(f'<p class="ips-limit">Not drawn: {escape(cause)}</p>'), False)
     # Sanitised apart, so that a stray closer cannot end the element around it.
     content = leaf(html, images=options.images is True)
-    return Figure(Block(f'<div class="ips-figure">{content.start}</div>'), True)
+    return Figure(Block(f'<div class="ips-figure" tabindex="0">{content.start}</div>'), True)
 
 
 def _html(drawn: object, alt: str, options: Options) -> str:
