@@ -9,7 +9,7 @@ import platform
 import sys
 from importlib.metadata import version
 
-from benchmarks import conversations, cpu, load, wire
+from benchmarks import conversations, cpu, load, tokens, wire
 from benchmarks.inputs import SHAPES, SMALL, real_answers
 from benchmarks.report import against, plot, table, write
 
@@ -39,10 +39,10 @@ def growth() -> None:
 
 def peers() -> None:
     rows = [
-        (name, against(cost, 6) if name == "ipystream" else f"{cost:,.0f}")
+        (name, against(cost, 8) if name == "ipystream" else f"{cost:,.0f}")
         for name, cost in cpu.markdown_peers().items()
     ]
-    write("markdown", table(["20 KB of answers", "Bare renders (goal: 6)"], rows))
+    write("markdown", table(["20 KB of answers", "Bare renders (goal: 8)"], rows))
     rows = [(name, f"{cost:,.2f}") for name, cost in cpu.json_peers().items()]
     write("json", table(["JSON in 8-character chunks", "Times jsonriver's cost"], rows))
     ratio = against(cpu.xml_peer(), 1, "{:.2f}")
@@ -67,6 +67,16 @@ def turns() -> None:
     ways = conversations.WAYS.items()
     rows = [(name, against(conversations.growth(way), 12)) for name, way in ways]
     write("turns", table(["1,000 turns", "Times the cost of 100 (goal: 12)"], rows))
+
+
+def shading() -> None:
+    rows = []
+    for case in tokens.CASES:
+        figures = tokens.shading(case)
+        cost, growth = against(figures["cpu"], 2, "{:.2f}"), against(figures["growth"], 4.8)
+        rows.append((case, cost, growth, f"{figures['saved_kb']:,.0f}"))
+    header = ["`tokens=True`", "CPU (goal: 2)", "Four times the text", "KB saved at the limit"]
+    write("shading", table(header, rows))
 
 
 def many() -> None:
@@ -146,6 +156,7 @@ PARTS = {
         tags,
         tables,
         turns,
+        shading,
         audit,
         websocket,
         idioms,

@@ -30,15 +30,16 @@ def scripted_tokens(text: str) -> list[Token]:
 def shading(case: str) -> dict[str, float]:
     """Return CPU over that of the same tokens unshaded, its growth, and the size of the page."""
     shape, options = CASES[case]
-    small, large = (scripted_tokens(SHAPES[shape](size)) for size in (SMALL, 5 * SMALL))
+    small = scripted_tokens(SHAPES[shape](SMALL))
+    large = scripted_tokens(SHAPES[shape](4 * SMALL))
     shaded = partial(stream, frame=blocks, tokens=True, **options)
     unlimited = partial(shaded, max_shaded_tokens=len(large))
-    return {
-        "cpu": ratio(partial(unlimited, small), partial(stream, small, blocks, **options), 5),
-        "growth": 5
-        * ratio(partial(unlimited, large), lambda: [unlimited(small) for _ in range(5)], 3),
-        "saved_kb": len(shaded(large)._repr_mimebundle_()["text/html"].encode()) / 1000,
-    }
+    cpu = ratio(partial(unlimited, small), partial(stream, small, blocks, **options), rounds=5)
+    growth = ratio(
+        partial(unlimited, large), lambda: [unlimited(small) for _ in range(4)], rounds=1
+    )
+    page = shaded(large, every=len(large))._repr_mimebundle_()["text/html"]
+    return {"cpu": cpu, "growth": 4 * growth, "saved_kb": len(page.encode()) / 1000}
 
 
 if __name__ == "__main__":

@@ -116,11 +116,11 @@ class Response:
         self._run = None
 
     def place(self, offset: int) -> tuple[Part, int] | None:
-        """Return where the last word ends, of those that are `offset` characters back or more."""
+        """Return the place for a mark `offset` characters back: after a word, and in its cell."""
         if not (self._run and self._run.kind == "text"):
             return None
         text, position = self._run.text.read(), self._run.text.size - offset
-        while position > 0 and text[position - 1].isspace():
+        while position > 0 and (text[position - 1].isspace() or text[position - 1] == "|"):
             position -= 1
         return (self._run, position) if position > 0 else None
 

@@ -96,12 +96,7 @@ def cell_html(inline: InlineContext, cell: _Cell, ending: Ending, *, draft: bool
         end = len(piece.rstrip(" \t") if is_closed else piece)
         for found in _WITHOUT_PIPE_ESCAPES.finditer(piece, start, end):
             pieces.append(located(found[0], piece.offset + found.start()))
-    if not pieces:
-        return ""
-    html = TextRenderer(inline, in_cell=True).rest(pieces, ending, draft=draft)
-    # A mark right after a cell's closing pipe belongs to that cell.
-    end = cell[-1].offset + len(cell[-1])
-    return html + "".join(mark.before for _, mark in inline.annotations.marks(end, end + 1))
+    return TextRenderer(inline, in_cell=True).rest(pieces, ending, draft=draft) if pieces else ""
 
 
 def _ending(table: Table, line: str) -> Ending:
