@@ -14,6 +14,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import aclosing, closing, suppress
 from contextvars import copy_context
 from functools import partial
+from types import FunctionType
 from typing import Any, TypeGuard, TypeVar
 
 from ipystream.display.cached import CacheEntry
@@ -55,6 +56,7 @@ class Run:
     def __init__(self, stream: LiveStream, source: object) -> None:
         self.stream = stream
         self.source: Any = source
+        self._is_function = is_function(source)
         self.done: Future[None] = Future()
         self.error: BaseException | None = None
         self.is_awaited = False
@@ -74,7 +76,7 @@ class Run:
         cache: CacheEntry | None = None,
     ) -> Run:
         """Check the source and the options. Nothing is called or shown yet."""
-        if not is_function(source) and cache:
+        if cache and not is_function(source):
             raise TypeError(
                 "cache= needs a function that makes the stream, such as lambda: ask(...), not"
                 f" {type(source).__name__}: once a stream exists, its request is already paid for"
@@ -89,13 +91,13 @@ class Run:
     @property
     def needs_loop(self) -> bool:
         """Whether the source is known to be async. For a plain function, `open` finds out."""
-        return is_async_function(self.source) or is_async(self.source)
+        return is_async_function(self.source) if self._is_function else is_async(self.source)
 
     def open(self) -> None:
         """Start the stream. If the source is a function, call it for the real source."""
         self.stream.start()
-        if is_function(self.source) and not self.stream.has_ended:
-            self.source = self.source()
+        if self._is_function and not self.stream.has_ended:
+            self.source, self._is_function = self.source(), False
             try:
                 check_source(self.source)
             except TypeError as error:
@@ -402,7 +404,9 @@ class HelperThread:
 
 
 def is_function(source: object) -> TypeGuard[Callable[[], object]]:
-    """Say whether the source is to be called for its stream."""
+    """Say whether the source is to be called for its stream. Raise if it is no source at all."""
+    if isinstance(source, (partial, FunctionType)):
+        return True
     try:
         check_source(source)
     except TypeError:

@@ -125,4 +125,6 @@ def printable(text: str) -> str:
 
 
 def _join_surrogates(text: str) -> str:
+    if text.isascii():
+        return text
     return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")

@@ -83,7 +83,9 @@ class ParsedText:
         if self._live:
             self._fed()
             return self._live[1]
-        segmenter = create_segmenter(self._format_name, replace(self._options, hold_blocks=False))
+        options = self._options
+        options = replace(options, hold_blocks=False) if options.hold_blocks else options
+        segmenter = create_segmenter(self._format_name, options)
         segmenter.feed(self.text.read())
         if self._cut is None:
             self._live = segmenter, _data_of(segmenter)

@@ -68,7 +68,7 @@ def is_async(source: Any) -> bool:
 
 def check_source(source: object) -> None:
     """Raise a `TypeError` that says what to pass, if this cannot be streamed."""
-    if is_chunk(source) or _is_readable(source) or stream_of(source) is not None:
+    if _is_readable(source) or is_chunk(source) or stream_of(source) is not None:
         return
     raise TypeError(f"cannot stream {_advice(source)}")
 
