@@ -50,7 +50,7 @@ def cost_in(usage: object) -> float | None:
         return float(ticks / _TICKS_IN_A_DOLLAR)
     cost: float | None = number(usage, "cost", "cost.total_cost")  # OpenRouter, and Perplexity
     if get(usage, "is_byok"):  # with the user's own key, OpenRouter's `cost` is only its fee
-        return total(cost, number(usage, "cost_details.upstream_inference_cost"))
+        cost = total(cost, number(usage, "cost_details.upstream_inference_cost"))
     return cost
 
 

@@ -185,3 +185,14 @@ def test_only_the_first_choice_counts():
     other["choices"][0]["index"] = 1
 
     assert display_stream([other, *streamed(chat)], view="none").tokens == TOKENS
+
+
+def test_openais_stream_manager_repeats_no_token():
+    from openai.lib.streaming.chat import ChatCompletionStreamState
+    from openai.types.chat import ChatCompletionChunk
+
+    state = ChatCompletionStreamState()
+    chunks = (ChatCompletionChunk.construct(**chunk) for chunk in streamed(chat))
+    events = (event for chunk in chunks for event in state.handle_chunk(chunk))
+
+    assert display_stream(events, view="none").tokens == TOKENS

@@ -1,8 +1,12 @@
 """LiteLLM, huggingface_hub, Mistral, Cohere, Bedrock and instructor."""
 
+from copy import deepcopy
+from importlib import import_module
+
 import pytest
 from pydantic import BaseModel
 
+from tests.adapters.test_logprobs import FORMS, assert_read
 from tests.frameworks.story import ASK, KEY, QUESTION, show
 from tests.support import wire
 
@@ -103,3 +107,22 @@ def test_instructor(server):
     assert show(partial, snapshots=True).json == {"city": "São Paulo"}
     with pytest.raises(TypeError, match="snapshots=True"):
         show(partial)
+
+
+@pytest.mark.parametrize(
+    ("form", "path"),
+    [
+        ("chat", "huggingface_hub.ChatCompletionStreamOutput"),
+        ("chat, finished", "huggingface_hub.ChatCompletionOutput"),
+        ("text generation", "huggingface_hub.TextGenerationStreamOutput"),
+        ("text generation, finished", "huggingface_hub.TextGenerationOutput"),
+        ("chat", "litellm.ModelResponseStream"),
+        ("chat, finished", "litellm.ModelResponse"),
+    ],
+)
+def test_logprobs_in_the_clients_objects(form, path):
+    module, _, name = path.partition(".")
+    kind = getattr(import_module(module), name)
+    chunks = deepcopy(FORMS[form][0])
+
+    assert_read([kind(**c) if module == "litellm" else kind.parse_obj(c) for c in chunks])
