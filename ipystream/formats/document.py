@@ -84,6 +84,9 @@ class Recording(Generic[P]):
         self.parser.feed(text)
         self.parser.close()
 
+    def needs_source(self) -> bool:
+        return True
+
     def __getattr__(self, name: str) -> Callable[..., None]:
         return lambda *values, **named: self._calls.append((name, values, named))
 

@@ -40,16 +40,25 @@ Piece = tuple[str, Annotation | None]
 class _Node:
     """An open element: its finished blocks, then markup that is in no block yet."""
 
-    __slots__ = ("blocks", "end", "head", "markup", "pending", "start", "summary")
+    __slots__ = ("blocks", "end", "gist", "head", "indent", "marks", "markup", "start")
 
-    def __init__(self, start: str, end: str, summary: str = "", pending: str = "") -> None:
-        self.head = ("", "")  # a fold's first line, and the marks after it
+    def __init__(
+        self, start: str, end: str, head: str = "", marks: str = "", indent: str = ""
+    ) -> None:
         self.start = start
         self.end = end
-        self.summary = summary
-        self.pending = pending
+        self.head = head  # a fold's first line
+        self.marks = marks  # after that line
+        self.indent = indent  # of a fold's next line, until it has all its lines
+        self.gist = ""
         self.blocks: list[Block] = []
         self.markup: list[str] = []
+
+    def summary(self) -> str:
+        return self.head and f"<summary>{self.head}{self.gist}{self.marks}\n</summary>"
+
+    def pending(self) -> str:
+        return self.indent and f'<div class="ips-pending">{self.indent}</div>'
 
     def as_markup(self, last: str, limit: int) -> str:
         """Return the whole element, with `last` at its end, or "" if it is too big for a leaf."""
@@ -58,30 +67,18 @@ class _Node:
         content = "".join(self.markup) + last
         if len(content) >= limit:
             return ""
-        return self.start + self.summary + content + self.pending + self.end
+        return f"{self.start}{self.summary()}{content}{self.pending()}{self.end}"
 
-    def describe(self, gist: str) -> None:
-        """Say what a fold holds. As an attribute, that is no part of the tree's text."""
-        line, marks = self.head
-        summary = f'<summary>{line}<span title="{escape(gist)}"></span>{marks}\n</summary>'
-        if self.summary:
-            self.summary = summary
-        else:
-            self.blocks[0] = leaf(summary)
-
-    def seal(self, *, keep: int = 0) -> None:
-        """Turn the markup into leaves. With `keep`, leave the last piece, which may still grow,
-        and a remainder of fewer characters than that.
-        """
-        if self.summary:
-            self.blocks.append(leaf(self.summary))
-            self.summary = ""
+    def seal(self, *, keep: int = 0, keep_last: bool = False) -> None:
+        """Turn the markup into leaves, but for a remainder of fewer than `keep` characters."""
+        if self.head and not self.blocks:
+            self.blocks.append(leaf(self.summary()))
         start = size = 0
-        pieces = self.markup[:-1] if keep else self.markup
+        pieces = self.markup[:-1] if keep_last else self.markup
         for end, piece in enumerate(pieces, 1):
             size += len(piece)
             if size >= _FINISHED_LEAF or (end == len(pieces) and size >= keep):
-                self.blocks.append(leaf("".join(self.markup[start:end])))
+                self.blocks.append(leaf("".join(pieces[start:end])))
                 start, size = end, 0
         del self.markup[:start]
 
@@ -167,7 +164,7 @@ class Tree:
     def close(self) -> None:
         """End the innermost element."""
         node = self._nodes.pop()
-        node.pending = ""
+        node.indent = ""
         parent = self._nodes[-1]
         if whole := node.as_markup("", _FINISHED_LEAF):
             parent.markup.append(whole)
@@ -178,27 +175,26 @@ class Tree:
 
     def fold(self, line: str) -> None:
         """Write a line, under which the lines up to `unfold` are indented and can be hidden."""
-        self._set_depth(self._depth + 1)
-        marks = self._take_marks()
+        self._depth += 1
+        self.indent, marks = indentation(self._depth), self._take_marks()
         if self._depth > _DEEPEST_FOLD:
             self.write(f"{line}{marks}\n")
         else:
-            summary = f"<summary>{line}{marks}\n</summary>"
-            pending = f'<div class="ips-pending">{self.indent}</div>'
-            self._nodes.append(_Node("<details open>", "</details>", summary, pending))
-            self._nodes[-1].head = line, marks
+            self._nodes.append(_Node("<details open>", "</details>", line, marks, self.indent))
 
     def unfold(self, closer: str, gist: str) -> None:
         """Start a fold's last line, with which it ends. `gist` shows while it is folded."""
-        self._unfolding = self._depth <= _DEEPEST_FOLD
-        if self._unfolding:
-            self._nodes[-1].pending = ""
-            self._nodes[-1].describe(gist)
-        self._set_depth(self._depth - 1)
-        self.write(self.indent + closer)
+        node, self._unfolding = self._nodes[-1], self._depth <= _DEEPEST_FOLD
+        if self._unfolding:  # as an attribute, the gist is no part of the tree's text
+            node.gist, node.indent = f'<span title="{escape(gist)}"></span>', ""
+            if node.blocks:
+                node.blocks[0] = leaf(node.summary())
+        self._depth -= 1
+        self.indent = indentation(self._depth)
+        node.markup.append(self.indent + closer)
 
     def end_line(self, markup: str = "") -> None:
-        self._nodes[-1].markup.append(f"{markup}{self._take_marks()}\n")
+        self._nodes[-1].markup.append(f"{markup}{self._take_marks() if self._marks else ''}\n")
         if self._unfolding:
             self._unfolding = False
             self.close()
@@ -235,15 +231,16 @@ class Tree:
         while len(nodes) > 1 and (whole := nodes[-1].as_markup(growing, _GROWING_LEAF)):
             growing = whole
             nodes.pop()
-        nodes[-1].seal(keep=_GROWING_LEAF if len(nodes) > 1 else 0)
+        may_grow = nodes[-1].markup[-1:] == [self._last_annotated[0]]
+        nodes[-1].seal(keep=_GROWING_LEAF if len(nodes) > 1 else 0, keep_last=may_grow)
         growing = "".join(nodes[-1].markup) + growing
         inner = [leaf(growing, settled=False)] if growing else []
         for node in reversed(nodes):
             if node is not nodes[-1]:
                 node.seal()
             inner = node.blocks + inner
-            if node.pending:
-                inner.append(_pending_leaf(node.pending))
+            if node.indent:
+                inner.append(_pending_leaf(node.pending()))
             if node.start:
                 inner = [element(node.start, inner, settled=False)]
         return inner
@@ -256,9 +253,6 @@ class Tree:
         new = [message for message in messages if message not in self._last_marks]
         self._last_marks = messages
         return mark(new)
-
-    def _set_depth(self, depth: int) -> None:
-        self._depth, self.indent = depth, indentation(depth)
 
     def _enter(self, region: tuple[str, ...]) -> None:
         if region is self._region:

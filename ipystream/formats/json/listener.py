@@ -23,7 +23,7 @@ class JsonListener:
         """The next key, value or text stands so in the source, quotes included."""
 
     def punctuation(self, position: int, char: str) -> None:
-        """A bracket that is reported next stands here, or a comma or a colon does."""
+        """A bracket, a comma or a colon stands here. A bracket is reported next, if it counts."""
 
     def open(self, bracket: str, position: int) -> None:
         """An object or an array starts: `bracket` is "{" or "["."""

@@ -20,9 +20,9 @@ from ipystream.formats.repairs import RepairLog, quoted
 
 _SPACE = r"[\s\ufeff\u200b]*"
 _PLAIN = r'("[^"\\\x00-\x1f]*")'
-# The groups are numbered 1 to 7. The last takes whatever needs a closer look.
+# A comma, if there is one, and a token. The last group takes whatever needs a closer look.
 _TOKEN = re.compile(
-    rf"""{_SPACE}(?:(,)|{_PLAIN}[ ]?:|{_PLAIN}(?=,\s{{0,60}}"|\s{{0,60}}[}}\]])
+    rf"""{_SPACE}(?:(,){_SPACE})?(?:{_PLAIN}[ ]?:|{_PLAIN}(?=,\s{{0,60}}"|\s{{0,60}}[}}\]])
         |({words.NUMBER}|true|false|null)(?=[^\S\n]*[,\]}}\n])
         |([\[{{])|([\]}}])|())""",
     re.VERBOSE,
@@ -122,6 +122,7 @@ class JsonParser:
             fallback.replay(value, start, self._listener)
             return end
         if text[start] in "[{":
+            self._listener.punctuation(self._at(start), text[start])
             return self._open(text, start)
         if self._index and starts_member(text, start):  # as after a prefilled brace
             return self._add_object(start)
@@ -130,25 +131,23 @@ class JsonParser:
     def _in_container(self, text: str, position: int) -> int:
         """Read valid tokens for as long as there are any, then one that is not."""
         structure, listener, offset = self._structure, self._listener, self._backlog.offset
-        awaited = structure.awaited
+        awaited, needs_source = structure.awaited, listener.needs_source()
         while token := _TOKEN.match(text, position):
             kind, position = token.lastindex or 0, token.end()
             start, written = token.start(kind), token[kind]
-            if kind == _COMMA:
-                structure.comma(offset + start)
-            elif structure.wants_key and kind == _KEY:
-                listener.locate(offset + start, written)
+            if token[_COMMA]:
+                structure.comma(offset + token.start(_COMMA))
+            if needs_source:
+                self._locate(token, kind)
+            if structure.wants_key and kind == _KEY:
                 structure.key(written[1:-1], offset + start, colon=True)
-                listener.punctuation(offset + position - 1, ":")
             elif not structure.wants_key and kind == _STRING:
                 structure.start_value(offset + start)
-                listener.locate(offset + start, written)
                 listener.string(written[1:-1], done=True)
             elif not structure.wants_key and kind == _SCALAR:
                 if self._index and structure.in_object and words.WITH_COMMA.match(text, start):
                     return self._word(text, start)
                 structure.start_value(offset + start)
-                listener.locate(offset + start, written)
                 is_literal = written in words.LITERALS
                 listener.scalar(
                     words.LITERALS[written] if is_literal else words.number(written), written
@@ -156,11 +155,21 @@ class JsonParser:
             elif not structure.wants_key and kind == _OPENER and len(awaited) < self._max_depth:
                 self._open(text, start)
             elif kind == _CLOSER and written == awaited[-1] and self._is_routine_depth():
-                listener.punctuation(offset + start, written)
                 structure.close()
             else:
                 return self._other(text, start) if start < len(text) else start
         return position
+
+    def _locate(self, token: re.Match[str], kind: int) -> None:
+        listener, position = self._listener, self._at(token.start(kind))
+        if token[_COMMA]:
+            listener.punctuation(self._at(token.start(_COMMA)), ",")
+        if kind == _KEY:
+            listener.punctuation(self._at(token.end() - 1), ":")
+        if kind in (_OPENER, _CLOSER):
+            listener.punctuation(position, token[kind])
+        elif token[kind]:
+            listener.locate(position, token[kind])
 
     def _is_routine_depth(self) -> bool:
         return len(self._structure.awaited) > 1 and not self._doubled
@@ -209,7 +218,6 @@ class JsonParser:
         elif self._index and (items := SET.match(text, start)):
             self.log.guess(self._at(start), "read a set as an array")
             bracket, self._set_end = "(", items.end() - 1
-        self._listener.punctuation(self._at(start), text[start])
         self._structure.open(bracket, self._at(start))
         return start + 1
 
@@ -224,7 +232,6 @@ class JsonParser:
             if is_early and _MEMBER_AHEAD.match(text, start + 1):
                 self.log.guess(self._at(start), "removed a stray }")
             else:
-                self._listener.punctuation(self._at(start), text[start])
                 structure.close()
             return start + 1
         if len(text) - start < WINDOW and not self._ended:

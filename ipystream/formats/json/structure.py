@@ -73,7 +73,6 @@ class Structure:
             self._log.guess(position, "removed a stray comma")
             return
         self._after, self._comma_at = _COMMA, position
-        self._listener.punctuation(position, ",")
 
     def open(self, bracket: str, position: int) -> None:
         self.start_value(position)
