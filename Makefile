@@ -1,6 +1,7 @@
 # Each target makes the virtual environment that it needs, so a fresh clone needs only Python.
 
 PYTHON ?= python3
+MICROMAMBA ?= micromamba
 BIN := .venv/bin
 UV := .venv-uv/bin/uv
 COLAB := COLAB_PYTHON="$(CURDIR)/.venv-colab/bin/python"
@@ -11,7 +12,7 @@ FUZZ_TARGETS ?= $(filter-out run support __init__,$(basename $(notdir $(wildcard
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint test-versions test-model test-frameworks test-hosts test-browser-slow
-.PHONY: notebooks binder bench fuzz media clean
+.PHONY: test-live notebooks binder bench fuzz media clean
 
 demo: .venv-demo/ready
 	.venv-demo/bin/jupyter lab notebooks/1-first-stream.ipynb $(LAB_FLAGS)
@@ -41,6 +42,9 @@ test-versions: $(UV)
 
 test-model: .venv-model/ready
 	.venv-model/bin/pytest tests/model
+
+test-live: .venv-live/ready build/live/llama/ready build/live/model.gguf
+	.venv-live/bin/pytest tests/live
 
 test-frameworks: .venv-frameworks/ready
 	.venv-frameworks/bin/pytest tests/frameworks
@@ -79,6 +83,13 @@ clean:
 $(UV):
 	$(PYTHON) -m venv .venv-uv
 	.venv-uv/bin/python -m pip install -q uv
+
+build/live/llama/ready:
+	$(MICROMAMBA) create -q -y -p "$(CURDIR)/$(@D)" --override-channels -c conda-forge "llama.cpp=*=cpu*"
+	touch $@
+
+build/live/model.gguf: scripts/convert_model.py | .venv-live/ready
+	.venv-live/bin/python $< $@
 
 .venv-frameworks/ready: pyproject.toml tests/frameworks/requirements.txt | $(UV)
 	$(UV) venv -q --allow-existing -p .venv-uv/bin/python $(@D)
