@@ -42,6 +42,8 @@ _ADDRESSES = {
     "botocore": ("meta.endpoint_url",),
     "huggingface_hub": ("model",),
 }
+# Libraries make these up anew in each kernel.
+_RANDOM_ID = re.compile(r"[a-z_]{0,8}[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
 _ADDED_TO_CLASSES = re.compile(r"__|_abc_|_.*_$|model_(?:computed_)?fields$")
 _FIELD_SETTINGS = "annotation default default_factory alias title description examples metadata"
 _CLIENT_SETTINGS = ("provider", "_api_version")
@@ -100,6 +102,8 @@ class Fingerprints:
 
     def of(self, value: object, steps: int = 0) -> Digest:
         """`steps` counts the library objects that the value is inside."""
+        if steps and type(value) is str and _RANDOM_ID.fullmatch(value):
+            return combined("an id", is_doubtful=True)
         if type(value) in _SCALARS:
             return combined(ascii(value))
         if id(value) in self._open:
@@ -142,6 +146,7 @@ class Fingerprints:
             return combined("set", sorted(self.of(each, steps) for each in value))
         if _is_a(value, "pydantic", "BaseModel"):
             private = value.__pydantic_private__ if _is_users(kind) else None
+            steps += _package(kind) == "langchain_core" and not steps  # its messages have ids
             return self._named("model", [("", kind), *value, *(private or {}).items()], steps)
         if isinstance(value, re.Pattern):
             return self._all("pattern", [value.pattern, value.flags])

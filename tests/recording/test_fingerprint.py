@@ -186,3 +186,12 @@ def test_a_row_is_its_values_unless_the_function_reads_its_label():
     assert first == moved != other
     fingerprints.of_function(lambda row: row.name)
     assert fingerprints.of_argument(rows[0]) != fingerprints.of_argument(rows[1])
+
+
+def test_the_id_that_a_library_gives_a_message_does_not_count():
+    pytest.importorskip("langchain_core")
+    message = (
+        "import uuid, langchain_core.messages as m\nx = m.AIMessage('§', id=str(uuid.uuid4()))"
+    )
+    first, again, edited = variants(message + READS_X, "a", "b")
+    assert first == again != edited
