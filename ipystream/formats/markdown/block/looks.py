@@ -168,7 +168,7 @@ def look_of(text: str) -> Look:
     is_prose = _NEVER_IN_CODE.search(bare) or _has_sentence(bare)
     if not is_prose and _CODE.match(bare):
         return Look.CODE
-    if _GAP.search(bare) and not _INLINE_MARKS.search(text):
+    if ("   " in bare or "\t" in bare) and _GAP.search(bare) and not _INLINE_MARKS.search(text):
         return Look.COLUMNS
     if is_prose:
         return Look.PROSE
@@ -190,9 +190,9 @@ def _has_keyword_first(text: str) -> bool:
 
 def _has_sentence(text: str) -> bool:
     """Code seldom has three plain words in a row that are no keywords."""
-    for words in _WORDS.findall(text):
+    for words in _WORDS.finditer(text):
         in_a_row = 0
-        for word in words.split():
+        for word in words[0].split():
             in_a_row = 0 if word in _KEYWORDS else in_a_row + 1
             if in_a_row == 3:
                 return True

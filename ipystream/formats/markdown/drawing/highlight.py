@@ -132,7 +132,9 @@ def _lex(lexer: Lexer, code: str) -> list[Painted] | None:
     current, run = "", ""
     try:
         for _, kind, text in lexer.get_tokens_unprocessed(code):
-            name = "" if text in _ACCESSORS and kind[:1] == ("Operator",) else _class(kind)
+            name = _class(kind)
+            if name == "ips-o" and text in _ACCESSORS:
+                name = ""
             if name == current:
                 run += text
             else:
