@@ -1,0 +1,93 @@
+"""`display_map` on thousands of short answers. `python -m benchmarks.batches` runs only this."""
+
+import json
+import tempfile
+import tracemalloc
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from pydantic import BaseModel
+
+from benchmarks import wire
+from benchmarks.load import notebook
+from benchmarks.timing import ratio, seconds
+from ipystream import Cache, display_map
+from tests.support.shared import ROOT
+
+ITEMS = 2_000
+GOALS = {
+    "CPU, in times a bare thread pool that joins and validates them": 20,
+    "KB saved in the notebook": 300,
+    "KB sent to JupyterLab": 1_500,
+    "CPU of ten times the items, in times": 12,
+    "Peak memory of ten times the items, in times": 12,
+    "CPU of a cached rerun, in times the run that filled the cache": 1,
+}
+
+
+class Label(BaseModel):
+    sentiment: str
+    stars: int
+    reason: str
+
+
+def ask(number: int) -> Iterator[str]:
+    reason = f"Review {number} praises the battery and the screen."
+    text = json.dumps({"sentiment": "positive", "stars": number % 5, "reason": reason})
+    for start in range(0, len(text), 4):
+        yield text[start : start + 4]
+
+
+def bare() -> None:
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda n: Label.model_validate_json("".join(ask(n))), range(ITEMS)))
+
+
+def mapped(items: int = ITEMS, cache: Cache | None = None) -> None:
+    with notebook():
+        display_map(ask, range(items), schema=Label, cache=cache, view="output")
+
+
+def against_bare() -> float:
+    return 10 * ratio(mapped, lambda: [bare() for _ in range(10)], rounds=3)
+
+
+def peak(work: Callable[[], None]) -> int:
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def in_jupyterlab() -> tuple[float, float]:
+    """Return the KB that are saved, and that are sent."""
+    setup = f"import sys\nsys.path.insert(0, {str(ROOT)!r})\nfrom benchmarks.batches import *"
+    with wire.lab() as lab:
+        page = lab.new(setup, "labels = display_map(ask, range(ITEMS), schema=Label)")
+        page.run(0)
+        page.page.evaluate("received.length = 0")
+        page.run(1)
+        sent = sum(size for size, _ in page.page.evaluate("received"))
+        return len(json.dumps(page.save().cells[1].outputs)) / 1000, sent / 1000
+
+
+def cached() -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        work = partial(mapped, cache=Cache(folder))
+        fresh = seconds(work)
+        return seconds(work) / fresh
+
+
+def figures() -> dict[str, float]:
+    mapped(20)  # pays for the imports
+    many = partial(mapped, 10 * ITEMS)
+    growth = seconds(many) / seconds(mapped), peak(many) / peak(mapped)
+    return dict(zip(GOALS, (against_bare(), *in_jupyterlab(), *growth, cached()), strict=True))
+
+
+if __name__ == "__main__":
+    for name, figure in figures().items():
+        print(f"{name}: {figure:,.1f} (goal: {GOALS[name]:,})")
