@@ -26,6 +26,8 @@ _STYLES = {
     **dict.fromkeys(["ips-n", "ips-o"], "magenta"),
     **dict.fromkeys(["ips-c", "ips-thoughts", "ips-footer", "ips-is-info", "ips-limit"], "dim"),
     **dict.fromkeys(["ips-call-time", "ips-label", "ips-quote"], "dim"),
+    "ips-unsure": "yellow",
+    "ips-doubtful": "reverse",
     "ips-speaker": "bold cyan",
     "ips-prompter": "magenta",
     "ips-failed": "red",
