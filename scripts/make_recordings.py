@@ -2,6 +2,7 @@
 
 python -m scripts.make_recordings           the scripted ones, the same each time
 python -m scripts.make_recordings --real    smollm2, which needs torch and transformers
+python -m scripts.make_recordings --live    moons, which needs what `make test-live` installs
 """
 
 import json
@@ -21,6 +22,7 @@ REAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 REAL_PROMPT = (
     "Write a Python function that checks whether a number is even, and explain it briefly."
 )
+LIVE_PROMPT = "List the four largest planets and how many moons each has, as JSON."
 
 TOUR_THOUGHTS = """\
 They want to know what $1,000 becomes at 7% a year. I'll give the formula, \
@@ -227,9 +229,42 @@ def write_real():
     print("".join(record(streamer, path, overwrite=True, origin="real", model=REAL_MODEL)))
 
 
+def write_live():
+    """Record a table of facts that the model is unsure of, with each token's probability."""
+    from openai import OpenAI
+    from pydantic import BaseModel, Field
+
+    from tests.support.llama_server import llama_server
+
+    class Planet(BaseModel):
+        name: str
+        moons: int
+
+    class Planets(BaseModel):
+        planets: list[Planet] = Field(min_length=4, max_length=4)
+
+    schema = {"name": "planets", "schema": Planets.model_json_schema()}
+    with llama_server() as address:
+        stream = OpenAI(base_url=f"{address}/v1", api_key="none").chat.completions.create(
+            model=REAL_MODEL,
+            messages=[{"role": "user", "content": LIVE_PROMPT}],
+            response_format={"type": "json_schema", "json_schema": schema},
+            max_tokens=200,
+            temperature=0,
+            logprobs=True,
+            top_logprobs=5,
+            stream=True,
+        )
+        list(
+            record(stream, SHIPPED / "moons.jsonl", overwrite=True, origin="real", model=REAL_MODEL)
+        )
+
+
 if __name__ == "__main__":
     if "--real" in sys.argv:
         write_real()
+    elif "--live" in sys.argv:
+        write_live()
     else:
         for name, (chunks, seconds) in SCRIPTS.items():
             write_scripted(name, chunks, seconds)

@@ -43,8 +43,8 @@ def replay(
         display_stream(replay("tour"))
 
     path          a recording's file, a .txt or .md file, or the name of a shipped recording:
-                  "agent", "catalog", "planets", "recipe", "smollm2", "team", "thinker" or "tour".
-                  A `str` that looks like neither a name nor a path is played as text
+                  "agent", "catalog", "moons", "planets", "recipe", "smollm2", "team", "thinker" or
+                  "tour". A `str` that looks like neither a name nor a path is played as text
     speed         2 plays twice as fast, and `math.inf` never waits
     text          a text to play, in place of `path`. Use it for one that looks like a name
     rate          how many chunks a second a text is played at. Each is about one token long

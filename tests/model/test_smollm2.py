@@ -31,11 +31,22 @@ def test_a_real_answer_replays_as_it_was_shown(tmp_path):
     assert replayed.metrics.model == MODEL
 
 
-def test_the_recipe_in_the_docs_runs(monkeypatch):
+def recipes_in(name):
+    page = (Path(__file__).parents[2] / "docs" / name).read_text("utf-8")
+    return re.findall(r"^```py\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
+
+
+def test_the_recipes_in_the_docs_run(monkeypatch):
     monkeypatch.setenv("IPYSTREAM_VIEW", "none")
-    page = (Path(__file__).parents[2] / "docs" / "providers.md").read_text("utf-8")
-    first, *recipes = re.findall(r"^```py\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
-    exec(first + next(recipe for recipe in recipes if "transformers" in recipe), {})
+    (first, *recipes), names = recipes_in("providers.md"), {}
+    exec(first + next(recipe for recipe in recipes if "transformers" in recipe), names)
 
     assert last_result().status == "complete"
     assert "blue" in last_result().text
+
+    exec(recipes_in("tokens.md")[0], names)
+    tokens = last_result().tokens
+
+    assert tokens
+    assert "".join(token.text for token in tokens) == last_result().text
+    assert all(token.logprob <= max(token.alternatives.values()) for token in tokens)

@@ -173,7 +173,7 @@ def test_each_shipped_recording_says_whether_it_is_real():
 
     assert {name: (header["origin"], header["model"]) for name, header in headers.items()} == {
         **dict.fromkeys(make_recordings.SCRIPTS, ("scripted", None)),
-        "smollm2": ("real", make_recordings.REAL_MODEL),
+        **dict.fromkeys(["moons", "smollm2"], ("real", make_recordings.REAL_MODEL)),
     }
 
 
@@ -187,6 +187,8 @@ def test_the_shipped_recordings_show_what_they_are_for():
     assert [call.arguments["city"] for call in show("agent").tool_calls] == ["Lisbon", "Edinburgh"]
     assert show("thinker").text.startswith("The ball costs")
     assert show("smollm2").raw.endswith("<|im_end|>")
+    assert "".join(token.text for token in show("moons").tokens) == show("moons").text
+    assert all(each["moons"] < 0.25 for each in show("moons").probabilities["planets"])
 
 
 def test_the_tours_figures_are_right():
