@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextvars import copy_context
 from typing import Any
 
@@ -122,16 +122,15 @@ class LiveStream:
 
     def show_inner(self, inner: Transcript, timed: Sequence[tuple[float, Event]]) -> None:
         """Show the newest clean events of a stream inside this one, and any ending."""
-        stream, transcript = self._stream, self._stream.transcript
+        stream = self._stream
+
+        def counted() -> Iterator[tuple[float, Event]]:
+            for when, event in timed:
+                stream.pipeline.count_inner(event)
+                yield when - self._started, event
 
         def show() -> None:
-            for when, event in timed:
-                transcript.now = when - self._started
-                stream.pipeline.count_inner(event)
-                transcript.add_inner(inner, event)
-            transcript.now = self._clock.now() - self._started
-            if inner.status != "streaming":
-                transcript.end_inner(inner)
+            stream.transcript.add_inner(inner, counted())
             self._note_chunk(self._clock.now())
 
         with stream.lock:

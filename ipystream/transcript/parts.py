@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from bisect import bisect
 from collections.abc import Iterator, Sequence
-from itertools import chain
 
 from ipystream.model.blocks import count_fitting, end_sizes, omission
 from ipystream.model.errors import LimitError
@@ -23,19 +22,22 @@ class PartGroup:
     def __init__(self, speaker: str | None, label: str, role: str, index: int) -> None:
         self.speaker = speaker
         self.heading = PartFrame("speaker", name=label, role=role)
-        self.voice = speaker, label, role
         self.index = index
         self.has_spoken = False
         self.parts: list[Part] = []
         self.frames: list[PartFrame | None] = [None]
+
+    @property
+    def voice(self) -> object:
+        """What two groups share if one heading stands for both."""
+        return self.speaker, self.heading.name, self.heading.role
 
 
 class Parts:
     def __init__(self, options: Options) -> None:
         self.groups: list[PartGroup] = []
         self._options = options
-        self._frames: list[list[PartFrame | None]] = []  # those of each group
-        # All of them in one list. It is kept for as long as only its last one changes.
+        # Every group's frames in one list. It is kept for as long as only its last one changes.
         self._shown: list[PartFrame] = []
         self._places: dict[Part, tuple[PartGroup, int]] = {}
         self._sizes: dict[Part, int] = {}
@@ -54,18 +56,13 @@ class Parts:
     def start_group(self, speaker: str | None, label: str, role: str) -> PartGroup:
         group = PartGroup(speaker, label, role, len(self.groups))
         self.groups.append(group)
-        self._frames.append(group.frames)
         return group
 
     def rename(self, old: str | None, model: PartGroup) -> None:
         """Give the groups that follow `model` its speaker's name in place of `old`."""
         for group in self.groups[model.index :]:
             if group.speaker == old:
-                group.speaker, group.heading, group.voice = (
-                    model.speaker,
-                    model.heading,
-                    model.voice,
-                )
+                group.speaker, group.heading = model.speaker, model.heading
                 group.frames[0] = group.frames[0] and model.heading
         self._shown.clear()
 
@@ -101,7 +98,7 @@ class Parts:
             return self._frames_within_limit()
         for part in list(self._changed):
             self._draw(part)
-        self._shown = self._shown or list(filter(None, chain.from_iterable(self._frames)))
+        self._shown = self._shown or [f for group in self.groups for f in group.frames if f]
         return self._shown.copy()
 
     def _frames_within_limit(self) -> list[PartFrame]:

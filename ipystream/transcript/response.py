@@ -23,10 +23,8 @@ class Response:
     stays inside one answer.
     """
 
-    def __init__(
-        self, parts: Parts, group: PartGroup, options: Options, role: str = "assistant"
-    ) -> None:
-        self.role = role
+    def __init__(self, parts: Parts, group: PartGroup, options: Options) -> None:
+        self.role = group.heading.role
         self.parts = group.parts
         self.answers: list[ParsedText] = []
         self._parts = parts

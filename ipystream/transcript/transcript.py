@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -114,22 +114,27 @@ class Transcript:
             case _:  # also an empty `Text`, which only gives its speaker a place on the page
                 self._add_to(self._response(event.speaker), event)
 
-    def add_inner(self, inner: Transcript, event: Event) -> None:
-        """Take an event of a stream that is shown inside this one, with that stream's options."""
-        with self._writing_for(inner):
-            if not isinstance(event, events.HistoryItem):
-                self.add(event)
+    def add_inner(self, inner: Transcript, timed: Iterable[tuple[float, Event]]) -> None:
+        """Take events of a stream that is shown inside this one, with that stream's options."""
+        own = self._writer
+        self._writer = self._inner_writers.setdefault(inner, _Writer(inner.options))
+        try:
+            for self.now, event in timed:
+                if not isinstance(event, events.HistoryItem):
+                    self.add(event)
+            if inner.status != "streaming":
+                self._end_inner(inner)
+        finally:
+            self._writer = own
 
-    def end_inner(self, inner: Transcript) -> None:
-        """Show how such a stream ended, in its place, and take its messages."""
-        with self._writing_for(inner):
-            responses = list(self._writer.responses.values())
-            self._finish_responses(None, cut=inner.status != "complete")
-            if notes := list(inner._notes()):
-                self._inner_notes += notes
-                last = responses[-1] if responses else self._response(None)
-                last.add(Part.drawn(PartFrame("notice", notes=notes), self.options), self.now)
-        del self._inner_writers[inner]
+    def _end_inner(self, inner: Transcript) -> None:
+        """Show how the stream ended, in its place, and take its messages as one turn."""
+        responses = list(self._inner_writers.pop(inner).responses.values())
+        self._finish_responses(None, cut=inner.status != "complete")
+        if notes := list(inner._notes()):
+            self._inner_notes += notes
+            last = responses[-1] if responses else self._response(None)
+            last.add(Part.drawn(PartFrame("notice", notes=notes), self.options), self.now)
         self._mark_turn()
         self.raw.append(inner.raw.read())
         if problem := inner._problem_with_messages():
@@ -137,15 +142,6 @@ class Transcript:
         else:
             self.history += map(events.HistoryItem, inner.messages())
         self._mark_turn()
-
-    @contextmanager
-    def _writing_for(self, inner: Transcript) -> Iterator[None]:
-        own = self._writer
-        self._writer = self._inner_writers.setdefault(inner, _Writer(inner.options))
-        try:
-            yield
-        finally:
-            self._writer = own
 
     def end(self, error: BaseException | None) -> None:
         """Fix the status, and let go of every parser."""
@@ -182,12 +178,14 @@ class Transcript:
         """Return the responses that make up the answer. Every value of a `Result` reads these."""
         return [response for response in self._responses if response.is_answer]
 
+    def _answers(self) -> list[ParsedText]:
+        return [answer for response in self.answering() for answer in response.answers]
+
     def text(self) -> str:
-        return _joined(answer.text for each in self.answering() for answer in each.answers)
+        return _joined(answer.text for answer in self._answers())
 
     def tokens(self) -> list[events.Token]:
-        answers = [answer for each in self.answering() for answer in each.answers]
-        tokens, size = [], 0
+        answers, tokens, size = self._answers(), [], 0
         for answer, piece in zip(answers, _pieces(each.text for each in answers), strict=True):
             size += len(piece)
             start = size - answer.text.size
@@ -252,18 +250,17 @@ class Transcript:
         return arguments if is_prose and arguments.has("parsed") else answer
 
     def _last_words(self) -> ParsedText:
-        for response in reversed(self.answering()):
-            for answer in reversed(response.answers):
-                if not answer.is_blank:
-                    return answer
+        for answer in reversed(self._answers()):
+            if not answer.is_blank:
+                return answer
         empty = ParsedText(self.options.format, self.options)
         if self.status != "streaming":
             empty.finish(cut=False)
         return empty
 
     def code(self, language: str | None) -> list[str]:
-        answers = [answer for each in self.answering() for answer in each.answers]
-        return [code for each in answers or [self._last_words()] for code in each.code(language)]
+        answers = self._answers() or [self._last_words()]
+        return [code for answer in answers for code in answer.code(language)]
 
     def repairs(self) -> list[Repair]:
         answer = self._last_words()
@@ -303,7 +300,7 @@ class Transcript:
             label = role.capitalize() + f" ({name})" * bool(name)
             label = label if speaker is None else self._label(str(speaker))
             group = self._parts.start_group(speaker, label, role)
-            writer.responses[speaker] = Response(self._parts, group, writer.options, role)
+            writer.responses[speaker] = Response(self._parts, group, writer.options)
             self._responses.append(writer.responses[speaker])
         return writer.responses[speaker]
 
