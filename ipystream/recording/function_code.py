@@ -11,7 +11,7 @@ import dis
 import linecache
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from types import CodeType
@@ -115,7 +115,7 @@ def _may_be(node: ast.AST, code: CodeType) -> bool:
     if not isinstance(node, ast.Lambda):
         return False
     # Columns tell apart the lambdas of one line. Python 3.10 has none.
-    positions = getattr(code, "co_positions", tuple)()
+    positions: Iterable[tuple[int, ...]] = getattr(code, "co_positions", tuple)()
     starts = [(line, column) for line, _, column, end in positions if end]
     body = node.body
     is_there = not starts or any(start == (body.lineno, body.col_offset) for start in starts)
