@@ -19,6 +19,7 @@ Role = Literal[
     "item",
     "code",
     "table",
+    "footer",  # of a table, with links to its marked rows
     "image",
     "link",
     "formula",
@@ -35,6 +36,7 @@ _STARTS: dict[Role, str] = {
     "item": r"li\b",
     "code": r'pre class="ips-code"',
     "table": r"table\b",
+    "footer": r'p class="ips-count">[^<]*<span class="ips-lead',
     "image": r"img\b",
     "link": r"a\b",
     "formula": r"math\b",

@@ -1,12 +1,15 @@
-"""Copy buttons.
+"""Copy buttons, and links to the marks of repairs.
 
 An output has no script of its own, so a button's handler is inline. Every answer saves a copy, so
 the scripts are terse, and their comments are here:
 
 - `copy.js` puts `text` on the clipboard. Unlike `navigator.clipboard`, the copy command also works
   on plain http and in frames.
-- `table.js` makes `text` of a table: cells as a spreadsheet reads them. An apostrophe keeps a cell
-  from being run as a formula.
+- `table.js` makes `text` of a table: what `Result.rows` has, as a spreadsheet reads it. A row whose
+  values are not those shown holds them beside its number. An apostrophe keeps a cell from being run
+  as a formula.
+- `leads.js` scrolls to a mark: the one that a footer's link numbers, or else the next one that has
+  the words of a note's item. A mark with no words repeats the one before it.
 
 A button is empty and hidden, and only the style sheet shows it and gives it its word. So nothing is
 left of it where a viewer strips styles or handlers.
@@ -43,9 +46,18 @@ def for_table() -> str:
     return f'<caption class="ips-tools">{button}</caption>'
 
 
+def leading(start_tag: str) -> str:
+    """Let the links inside a table's footer or a note lead to the marks above it."""
+    handler = _inline(assets.read("scripts/leads.js"))
+    return f'{start_tag[:-1]} onclick="{handler}" onkeydown="this.onclick(event)">'
+
+
+def _inline(script: str) -> str:
+    return escape("".join(map(str.strip, script.splitlines()))).replace("&gt;", ">")
+
+
 def _copying(finding_text: str) -> str:
-    lines = assets.read("scripts/copy.js").splitlines()
-    return escape(finding_text + "".join(lines)).replace("&gt;", ">")
+    return _inline(finding_text + assets.read("scripts/copy.js"))
 
 
 def _button(name: str, handler: str, text: str = "") -> str:

@@ -12,12 +12,14 @@ from ipystream.model.frame import Note, PartFrame, Status
 from ipystream.model.markup import escape
 from ipystream.model.metrics import Metrics
 from ipystream.model.shading import LEGEND, legend_html
+from ipystream.page import buttons
 from ipystream.page.assets import style_sheet
 from ipystream.pipeline.controls import printable
 
 # The two "ignore" classes keep the host's MathJax from reading "$5 and $10" as a formula.
 ROOT_CLASSES = "ips mathjax_ignore tex2jax_ignore"
 
+_LEAD = 'class="ips-lead" tabindex="0"'
 _ANNOUNCEMENTS = {
     "complete": "Answer complete",
     "truncated": "Answer cut short",
@@ -71,6 +73,11 @@ def _note(note: Note) -> str:
     classes, text = f"ips-status ips-is-{note.level}", label(note.label)
     if not note.details:
         return f'<div class="{classes}">{text}</div>'
+    if note.label.endswith(" repaired"):
+        items = "".join(f"<li {_LEAD}>{label(detail)}</li>" for detail in note.details)
+        each = f'<span {_LEAD} style="display:none">Show each in turn</span>'
+        start = buttons.leading(f'<details class="{classes}">')
+        return f"{start}<summary>{text}</summary><ul>{items}</ul>{each}</details>"
     details = "".join(f"<li>{label(detail)}</li>" for detail in note.details)
     state = " open" if note.level == "error" else ""
     return (

@@ -108,7 +108,7 @@ def test_a_table_copies_as_cells_that_stay_text(page):
         ["A", "B", "C"],
         ["'=1+1", "-5", "'@me"],
         ["'+A1", 'say "hi"', "a\nb"],
-        ["\\(x^2\\)", "-1,200.5", "-"],
+        ["x^2", "-1,200.5", "-"],
     ]
 
 
