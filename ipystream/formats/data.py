@@ -100,11 +100,21 @@ class Data:
                 for segment in self._tables()[0]:
                     if is_asked or segment.kind in TABLES:
                         repairs += _located(segment, self._records(segment).repairs)
-            repairs += self.sets_left_out()
+            repairs += self._sets_left_out()
         return by_position(repairs)
 
-    def sets_left_out(self) -> list[Repair]:
-        """Return a repair for each set of records that is not in the rows, in order."""
+    def unmarked(self) -> list[Repair]:
+        """Return the repairs of the rows that the table which holds them does not show."""
+        repairs = self._sets_left_out()
+        with suppress(LimitError):
+            for table in self._tables()[0]:
+                if table.node and table.kind == "pipes":
+                    located = _located(table, self._records(table).repairs)
+                    repairs += (each for each in located if each.position >= table.end)
+        return by_position(repairs)
+
+    def _sets_left_out(self) -> list[Repair]:
+        """Return a repair for each set of records that is not in the rows."""
         repairs = []
         with suppress(LimitError):
             for segment in self._tables()[1]:
@@ -114,7 +124,7 @@ class Data:
                 )
                 message = f"left out another set of {what}"
                 repairs.append(Repair(segment.locate(records.closed[0].position), message))
-        return by_position(repairs)
+        return repairs
 
     def parsed(self) -> Any:
         if self._options.schema is None:

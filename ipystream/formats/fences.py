@@ -57,12 +57,16 @@ def content_in(node: Leaf, options: Options, *, ended: bool) -> str:
     if not getattr(node, "marker", ""):
         return "code"
     label, as_table = language_of(getattr(node, "language", "")), wants_table(options)
-    if (content := content_of(label)) and content != "mermaid":
+    content = content_of(label)
+    if content in ("json", "xml"):
         return content
-    if label and not (as_table and label in (*PLAIN_LABELS, "markdown", "md")):
+    is_markdown = label in ("markdown", "md")
+    if label and not (content in TABLES or (as_table and (is_markdown or label in PLAIN_LABELS))):
         return "code"
     lines = [line[:_HEAD_CHARS] for line in islice(chain(node.items, node.extra), _HEAD_LINES)]
-    head = "".join(lines).lstrip()
+    head = "".join(lines).lstrip("\n ")
+    if content:
+        return "pipes" if head.startswith("| ") else content
     # With single quotes it is more likely what a program printed.
     is_strict = as_table or "'" not in head.partition(":")[0]
     if not label and is_strict and detect_amid_prose(head, ended=ended) == "json":
@@ -71,9 +75,9 @@ def content_in(node: Leaf, options: Options, *, ended: bool) -> str:
         from ipystream.formats.table.lines import table_at
 
         with suppress(Unfinished):
-            pipe = head.find("\n|") + 1 if label in ("markdown", "md") and head[:1] != "|" else 0
-            kind = table_at(head, pipe, "", ended=ended)
-            if kind == "pipes" or (kind and label in PLAIN_LABELS):
+            first = head.rfind("\n", 0, max(head.find("|"), 0)) + 1 if is_markdown else 0
+            kind = table_at(head, first, "", ended=ended)
+            if kind == "pipes" or (kind and not is_markdown):
                 return kind
     return "code"
 

@@ -113,6 +113,7 @@ class Segmenter:
         self._extent: _Extent | None = None
         self._held = Backlog()
         self._position = 0  # of what is held
+        self._wrapper = ""  # of Markdown that data has interrupted
         self._at_line_start = True
         self._line = ""  # the start of the last line that was given
         self._drawn = 0  # how many finished segments the next two hold
@@ -140,16 +141,20 @@ class Segmenter:
     def blocks(self) -> Sequence[Block]:
         if self._whole:
             return self._whole.blocks()
-        if self.cut is not None and self._as_table and len(self.spans()) > 1:
-            return self._with_sets_marked()
+        if self.cut is not None and self._as_table and self._may_leave_out():
+            return self._with_marks()
         live = [block for segment in self._live() for block in segment.read().blocks()]
         return self._blocks + live
 
     def notes(self) -> Sequence[Note]:
         live = self._live()
         if self.cut is not None:
-            trees = (each for each in self.spans() if each.node and each.kind in ("json", "xml"))
-            live += [each for each in trees if shows_as_data(each.node, each.kind, self.options)]
+            trees = (each for each in self.spans() if each.kind in ("json", "xml"))
+            live += [
+                each
+                for each in trees
+                if each.node and shows_as_data(each.node, each.kind, self.options)
+            ]
         notes = self._notes
         for segment in live:
             notes = _merged(notes, segment.read().notes())
@@ -192,20 +197,24 @@ class Segmenter:
             self._drawn += 1
         return self.segments[self._drawn :]
 
-    def _with_sets_marked(self) -> list[Block]:
-        """Return all blocks, with a mark above each set of records that the rows leave out."""
+    def _may_leave_out(self) -> bool:
+        spans = self.spans()
+        return len(spans) > 1 or any(each.kind == "pipes" and each.node for each in spans)
+
+    def _with_marks(self) -> list[Block]:
+        """Return all blocks, with a mark above each thing that no table shows to be left out."""
         from ipystream.formats.data import Data
 
-        left_out, blocks = Data(self).sets_left_out(), []
+        left_out, blocks = Data(self).unmarked(), []
         for segment in reversed(self.segments):
             own = list(segment.read().blocks())
             while left_out and left_out[-1].position >= segment.start:
                 repair = left_out.pop()
                 at = repair.position - segment.start
                 index = segment.read().first_block_at(at) if segment.kind == "markdown" else 0
-                own.insert(
-                    index, leaf(f'<p class="ips-apart">{mark([repair.message]).lstrip()}</p>')
-                )
+                html = mark([repair.message]).lstrip()
+                html = mark([repair.message]).lstrip()
+                own.insert(index, leaf(f'<p class="ips-apart">{html}</p>'))
             blocks += reversed(own)
         return blocks[::-1]
 
@@ -265,7 +274,10 @@ class Segmenter:
         else:
             is_place = first in "{[<" and bool(_LEAD_IN.fullmatch(self._line))
         # Data cannot start inside code, a formula or raw HTML.
-        return is_place and self._current.read().is_in_prose()
+        if not (is_place and self._current.read().is_in_prose()):
+            return False
+        self._wrapper = self._current.read().wrapper
+        return self._as_table or not self._wrapper
 
     def _offer(self, text: str, start: int) -> int:
         """Offer a line to the open table, and return how much it took."""
@@ -347,7 +359,9 @@ class Segmenter:
         if kind == "markdown":
             from ipystream.formats.markdown import MarkdownFormat
 
-            return MarkdownFormat(options, annotations)
+            markdown = MarkdownFormat(options, annotations)
+            markdown.wrapper = self._wrapper
+            return markdown
         return data_format(kind, options, annotations, amid_prose=not is_whole)
 
 

@@ -60,10 +60,20 @@ class MarkdownFormat:
 
     def is_in_prose(self) -> bool:
         """Say whether the text so far ends outside all code, formulas and raw HTML."""
-        parser = self._read().newest_parser
+        parser = self._read().parsers[-1]
         leaf = parser.leaf
         is_text = leaf is None or (isinstance(leaf, Paragraph) and not leaf.formula_closer)
-        return is_text and not (parser.open_tags or parser.wrapper)
+        return is_text and not parser.open_tags
+
+    @property
+    def wrapper(self) -> str:
+        """The marker of the `markdown` fence around the whole answer, while that is open."""
+        return self._read().parsers[-1].wrapper
+
+    @wrapper.setter
+    def wrapper(self, marker: str) -> None:
+        for parser in self._read().parsers:
+            parser.wrapper = marker
 
     def _read(self) -> _Stream:
         assert self._stream
@@ -78,17 +88,14 @@ class _Stream:
     def __init__(self, options: Options, annotations: Annotations) -> None:
         self._buffer = FlushBuffer(options) if options.hold_blocks else None
         self._reader = Reader(options)
+        # The last has seen every whole line, also those that `hold_blocks` holds.
+        self.parsers = [each.parser for each in (self._reader, self._buffer) if each]
         self._document = DocumentRenderer(options, self._reader.parser.definitions, annotations)
         self._blocks: Sequence[Block] = ()
         self.starts = self._document.starts
         self._is_current = True
         self._annotations, self._annotations_seen = annotations, 0
         self._budget = 0
-
-    @property
-    def newest_parser(self) -> BlockParser:
-        """The parser that has seen every whole line, also those that `hold_blocks` holds."""
-        return (self._buffer or self._reader).parser
 
     def read(self, text: str) -> None:
         text = self._buffer.feed(text) if self._buffer else text
@@ -99,10 +106,10 @@ class _Stream:
 
     def code_and_tables(self, ending: Ending, first: int) -> list[Leaf]:
         parser, last = self._reader.parser, self._parser_at(ending)
-        leaves = parser.code_and_tables[first:]
-        if last is not parser:
-            leaves = [each for each in leaves if each is not parser.leaf] + last.code_and_tables
-        return leaves
+        if last is parser:
+            return parser.code_and_tables[first:]
+        closed = len(parser.code_and_tables) - (parser.code_and_tables[-1:] == [parser.leaf])
+        return parser.code_and_tables[first:closed] + last.code_and_tables[max(first - closed, 0) :]
 
     def _parser_at(self, ending: Ending) -> BlockParser:
         """Return a parser that has read all the text so far, and closed every block."""

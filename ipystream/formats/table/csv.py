@@ -26,7 +26,6 @@ _NUMBER = pattern(r"\s*[-+−$€£(]{0,2}\.?\d")
 _YEAR = pattern(r"\s*(?:1[89]|2[01])\d\d\b")
 _MARKDOWN = pattern(r"\s*(?:[|`~<>\[{]|\*\*|(?:[-*+•]|#+|\d+[.)])\s)")
 _OTHER_DATA = pattern(r'\s*(?:```|~~~|\[?\s*\{\s*["\n]|\[\s*\Z|\|.*\|\s*\Z)')
-# What shows a line to be prose before it ends, so that it need not wait.
 _PROSE = pattern(r"[!:] |[a-z]{4}\. |(?<!\S)(?:[^\s,;]+ ){13}")
 # A formula, speech, half a parenthesis, half a number such as $13,258, or half a subscript.
 _NOT_IN_A_NAME = pattern(r'[=\\{}|"“”]|[(\[][^)\]]*\Z|^\d{3}\b|[$€£]\d+\Z|^[ᵢ-ᵪ₀-ₜ]')
@@ -45,7 +44,7 @@ class CsvFormat(LineTable):
         # What the rows so far have been like.
         self._words: list[int] = []  # the most in each column
         self._numeric: set[int] = set()
-        self._has_spaces = self._has_sentences = self._has_gaps = False
+        self._has_spaces = self._has_sentences = self._has_labels = self._has_gaps = False
 
     def _judge(self, text: str, start: int, *, ended: bool) -> tuple[Verdict, str]:
         line = next(lines_of(text, start, ended=ended))
@@ -96,20 +95,22 @@ class CsvFormat(LineTable):
 
     def _judge_row(self, line: str) -> Verdict:
         cells, width = _cells_of(line, self._delimiter), len(self._header)
-        if self._is_rule(line) and len(cells) == 1 and self._gap is not Gap.NONE:
-            return Verdict.PROSE
         is_alone, signs = len(cells) == 1 < width, self._signs(line, cells)
         if not any(map(str.isalnum, line)) and not (is_alone and self._gap is not Gap.NONE):
             return Verdict.ROW
         is_spaced = _is_spaced(line, self._delimiter)
+        is_sentence, has_numbers = _SENTENCE_END.search(line), self._has_numbers(cells)
         if self._gap is Gap.NONE:
-            if is_alone and _SENTENCE_END.search(line):
-                return Verdict.PROSE
-            is_row = self.is_fenced or not is_spaced or signs <= 1 or self._has_number(cells)
-            return Verdict.ROW if is_row else Verdict.UNCLEAR
+            if has_numbers or (self._cut and not line.endswith("\n")):
+                return Verdict.ROW
+            if is_alone:
+                return Verdict.PROSE if is_sentence else Verdict.UNCLEAR
+            is_unlike = len(cells) != width or not (self._has_spaces or self.is_fenced)
+            is_odd = (is_sentence and is_unlike) or (signs > 1 and not self.is_fenced)
+            return Verdict.UNCLEAR if is_spaced and is_odd else Verdict.ROW
         if is_alone or signs >= _SURE_SIGNS - (width == 1):
             return Verdict.PROSE
-        has_words_only = not any(map(_NUMBER.match, cells)) and not _SENTENCE_END.search(line)
+        has_words_only = not any(map(_NUMBER.match, cells)) and not is_sentence
         is_header = has_words_only and (self._numeric or len(cells) != width)
         if is_header and is_spaced <= self._has_spaces and cells != self._names:
             return Verdict.HEADER
@@ -120,17 +121,24 @@ class CsvFormat(LineTable):
         signs = [
             len(cells) != len(self._header),
             _is_spaced(line, self._delimiter) and not self._has_spaces,
+            ": " in cells[0] and not self._has_labels,
         ]
-        if not self._has_number(cells):
+        if not self._has_numbers(cells):
             signs += (
                 bool(_SENTENCE_END.search(line)) and not self._has_sentences,
                 any(len(c.split()) > most + 2 for c, most in zip(cells, self._words, strict=False)),
-                any(cells[i].strip() for i in self._numeric if i < len(cells)),
+                any(
+                    cells[i] and not _NUMBER.match(cells[i])
+                    for i in self._numeric
+                    if i < len(cells)
+                ),
             )
         return sum(signs)
 
-    def _has_number(self, cells: list[str]) -> bool:
-        return any(_NUMBER.match(cells[i]) for i in self._numeric if i < len(cells))
+    def _has_numbers(self, cells: list[str]) -> bool:
+        """Say whether a line has a number wherever the first row has."""
+        found = [_NUMBER.match(cells[i]) for i in self._numeric if i < len(cells)]
+        return bool(found) and all(found)
 
     def _start(self, line: str, position: int, cells: list[Cell]) -> None:
         self._has_spaces = _is_spaced(line, self._delimiter)
@@ -160,7 +168,7 @@ class CsvFormat(LineTable):
             record.remarks.append(f"{problem}, in {shortened(line.strip())!r}")
         elif len(self._header) == 1 and len(_cells_of(line, _delimiter_of(line))) > 1:
             record.remarks.append("kept as one cell, as the header has one name")
-        elif not (is_first or self._has_number(values) or len(cells) != len(self._header)):
+        elif not (is_first or self._has_numbers(values) or len(cells) != len(self._header)):
             if self._gap is not Gap.NONE and not self._has_gaps:
                 record.remarks.append("stands apart, and may be prose or another header")
             elif is_spaced and not self.is_fenced and self._signs(line, values):
@@ -171,16 +179,19 @@ class CsvFormat(LineTable):
         for index, value in enumerate(values[: len(self._words)]):
             self._words[index] = max(self._words[index], len(value.split()))
         self._has_spaces |= is_spaced
+        self._has_labels |= ": " in values[0]
         self._has_sentences |= bool(_SENTENCE_END.search(line))
+
+
+def is_prose(start: str) -> bool:
+    """Say whether the start of a line shows that it is no header, so that it need not wait."""
+    return bool(_MARKDOWN.match(start) or _PROSE.search(start))
 
 
 def starts_csv(head: str, above: str | None, *, ended: bool) -> bool:
     """Say whether a line amid prose is a header."""
-    first = head.partition("\n")[0]
-    if _MARKDOWN.match(first) or _PROSE.search(first):
-        return False
     lines = lines_of(head, 0, ended=ended)
-    next(lines, "")
+    first = next(lines, "").removesuffix("\n")
     delimiter = _delimiter_of(first)
     names, is_spaced = _cells_of(first, delimiter), _has_a_space(first, delimiter)
     is_one_name = above is None and first.isascii() and first.strip().isidentifier()
@@ -195,10 +206,12 @@ def starts_csv(head: str, above: str | None, *, ended: bool) -> bool:
     if len(cells) != len(names) or _MARKDOWN.match(row) or _SENTENCE_END.search(first):
         return False
     longest = max(len(name.split()) for name in names)
-    if is_one_name or not names[-1] or (longest > 1 and _SENTENCE_END.search(row)):
+    if is_one_name or not names[-1]:
         return is_one_name and not _SENTENCE_END.search(row)
     third = _cells_of(next(lines, ""), delimiter)
     has_numbers, fits = any(map(_NUMBER.match, cells)), len(third) == len(names)
+    if longest > 1 and _SENTENCE_END.search(row) and not (fits and longest <= 3):
+        return False
     if _has_a_space(row, delimiter):
         is_terse = len(names) > 2 or max(len(cell.split()) for cell in cells) == 1
         return longest <= 6 if fits else longest <= 3 and is_terse

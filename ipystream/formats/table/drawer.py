@@ -38,8 +38,10 @@ class TableDrawer:
         self._options = options
         self._annotations = annotations
         self._is_numeric: dict[str, bool] = {}  # by column, once it has a value
-        self._surveyed = 0
+        self._in_rows: set[str] = set()  # the columns that not only left-out records have
+        self._surveyed = self._named = 0  # how many records and columns the layout is for
         self._layout: tuple[list[bool], bool] = [], False  # which are numeric; is there a last one
+        self._names = ""
         self._head: list[Block] = []
         self._start_body()
 
@@ -65,22 +67,27 @@ class TableDrawer:
 
     def update_columns(self) -> None:
         records = self.records
+        if (self._surveyed, self._named) == (len(records.closed), len(records.columns)):
+            return
         for record in records.closed[self._surveyed :]:
+            self._in_rows.update(record.row or ())
             for key, cell in record.cells.items():
                 if cell not in (None, "") and key not in record.errors:
                     self._is_numeric[key] = self._is_numeric.get(key, True) and _is_number(cell)
-        self._surveyed = len(records.closed)
+        self._surveyed, self._named = len(records.closed), len(records.columns)
         self.columns = list(islice(records.columns, _MOST_COLUMNS))
         has_last = bool(records.marked) or len(records.columns) > _MOST_COLUMNS
         layout = [self._is_numeric.get(key, False) for key in self.columns], has_last
         if layout != self._layout:
             self._layout, self._is_stale = layout, self._drawn > 0
-            names = "".join(
-                f"<th{_ALIGNS[is_numeric]}>{_text(name)}</th>"
-                for name, is_numeric in zip(self.columns, layout[0], strict=True)
-            )
-            last = '<td class="ips-why"></td>' * has_last
-            self._head = [leaf(f'<thead><tr><td class="ips-row"></td>{names}{last}</tr></thead>')]
+        names = ""
+        for name, is_numeric in zip(self.columns, layout[0], strict=True):
+            unused = ' class="ips-unused"' * (bool(self._in_rows) and name not in self._in_rows)
+            names += f"<th{unused}{_ALIGNS[is_numeric]}>{_text(name)}</th>"
+        names += '<td class="ips-why"></td>' * has_last
+        if names != self._names:
+            self._names = names
+            self._head = [leaf(f'<thead><tr><td class="ips-row"></td>{names}</tr></thead>')]
 
     def _start_body(self) -> None:
         self._body: list[Block] = []
@@ -166,7 +173,7 @@ def _for_copying(record: Record) -> str:
     if row is None or (is_plain and len(row) <= _MOST_COLUMNS and row == cells):
         return ""
     pairs = [(key, _as_copied(cell)) for key, cell in row.items()]
-    return f'<span title="{escape(json.dumps(pairs))}"></span>'
+    return f'<span style="display:none" title="{escape(json.dumps(pairs))}"></span>'
 
 
 def _reads_the_same(cell: Any) -> bool:

@@ -251,11 +251,13 @@ def table_at(text: str, start: int, above: str | None, *, ended: bool) -> str | 
 
     `above` is the line before it, or `None` at the start of the answer.
     """
-    from ipystream.formats.table.csv import starts_csv
+    from ipystream.formats.table.csv import is_prose, starts_csv
 
     head = text[start : start + _LONGEST_HEADER]
     ended |= len(head) == _LONGEST_HEADER
-    if not head.startswith("|"):
+    if not head.startswith("|") and is_prose(head.partition("\n")[0]):
+        return None
+    if "|" not in next(lines_of(head, 0, ended=ended), ""):
         return "csv" if starts_csv(head, above, ended=ended) else None
     from ipystream.formats.table.pipes import starts_pipes
 

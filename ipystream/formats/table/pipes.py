@@ -44,15 +44,18 @@ class PipeTable(LineTable):
         line = next(lines)
         if "|" not in line:
             return Verdict.ROW if line[0] == "+" and RULE.fullmatch(line) else Verdict.PROSE, line
-        values = [cell.value for cell in self._cells(line, 0)] if is_apart else []
-        if is_apart and not self._is_rule(line):
+        if is_apart and self._is_rule(line):
+            return Verdict.PROSE if self._gap is Gap.PROSE else Verdict.ROW, line
+        if is_apart:
+            values = [cell.value for cell in self._cells(line, 0)]
             fits = len(values) == len(self._header)
-            if not (line.lstrip().startswith("|") or (fits and not self._starts_with_pipe)):
-                return Verdict.UNCLEAR, line
             is_repeated = values == self._names and self._gap is Gap.BLANK
             below = next(filter(str.strip, islice(lines, 2)), "")
-            is_header = "|" in below and RULE.fullmatch(below) and self.records.count
-            if (is_header and not is_repeated) or (self._gap is Gap.PROSE and not fits):
+            if "|" in below and RULE.fullmatch(below) and self.records.count and not is_repeated:
+                return Verdict.HEADER, line
+            if not (line.lstrip().startswith("|") or (fits and not self._starts_with_pipe)):
+                return Verdict.UNCLEAR, line
+            if self._gap is Gap.PROSE and not fits:
                 return Verdict.HEADER, line
         elif self._ends_with_pipe and not line.rstrip().endswith("|"):
             return Verdict.ROW, line + _rest_of_row(lines)
@@ -102,7 +105,7 @@ class PipeTable(LineTable):
 
 
 def starts_pipes(head: str, above: str, *, ended: bool) -> bool:
-    """Say whether a line that starts with a pipe is a header: dashes or a row stand under it."""
+    """Say whether a line with a pipe in it is a header: dashes or a row stand under it."""
     if "|" in above:  # a row of a table that Markdown has begun
         return False
     lines = lines_of(head, 0, ended=ended)

@@ -67,7 +67,7 @@ class FenceRenderer:
         return (content_of(language) if self._options.dialect == "chat" else None) or ""
 
     def _as_data(self, node: CodeNode, *, settled: bool) -> Sequence[Block]:
-        if self._data is None or settled:
+        if self._data is None or settled or not node.items:
             kind = content_in(node, self._options, ended=settled)
             if not shows_as_data(node, kind, self._options):
                 self._data = None

@@ -250,7 +250,7 @@ class NodeRenderer:
     def _state(self, node: nodes.Node[Any], create: Callable[[], T], variant: bool = False) -> T:
         """Return what has been drawn of a node so far."""
         state: T = self._kept.get((node.key, variant)) or create()
-        if node.tentative and node.items:
+        if node.tentative and (node.items or isinstance(node, nodes.Fence)):
             self._kept[node.key, variant] = state
         return state
 
