@@ -9,7 +9,7 @@ import platform
 import sys
 from importlib.metadata import version
 
-from benchmarks import conversations, cpu, load, tokens, wire
+from benchmarks import batches, conversations, cpu, load, tokens, wire
 from benchmarks.inputs import SHAPES, SMALL, real_answers
 from benchmarks.report import against, plot, table, write
 
@@ -67,6 +67,12 @@ def turns() -> None:
     ways = conversations.WAYS.items()
     rows = [(name, against(conversations.growth(way), 12)) for name, way in ways]
     write("turns", table(["1,000 turns", "Times the cost of 100 (goal: 12)"], rows))
+
+
+def batch() -> None:
+    goals, figures = batches.GOALS, batches.figures()
+    rows = [(name, against(figures[name], goal), f"{goal:,}") for name, goal in goals.items()]
+    write("batch", table(["`display_map` on 2,000 short answers", "ipystream", "Goal"], rows))
 
 
 def shading() -> None:
@@ -156,6 +162,7 @@ PARTS = {
         tags,
         tables,
         turns,
+        batch,
         shading,
         audit,
         websocket,

@@ -6,7 +6,7 @@ import re
 import pytest
 
 import ipystream
-from ipystream.display.compare import Comparison
+from ipystream.display.compare import Comparison, Mapped
 from ipystream.display.loops import Frames, Watch
 from ipystream.display.scrubber import Scrubber
 from ipystream.magic import StreamMagics
@@ -17,7 +17,7 @@ from ipystream.recording.player import Replay, shipped_names
 
 # Users are handed these and never make one, so their constructors need no explaining.
 HANDED_OUT = [
-    *(Comparison, Frames, Replay, Scrubber, Watch),
+    *(Comparison, Frames, Mapped, Replay, Scrubber, Watch),
     *(ipystream.LimitError, ipystream.ProviderError, ipystream.Result, ipystream.Running),
 ]
 PUBLIC = [getattr(ipystream, name) for name in ipystream.__all__]

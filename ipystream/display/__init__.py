@@ -234,10 +234,12 @@ def render(text: object, **options: Unpack[OptionArguments]) -> Result:
     return renderer.close()
 
 
-def last_result() -> Result | None:
-    """Return the newest `Result`, also after an error or an interrupt. `None` if there is none."""
-    newest: Result | None = LiveStream.newest
-    return newest
+def last_result() -> Any:
+    """Return the newest `Result`, also after an error or an interrupt. `None` if there is none.
+
+    After `display_map`, or a `compare` that was stopped, it is all the results of that call.
+    """
+    return LiveStream.newest
 
 
 async def _to_the_end(run: Run) -> Running:

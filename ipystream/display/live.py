@@ -165,6 +165,7 @@ class LiveStream:
         self.view = self._make_view()
         logger.debug("start, view %s", type(self.view).__name__)
         self._has_started, self._started = True, self._clock.now()
+        self._next_frame = self._started + self.view.frame_seconds
         if self.view.is_visible:
             self.result._mark_on_screen()
         pipeline, transcript = self._stream.pipeline, self._stream.transcript
@@ -190,7 +191,8 @@ class LiveStream:
     def _catch_up(self, now: float) -> None:
         self._stream.pipeline.catch_up()
         self._milestones.check()
-        has_begun = self._has_shown_content if self.view.is_live else self._metrics.characters
+        is_awaited = self.view.is_live and not self.view.frame_seconds
+        has_begun = self._has_shown_content if is_awaited else self._metrics.characters
         # Until something shows, no chunk waits for a batch.
         self._next_batch = now + _BATCH_SECONDS * bool(has_begun or now > self._started + 1)
         if self._waits_for_thinking:
@@ -214,7 +216,9 @@ class LiveStream:
         if frame.parts or self._has_shown_content:
             # The first frame pays for imports, which says nothing about the next one.
             work *= self._has_shown_content
-            self._next_frame = now + max(FRAME_SECONDS, frame_cost(sent, work))
+            self._next_frame = now + max(
+                FRAME_SECONDS, self.view.frame_seconds, frame_cost(sent, work)
+            )
             # A slow fence delays this stream's next frame, and not those of the others.
             self._cost = frame_cost(sent, min(work, _MOST_SHARED_SECONDS))
             self._has_shown_content = True

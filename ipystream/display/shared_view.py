@@ -49,7 +49,11 @@ class SharedView:
 
     def view_of(self, outcome: Outcome) -> View:
         """Return the view for one of the streams."""
-        return _OneOfMany(partial(self._show_running, outcome)) if self._view.is_live else View()
+        if not self._view.is_live:
+            return View()
+        view = _OneOfMany(partial(self._show_running, outcome))
+        view.frame_seconds = _LONG_PAGE_SECONDS * self._page.is_long
+        return view
 
     def update(self, outcome: Outcome) -> None:
         """Show that an outcome has a new state."""

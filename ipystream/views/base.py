@@ -14,6 +14,8 @@ class View:
     is_visible = False
     is_patched = False
     """Whether only changes are sent, so that a page may be large and its folds stay as they are."""
+    frame_seconds = 0.0
+    """If not zero, frames come no more often than this, and the first one waits as long."""
     needs_ending = True
     """If not, `finish` is not called, which saves drawing a last frame."""
     next_frame_in: float | None = None
