@@ -54,6 +54,11 @@ def tags() -> None:
     write("tags", f'`"<div>" * 9600` costs {cost} times an answer of that length (goal: 3).')
 
 
+def logs() -> None:
+    cost = against(cpu.progress_bar(), 12)
+    write("logs", f"Rewriting a line 100,000 times costs {cost} times what 10,000 do (goal: 12).")
+
+
 def tables() -> None:
     growth, beside_tree = cpu.tables()
     write(
@@ -160,6 +165,7 @@ PARTS = {
         growth,
         peers,
         tags,
+        logs,
         tables,
         turns,
         batch,

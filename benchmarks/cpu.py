@@ -124,6 +124,13 @@ def deep_html() -> float:
     return ratio(lambda: stream(deep), lambda: stream(ordinary))
 
 
+def progress_bar() -> float:
+    """Return the cost of rewriting a line 100,000 times, over that of 10,000 times."""
+    steps = [f"\r\x1b[32m{step:>6}\x1b[0m of 100000\x1b[K" for step in range(100_000)]
+    many, few = (partial(stream, steps[:count], format="text") for count in (100_000, 10_000))
+    return ratio(many, few, rounds=3)
+
+
 def river(chunks: Sequence[str]) -> None:
     async def source() -> AsyncIterator[str]:
         for chunk in chunks:
