@@ -19,7 +19,7 @@ def test_text_is_escaped_and_cut_at_its_spans():
 
 
 def test_what_stands_for_several_spans_takes_the_heaviest():
-    assert annotated((0, 2), (2, 6), (6, 8)).html("é", 0, 6) == "(1:é)"
+    assert annotated((0, 2), (2, 6), (6, 8)).around("é", 0, 6) == "(1:é)"
 
 
 def test_an_excerpt_follows_its_pieces_and_what_is_added_later():

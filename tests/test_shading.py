@@ -137,6 +137,22 @@ def test_a_display_says_when_each_token_came_and_has_one_legend():
     assert "no probabilities" not in html
 
 
+@pytest.mark.parametrize(
+    ("chunks", "titles"),
+    [
+        (['[{"a": "', ("Ju", 0.5), ("no", 0.1), '"}]'], ["'Ju' 50.0%", "'no' 10.0%"]),
+        (['[{"a": "', ("J\\u00", 0.5), ("fcno", 0.1), '"}]'], ["5.0%"]),
+        (['[{"a": "J\\u00', ("fcno", 0.1), '"}]'], []),
+        (["a,b\n1,", ("79", 0.9), ("8", 0.02), "\n2,3\n"], ["'79' 90.0%", "'8' 2.0%"]),
+        (["|a|\n|-|\n|**", ("798", 0.02), "**|\n"], ["'798' 2.0%"]),
+    ],
+)
+def test_a_table_of_records_shades_its_cells(chunks, titles):
+    chunks = [each if isinstance(each, str) else Token(each[0], log(each[1])) for each in chunks]
+    table = lxml.html.fromstring(drawn(chunks, tokens=True, format="table"))
+    assert table.xpath('//td//*[@class="ips-token"]/*/@title') == titles
+
+
 def test_one_note_says_how_to_ask_for_probabilities():
     html = page([Text("One", "a"), Text("Two", "b")], tokens=True)
     assert (html.count("top_logprobs"), "ips-legend" in html) == (1, False)

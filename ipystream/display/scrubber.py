@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
+from itertools import count
 from typing import TYPE_CHECKING, Any, NamedTuple
 from uuid import uuid4
 
@@ -218,6 +219,7 @@ def _read(source: object, options: Options) -> _Steps:
 def _runs_in(steps: _Steps, options: Options) -> list[_Run]:
     """Sort what was written into runs, so that speakers and calls that alternate stay whole."""
     runs: list[_Run] = []
+    shaded = count()
     growing: dict[str | None, dict[object, _Run]] = {}  # by speaker, and by kind or call
 
     def add(event: Event) -> None:
@@ -236,7 +238,10 @@ def _runs_in(steps: _Steps, options: Options) -> list[_Run]:
             name = event.role.capitalize() if isinstance(event, Turn) else speaker
             own[key] = _Run(pipeline.label(str(name or "")))
             runs.append(own[key])
-        own[key].pieces.append(_Piece(step, text, _piece_html(event, text, options)))
+        before, after = "<span>", "</span>"
+        if isinstance(event, Token) and options.tokens and next(shaded) < options.max_shaded_tokens:
+            _, _, before, after, _ = token_annotation(event)
+        own[key].pieces.append(_Piece(step, text, before + escape(text) + after))
 
     # Markers are worth seeing, but filters must get the very runs that a display gives them.
     pipeline = Pipeline(options if options.filters else replace(options, reasoning="off"), add)
@@ -260,13 +265,6 @@ def _as_written(event: Event) -> str:
         case ToolResult(content=content):
             return as_text(content)
     return ""
-
-
-def _piece_html(event: Event, text: str, options: Options) -> str:
-    if isinstance(event, Token) and options.tokens:
-        shading = token_annotation(event)
-        return shading.before + escape(text) + shading.after
-    return f"<span>{escape(text)}</span>"
 
 
 def _style() -> str:

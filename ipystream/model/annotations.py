@@ -93,20 +93,16 @@ class Annotations:
         """Return the annotations of the text that starts at `offset`."""
         return Excerpt(self, offset)
 
-    def html(self, text: str, start: int, end: int | None = None) -> str:
-        """Return `text`, which is the source from `start` on, as HTML with its annotations.
-
-        Give `end` if it only stands for the source up to there, as a decoded escape does.
-        """
+    def html(self, text: str, start: int) -> str:
+        """Return `text`, which is the source from `start` on, as HTML with its annotations."""
         if not self:
             return escape(text)
-        if end is not None and end - start != len(text):
-            return self.around(escape(text), start, end)
         return self.written(start, start + len(text), lambda first, last: escape(text[first:last]))
 
     def written(self, start: int, end: int, write: Callable[[int, int], str]) -> str:
         """Like `html`, for text with markup of its own. `write` takes a slice, from `start` on."""
-        pieces, done = [], 0
+        pieces: list[str] = []
+        done = 0
         for first, last, span in self.spans(start, end):
             first, last = first - start, last - start
             gap = write(done, first) if done < first else ""

@@ -10,7 +10,7 @@ from __future__ import annotations
 from math import exp
 from operator import itemgetter
 
-from ipystream.model.annotations import Annotation
+from ipystream.model.annotations import Annotation, Annotations
 from ipystream.model.events import Token
 from ipystream.model.frame import Note
 from ipystream.model.markup import escape
@@ -55,6 +55,13 @@ def shaded(html: str, probability: float | None) -> str:
     if probability is None or not html:
         return html
     return html.join(_tags(probability, _percent(probability)))
+
+
+def product(tokens: Annotations, start: int, end: int) -> float | None:
+    """Return the probability of a span, or `None` unless tokens hold all of it."""
+    spans = list(tokens.spans(start, end))
+    is_covered = spans and sum(last - first for first, last, _ in spans) == end - start
+    return exp(-sum(span.weight for _, _, span in spans)) if is_covered else None
 
 
 def legend_html() -> str:

@@ -16,6 +16,7 @@ from ipystream.model.blocks import Block, element, leaf
 from ipystream.model.markup import escape
 from ipystream.model.options import Options
 from ipystream.model.patterns import pattern
+from ipystream.model.shading import product, shaded
 
 OPEN_CELL_CHARS = 300  # the rest of a cell shows when its row closes
 
@@ -134,14 +135,20 @@ class TableDrawer:
             is_last = is_open and key == next(reversed(record.cells))
             return self.draw_written(located(written, start), is_last)
         if written:
-            return self._annotations.html(written, start, end)
+            return self._annotated(written, start, end)
         if value is None:
             return ""
         if isinstance(value, str):
             text = showable(shortened(value, OPEN_CELL_CHARS) if is_open else value)
-            return self._annotations.html(text, start, end)
+            return self._annotated(text, start, end)
         html = _text(_summary(value)) if is_open else value_html(value)
         return html if html.startswith("<details") else self._annotations.around(html, start, end)
+
+    def _annotated(self, text: str, start: int, end: int) -> str:
+        """Shade token by token, or as a whole where escapes make it differ from its source."""
+        if len(text) == end - start:
+            return self._annotations.html(text, start)
+        return shaded(escape(text), product(self._annotations, start, end))
 
     def _footer(self) -> str:
         records = self.records
