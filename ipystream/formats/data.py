@@ -122,7 +122,7 @@ class Data:
                 what = (
                     f"{counted(records.count, 'record')} ({shortened(', '.join(records.columns))})"
                 )
-                message = f"left out another set of {what}"
+                message = f"left out a set of {what}, as the rows are another"
                 repairs.append(Repair(segment.locate(records.closed[0].position), message))
         return repairs
 
@@ -138,7 +138,8 @@ class Data:
 
     def notes(self) -> Sequence[Note]:
         details = [] if self._options.schema is None else self._failures()
-        return [Note("Does not fit the schema", capped(details), "error")] if details else ()
+        details = list(map(self._options.mask, capped(details)))
+        return [Note("Does not fit the schema", details, "error")] if details else ()
 
     def of_broken_json(self) -> dict[str, Any]:
         """Return the values that are read together after a repair, if they are quick to make."""
@@ -284,25 +285,29 @@ class Data:
         return bool(is_open) or any(map(_has_cuts, self.documents("json")))
 
     def _failures(self) -> list[str]:
+        """A table's failures go by the numbers of its rows."""
         from pydantic import ValidationError
 
+        of_rows: list[str] = []
         try:
             tables = self._tables()[0] if schema.wants_table(self._options) else []
+            of_rows = [failure for each in tables for failure in self._records(each).failures]
             if any(each.kind in TABLES or self._checks_rows(each) for each in tables):
-                return [failure for each in tables for failure in self._records(each).failures]
+                return of_rows
             value = self.json()
             schema.validate(self._adapter, value)
         except ValidationError as error:
             # What a cut leaves missing is no news beside the note on the cut.
             is_cut = self._is_cut(value)
-            return [
+            return of_rows + [
                 f"{schema.path(each['loc']) or 'the value'}: {each['msg']}"
                 for each in error.errors()
                 if not (is_cut and each["type"] == "missing" and _is_last(each["loc"][:-1], value))
+                and not (of_rows and any(isinstance(step, int) for step in each["loc"]))
             ]
         except Exception as error:  # no JSON, or a validator's own failure
-            return [str(error)]
-        return []
+            return of_rows or [str(error)]
+        return of_rows
 
     def _checks_rows(self, segment: Segment) -> bool:
         """Say whether the schema describes one record, and so not the whole value."""

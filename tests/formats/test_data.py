@@ -9,7 +9,7 @@ from ipystream.formats.data import check_schema
 from tests.support.documents import attempt, finished, outcome, table_outcome
 from tests.support.shared import shared_rows
 
-OF_ROWS = ("left out another set", "left out a line", "left out a row", "row ")
+OF_ROWS = ("left out a set", "left out a line", "left out a row", "row ")
 
 
 class Item(pydantic.BaseModel, strict=True):

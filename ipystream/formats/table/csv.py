@@ -22,6 +22,7 @@ _LOOK_LINES = 8
 _SURE_SIGNS = 3  # that a line after a gap is prose
 
 _SENTENCE_END = pattern(r"(?:[.:!?。：！？।؟][*_)]*|[☀-➿🌀-🫿]\ufe0f?)\s*\Z")
+_LEAD_IN_END = pattern(r"[:!：！][*_]*\s*\Z")
 _NUMBER = pattern(r"\s*[-+−$€£(]{0,2}\.?\d")
 _YEAR = pattern(r"\s*(?:1[89]|2[01])\d\d\b")
 _MARKDOWN = pattern(r"\s*(?:[|`~<>\[{]|\*\*|(?:[-*+•]|#+|\d+[.)])\s)")
@@ -210,7 +211,9 @@ def starts_csv(head: str, above: str | None, *, ended: bool) -> bool:
         return is_one_name and not _SENTENCE_END.search(row)
     third = _cells_of(next(lines, ""), delimiter)
     has_numbers, fits = any(map(_NUMBER.match, cells)), len(third) == len(names)
-    if longest > 1 and _SENTENCE_END.search(row) and not (fits and longest <= 3):
+    is_clause = first[0].isupper() and any(" " in name and name[0].islower() for name in names)
+    has_sentence = longest > 1 and _SENTENCE_END.search(row) and not (fits and longest <= 3)
+    if has_sentence or (is_clause and not has_numbers):
         return False
     if _has_a_space(row, delimiter):
         is_terse = len(names) > 2 or max(len(cell.split()) for cell in cells) == 1
@@ -223,7 +226,8 @@ def _may_be_header(line: str, below: str) -> bool:
     """Say whether a line that was taken for prose has the shape of the one below it."""
     delimiter = _delimiter_of(below)
     width = len(_cells_of(below, delimiter))
-    is_lead_in = _is_spaced(line, delimiter) and _SENTENCE_END.search(line)
+    end = _LEAD_IN_END if _is_spaced(below, delimiter) else _SENTENCE_END
+    is_lead_in = _is_spaced(line, delimiter) and end.search(line)
     return not is_lead_in and 1 < width == len(
         _cells_of(line.rstrip().rstrip(delimiter), delimiter)
     )

@@ -86,7 +86,7 @@ def test_every_line_is_accounted_for(first_seed):
         rows, repairs, page = result.rows, result.repairs, page_of(result.html)
         assert rows[0] == written[0], text
         named = sorted(text.count("\n", 0, repair.position) for repair in repairs)
-        other_sets = [each.position for each in repairs if "another set" in each.message]
+        other_sets = [each.position for each in repairs if "a set of" in each.message]
         for row in written:
             place = text.index(next(iter(row.values())))
             is_in_other_set = any(start <= place for start in other_sets)

@@ -99,6 +99,7 @@ def test_no_records(text):
         'The film "Up," you say, has balloons\n\nIt has 10,000 of them',
         "Total: $13,258\nRest: $1,000",
         "f(a,b) is odd\ng(a,b) is even",
+        "Rain falls, soft on the roof\nWind turns, cold at the door\nNight comes, slow to leave",
         "Lights flicker, oh so pretty,  \nClothes, a style, ",
     ],
 )
