@@ -11,6 +11,7 @@ from contextlib import suppress
 
 from ipystream.model.blocks import Block
 from ipystream.model.frame import PartFrame
+from ipystream.model.json_strings import STRING_BODY
 from ipystream.model.patterns import pattern
 from ipystream.page import chrome
 
@@ -23,7 +24,8 @@ _EMPTY = Block('<div class="ips-status ips-is-info">The tool returned no text.</
 _NO_RESULT = PartFrame("tool_result")
 _MARKS = {"running": "…", "called": "→", "done": "✓", "failed": "✗"}
 # The last string may have been cut, also in the middle of an escape.
-_STRING = pattern(r'"((?:[^"\\]|\\u\w{4}|\\[^u])*)(?:(")(\s*:\s*)?|\\?\w*$)')
+_STRING = pattern(rf'"({STRING_BODY})(?:(")(\s*:\s*)?|\\?$)')
+_HALF_ESCAPE = pattern(r"(?<!\\)\\u\w{0,3}$")
 
 
 def at_end(part: PartFrame) -> PartFrame:
@@ -86,7 +88,9 @@ def _brief(text: str) -> str:
     if start.startswith("{"):
         outside_strings = _STRING.sub("", start)
         is_closed = outside_strings.count("{") == outside_strings.count("}")
-        start = _STRING.sub(_readable, start[1:].removesuffix("}" * is_closed))
+        start = _STRING.sub(
+            _readable, _HALF_ESCAPE.sub("", start[1:]).removesuffix("}" * is_closed)
+        )
     line = " ".join(start.split())
     return line[:_BRIEF_CHARS] + "…" * (len(line) > _BRIEF_CHARS or not is_whole)
 

@@ -10,6 +10,7 @@ from ipystream.formats.repairs import counted
 from ipystream.model.blocks import leaf
 from ipystream.model.events import Image, ToolCall, ToolResult, UnlistedCause
 from ipystream.model.frame import Note, PartFrame, PartKind
+from ipystream.model.json_strings import STRING
 from ipystream.model.markup import image_html
 from ipystream.model.options import FormatName, Options
 from ipystream.model.patterns import pattern
@@ -24,7 +25,7 @@ _WHY_UNLISTED = {
     "replaced": "a later attempt replaced it",
 }
 # Models write strings in either kind of quotes.
-_WHOLE_STRING = pattern(r"""(?s)"[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*'|(".*)""")
+_WHOLE_STRING = pattern(rf"""(?s){STRING}|'[^'\\]*(?:\\.[^'\\]*)*'|(".*)""")
 
 
 class CallPart(Part):

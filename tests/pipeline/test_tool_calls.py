@@ -7,7 +7,7 @@ from fuzz.tool_calls import SEEDS, check
 from ipystream import Text, ToolCall
 from ipystream.formats.markdown.tracker import REACH
 from ipystream.model.options import Options
-from ipystream.pipeline.tool_calls.detector import ToolCallDetector
+from ipystream.pipeline.tool_calls.stage import ToolCallDetector
 from tests.support.chunks import in_pieces
 from tests.support.shared import shared_rows
 from tests.support.written_calls import detect

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ipystream import Text, ToolCall
 from ipystream.model.options import Options
-from ipystream.pipeline.tool_calls.detector import ToolCallDetector
+from ipystream.pipeline.tool_calls.stage import ToolCallDetector
 
 
 class Detected(NamedTuple):

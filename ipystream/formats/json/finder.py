@@ -16,6 +16,7 @@ from ipystream.formats.json.listener import JsonListener
 from ipystream.formats.json.structure import BracketIndex
 from ipystream.formats.repairs import RepairLog
 from ipystream.model.annotations import Repair
+from ipystream.model.json_strings import STRING_BODY
 
 _THOUGHTS = "think|thinking|thought|reasoning|reflection|scratchpad"
 _LANDMARK = re.compile(
@@ -26,7 +27,7 @@ _LANDMARK = re.compile(
 _GAP = re.compile(r"[\s\ufeff\u200b]*")
 _SEPARATOR = re.compile(r"[,;]\s*(?=[\[{]|\Z)")
 _WORD_LINE = re.compile(r"([-\dtfnTFN][-+.\w]*)[^\S\n]*(\n|```|`{0,2}\Z)")
-_STRING_LINE = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*(?:"[^\S\n]*(?:\n|```|\Z)|\\?\Z)', re.DOTALL)
+_STRING_LINE = re.compile(rf'"{STRING_BODY}(?:"[^\S\n]*(?:\n|```|\Z)|\\?\Z)')
 # Brackets that a sentence goes on after, or that hold only words: "[1] Smith", "[No data]".
 _LIKE_PROSE = re.compile(
     r"""[\[{](?:[^\n\[\]{}]*[\]}](?:\[\d+\])*[^\S\n]*[^\s,\[\]{}`]

@@ -14,6 +14,7 @@ from ipystream.formats.json.fallback import Reading
 from ipystream.formats.json.listener import JsonListener
 from ipystream.formats.json.strings import KEY, PATH_START, first_stray
 from ipystream.formats.repairs import RepairLog, quoted
+from ipystream.model.json_strings import STRING
 
 CLOSERS = {"{": "}", "[": "]", "(": ")"}
 
@@ -132,7 +133,7 @@ _FOLLOWING = re.compile(rf"""\s*,?\s*(?:(?P<key>{KEY})|(?P<value>["'“\[{{])|(?
 _ITEM = r""""[^"\\\n]*"|'[^'\\\n]*'|[-+.\w]+"""
 # A Python set: braces around items that have no keys.
 SET = re.compile(rf"\{{\s*(?:{_ITEM})(?:\s*,\s*(?:{_ITEM}))+\s*(?:,\s*)?\}}")
-_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?', re.DOTALL)
+_STRING = re.compile(f"{STRING}?")
 
 
 class BracketIndex:

@@ -6,11 +6,13 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from ipystream.model.json_strings import ESCAPE, HIGH_SURROGATE, JsonNesting
+
 _HEX = "[0-9a-fA-F]"
-_HIGH_HALF = rf"u[dD][89abAB]{_HEX}{{2}}"
-JSON_ESCAPE = rf'\\(?:{_HIGH_HALF}\\u[dD][c-fC-F]{_HEX}{{2}}|u{_HEX}{{4}}|["\\/bfnrt])'
-_UNFINISHED_ESCAPE = re.compile(rf"\\(?:u{_HEX}{{0,3}}|{_HIGH_HALF}(?:\\(?:u{_HEX}{{0,3}})?)?)?\Z")
-_IN_STRING = re.compile(rf'[^"\\]+|(?P<syntax>")|(?P<escape>{JSON_ESCAPE})|\\')
+_UNFINISHED_ESCAPE = re.compile(
+    rf"\\(?:u{_HEX}{{0,3}}|{HIGH_SURROGATE}(?:\\(?:u{_HEX}{{0,3}})?)?)?\Z"
+)
+_IN_STRING = re.compile(rf'[^"\\]+|(?P<syntax>")|(?P<escape>{ESCAPE})|\\')
 _OUTSIDE = re.compile(r'["{}\[\]]|[\s,:]+|(?P<bare>[^\s"{}\[\],:]{1,400})')
 _SCALAR = re.compile(r"true|false|null|-?\d[\d.eE+-]*")
 
@@ -30,8 +32,7 @@ class JsonTokenizer:
 
     def __init__(self) -> None:
         self._held = ""
-        self._depth = 0
-        self._in_string = False
+        self._nesting = JsonNesting()
         self._saw_string = False
         self._is_over = False
 
@@ -39,13 +40,15 @@ class JsonTokenizer:
         text, at = self._held + text, 0
         while at < len(text) and (token := self._next(text, at, final)):
             at += len(token.text)
+            if token.kind == "syntax":
+                self._nesting.read(token.text)
             yield token
         self._held = text[at:]
 
     def _next(self, text: str, at: int, final: bool) -> JsonToken | None:
-        if self._in_string:
+        if self._nesting.in_string:
             return self._next_in_string(text, at, final)
-        if not self._depth and not self._is_over:
+        if not self._nesting.depth and not self._is_over:
             if text[at].isspace():
                 return JsonToken("text", text[at])
             self._is_over = text[at] not in "{["
@@ -59,9 +62,7 @@ class JsonTokenizer:
             # Such as "[Ada Lovelace](...)", which was never JSON.
             self._is_over = not (self._saw_string or _SCALAR.fullmatch(found))
             return JsonToken("text" if self._is_over else "bare", found)
-        self._in_string = found == '"'
-        self._saw_string |= self._in_string
-        self._depth += (found in "{[") - (found in "}]")
+        self._saw_string |= found == '"'
         return JsonToken("syntax", found)
 
     def _next_in_string(self, text: str, at: int, final: bool) -> JsonToken | None:
@@ -69,10 +70,6 @@ class JsonTokenizer:
             return None
         match = _IN_STRING.match(text, at)
         assert match
-        found = match[0]
-        if match["syntax"]:
-            self._in_string = False
-            return JsonToken("syntax", found)
-        if match["escape"]:
-            return JsonToken("escape", found)
-        return JsonToken("text", found)
+        return JsonToken(
+            "syntax" if match["syntax"] else "escape" if match["escape"] else "text", match[0]
+        )

@@ -13,8 +13,8 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ipystream.model.json_strings import ESCAPE
 from ipystream.pipeline.partial_match import settled_matches
-from ipystream.pipeline.redact.json_tokens import JSON_ESCAPE
 
 Span = tuple[int, int]
 
@@ -57,9 +57,9 @@ WRITTEN = "written"
 # A row comes after its source.
 DECODINGS = {
     "visible": _decoding(WRITTEN, rf"\r{_INVISIBLE}", _RETURN, f"[{_INVISIBLE}]"),
-    "json": _decoding("visible", r"\\", f"(?P<json>{JSON_ESCAPE})"),
+    "json": _decoding("visible", r"\\", f"(?P<json>{ESCAPE})"),
     "visible json": _decoding("json", rf"\r{_INVISIBLE}", _RETURN, f"[{_INVISIBLE}]"),
-    "json in json": _decoding("json", r"\\", f"(?P<json>{JSON_ESCAPE})"),
+    "json in json": _decoding("json", r"\\", f"(?P<json>{ESCAPE})"),
     "xml": _decoding("visible", r"&<\]", _REFERENCE, _CDATA, drops_markup=True),
     "csv": _decoding("visible", '"', '(?P<doubled>"")'),
     "markdown": _decoding("visible", r"\\&", _MARKDOWN_ESCAPE, _REFERENCE),

@@ -109,3 +109,13 @@ def test_a_short_text_cannot_make_huge_html(text):
     html = finished(text)
     assert len(html) < 20 * len(text)
     assert text_in(html).count("a") == text.count("a")
+
+
+@pytest.mark.parametrize("count", [10, 1000])
+def test_raw_html_ends_where_it_is_too_deep(count):
+    html = finished("<div>" * count + "**as typed**\n\n- **bold**", max_depth=3)
+
+    assert html.startswith("<div>" * 3 + "</div>" * 3)
+    assert html.count("&lt;div&gt;") == count - 3
+    assert "**as typed**" in html
+    assert html.endswith("<li><strong>bold</strong></li></ul>")
