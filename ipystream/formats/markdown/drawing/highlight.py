@@ -102,7 +102,7 @@ def paint(lexer: Lexer | None, rows: Sequence[str], side: str = "") -> list[Pain
         above, side = side, edit_side(lexer, side, row)
         if above or side:
             text = row.removesuffix("\n")
-            name = side if side == above else "ips-k"
+            name = side if side == above else "ips-c"
             painted[index] = Painted([(name, text), ("", row[len(text) :])], True)
     return painted
 
