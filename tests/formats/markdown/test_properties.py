@@ -6,7 +6,7 @@ import re
 import pytest
 
 from fuzz import unfenced
-from ipystream.formats.markdown.raw_html import BLOCK_TAGS, INLINE_TAGS
+from ipystream.formats.markdown.block.tags import BLOCK_TAGS, INLINE_TAGS
 from tests.support.chunks import at_random, in_pieces
 from tests.support.markdown import finished, frames
 from tests.support.policy import breaches

@@ -1,18 +1,38 @@
-"""Block-level raw HTML.
+"""The raw HTML that model text may use. A tag is rebuilt from its parts, never passed on.
 
-An allowed element is a container like a quote, so it is balanced in every frame, and ends with
+A block element is a container like a quote, so it is balanced in every frame, and ends with
 whatever surrounds it. A tag that is not allowed, or that fits nowhere, stays text.
 """
 
 from __future__ import annotations
 
+import html
 import re
+from typing import NamedTuple
 
 from ipystream.formats.markdown.block.line import Line
 from ipystream.formats.markdown.block.nodes import PHRASE_TAGS, TAG_PARENTS, Rule, Tag
 from ipystream.formats.markdown.block.parser import BlockParser, Outcome
-from ipystream.formats.markdown.raw_html import BLOCK_TAGS, RawTag, read_tag
 from ipystream.model.patterns import pattern
+
+BLOCK_TAGS = frozenset(
+    {"details", "summary", "div", "p", "blockquote", "hr", "h1", "h2", "h3", "h4", "h5", "h6"}
+    | {"ul", "ol", "li", "dl", "dt", "dd"}
+    | {"table", "caption", "thead", "tbody", "tfoot", "tr", "th", "td"}
+)
+INLINE_TAGS = frozenset(
+    {"a", "img", "br", "b", "strong", "i", "em", "u", "s", "del", "ins", "mark", "small"}
+    | {"sub", "sup", "code", "kbd"}
+)
+CELL_TAGS = frozenset({"ul", "ol", "li", "p"})  # a pipe table has no other way to hold these
+
+_ATTRIBUTE = r"""([A-Za-z_:][\w:.-]*)(?:\s*=\s*("[^"]*"|'[^']*'|[^\s"'=<>`]+))?"""
+_TAG = pattern(rf"<(/?)([A-Za-z][A-Za-z0-9]*)((?:\s+{_ATTRIBUTE})*)\s*/?>")
+_LONGEST_TAG = 2_000
+
+_NUMBER = pattern(r"[0-9]{1,3}")
+_CELL = {"colspan": _NUMBER, "rowspan": _NUMBER, "align": pattern("left|center|right")}
+_SAFE_VALUES = {"td": _CELL, "th": _CELL, "ol": {"start": _NUMBER}}
 
 _CODE_OR_TAG = pattern(r"``.*?``|`[^`]*`|\\.|<")
 _TABLE_SECTIONS = TAG_PARENTS["tr"]
@@ -20,6 +40,37 @@ _TABLE_LAYOUT = pattern(r"</?col(?:group)?\b[^<>]*>|<!--.{0,500}?-->", flags=re.
 _HALF_TAG = pattern(r"\s*<(?:!--.{0,500}|[^<>]{0,200})")
 # "<div> is a container" speaks of the tag.
 _MENTION = pattern(r"[,.:;)]| [a-z]+ [^<]*$")
+
+
+class RawTag(NamedTuple):
+    name: str
+    closing: bool
+    attributes: dict[str, str]
+    end: int
+
+    def safe_attributes(self) -> str:
+        if self.name == "details":
+            return " open" if "open" in self.attributes else ""
+        patterns = _SAFE_VALUES.get(self.name, {})
+        values = ((name, self.attributes.get(name, "").lower()) for name in patterns)
+        return "".join(f' {name}="{v}"' for name, v in values if patterns[name].fullmatch(v))
+
+
+def read_tag(text: str, start: int) -> RawTag | None:
+    """Return the tag at `start`, allowed or not."""
+    found = _TAG.match(text, start, start + _LONGEST_TAG)
+    if not found:
+        return None
+    pairs = re.findall(_ATTRIBUTE, found[3]) if found[3] else []
+    attributes = {name.lower(): html.unescape(_unquoted(value)) for name, value in pairs}
+    # In "if a<b and c>d", the words are no attributes.
+    if any(not value and name.lower() != "open" for name, value in pairs):
+        return None
+    return RawTag(found[2].lower(), bool(found[1]), attributes, found.end())
+
+
+def _unquoted(value: str) -> str:
+    return value[1:-1] if value.startswith(("'", '"')) else value
 
 
 def start_tag(parser: BlockParser, line: Line) -> Outcome:

@@ -11,10 +11,10 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
 from ipystream.formats.markdown.block.nodes import Ending
+from ipystream.formats.markdown.block.tags import BLOCK_TAGS, CELL_TAGS, INLINE_TAGS, read_tag
 from ipystream.formats.markdown.inline import emphasis, links
 from ipystream.formats.markdown.inline.scan import SPECIAL, Scan, at_edge, scan_of, take_text, wait
 from ipystream.formats.markdown.maths import Formula, find_formula
-from ipystream.formats.markdown.raw_html import BLOCK_TAGS, CELL_TAGS, INLINE_TAGS, read_tag
 from ipystream.model.patterns import pattern
 
 Rule = Callable[[StateInline, bool], bool]

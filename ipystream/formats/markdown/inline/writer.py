@@ -9,10 +9,10 @@ from markdown_it.token import Token
 
 from ipystream.formats.markdown import addresses
 from ipystream.formats.markdown.block.nodes import Ending
+from ipystream.formats.markdown.block.tags import RawTag
 from ipystream.formats.markdown.inline import data_images
 from ipystream.formats.markdown.inline.rules import parse
 from ipystream.formats.markdown.inline.scan import Scan, as_typed
-from ipystream.formats.markdown.raw_html import RawTag
 from ipystream.formats.markdown.typeset import typeset
 from ipystream.model.markup import escape, remark
 
