@@ -50,8 +50,13 @@ def peers() -> None:
 
 
 def tags() -> None:
-    cost = against(cpu.deep_html(), 3)
-    write("tags", f'`"<div>" * 9600` costs {cost} times an answer of that length (goal: 3).')
+    html = against(cpu.open_tags("<div>" * 9_600, "answer"), 3)
+    xml = against(cpu.open_tags("<a>" * 16_000, "xml"), 3)
+    write(
+        "tags",
+        f'`"<div>" * 9600` costs {html} times an answer of that length, and `"<a>" * 16000` {xml}'
+        " times ordinary XML (goal: 3 for each).",
+    )
 
 
 def logs() -> None:

@@ -117,10 +117,9 @@ def markdown_peers() -> dict[str, float]:
     return {"ipystream": ours} | {name: mean_ratio(work, bare) for name, work in slow.items()}
 
 
-def deep_html() -> float:
-    """Return the cost of one endless line of open tags, over that of an answer of its length."""
-    tags = "<div>" * 9_600
-    deep, ordinary = in_pieces(tags, 4), in_pieces(SHAPES["answer"](len(tags)), 4)
+def open_tags(tags: str, shape: str) -> float:
+    """Return the cost of one endless line of open tags, over that of a shape of its length."""
+    deep, ordinary = in_pieces(tags, 4), in_pieces(SHAPES[shape](len(tags)), 4)
     return ratio(lambda: stream(deep), lambda: stream(ordinary))
 
 
