@@ -49,7 +49,9 @@ class Layout:
 
     def finished(self, frame: Frame, *, announce: bool = False) -> list[Block]:
         blocks = list(self._blocks.pieces([calls.at_end(part) for part in frame.parts]))
-        if not (frame.parts or frame.may_be_empty) and frame.status == "complete":
+        if not frame.parts and frame.status == "complete":
+            if frame.may_be_empty:
+                return []
             blocks.append(_EMPTY)
         text, footer = frame.read_text(), ""
         if self._options.stats:
