@@ -44,6 +44,12 @@ from ipystream.pipeline.speaker import SpeakerStages
 
 _TOKENS = (Token, Sampled)
 _WRITTEN = (*_TOKENS, Text, Reasoning, ToolCall)
+_LABELS: dict[type, tuple[str, ...]] = {
+    ToolCall: ("name",),
+    Turn: ("role", "name"),
+    events.Citation: ("url", "title", "quote"),
+    events.Notice: ("text",),
+}
 _COMMON_ROLES = ("assistant", "user", "system", "developer")
 _COMMON_REASONS = (None, "stop", "tool_calls", "length", "content_filter", "refusal", "run_limit")
 FILTERED = HistoryItem(problem="the recording was filtered, and messages must be unfiltered")
@@ -85,7 +91,8 @@ class Pipeline:
         self._may_queue = not options.filters
         self._is_amid_text = False  # a `str` would only go on with the text in the queue
         self._has_tokens = False
-        self._empty_chunks = 0
+        self._empty_chunks = self._label_chars = 0
+        self._named: set[str | None] = set()
 
     def record_to(self, write: Callable[[Event], None]) -> None:
         """Give `write` the events to store.
@@ -166,6 +173,8 @@ class Pipeline:
             self._record(event)
         if not (self._show or self._options.filters):
             return
+        if type(event) is not Text or event.speaker is not None:
+            self._count_labels(event)
         if isinstance(event, _WRITTEN if self._has_tokens else _TOKENS):
             self._align(event)
         if isinstance(event, Turn):
@@ -287,6 +296,16 @@ class Pipeline:
         keep(kept)
         if len(kept) < len(text):
             raise LimitError("the stream", "max_chars", limit)
+
+    def _count_labels(self, event: Event) -> None:
+        """Names, sources and notes are no part of the text, and have a `max_chars` of their own."""
+        labels = [getattr(event, name) for name in _LABELS.get(type(event), ())]
+        if (speaker := getattr(event, "speaker", None)) not in self._named:
+            self._named.add(speaker)
+            labels.append(speaker)
+        self._label_chars += sum(len(str(x)) for x in labels if x and x not in _COMMON_ROLES)
+        if self._label_chars > self._options.max_chars:
+            raise LimitError("the text of names and sources", "max_chars", self._options.max_chars)
 
     def _count(self, usage: Usage) -> None:
         metrics = self.metrics

@@ -8,12 +8,24 @@ import lxml.html
 import pytest
 from pydantic import BaseModel
 
-from ipystream import Finish, StreamDisplay, Text, display_stream, record, redact, render, replay
+from ipystream import (
+    Citation,
+    Finish,
+    StreamDisplay,
+    Text,
+    ToolCall,
+    display_stream,
+    record,
+    redact,
+    render,
+    replay,
+)
 from ipystream.model.errors import LimitError
 
 PNG = b"\x89PNG\r\n\x1a\n" + b"\0" * 300
 BASE64 = b64encode(PNG).decode()
 ASKED = "**Oslo**?\n  <b>now</b>"
+LONG = "x" * 2_000
 CALL = {"name": "forecast", "arguments": '{"city": "Oslo"}'}
 SYSTEM = {"role": "system", "content": "Be brief."}
 
@@ -301,6 +313,23 @@ def test_filters_limits_and_recordings_cover_every_turn(tmp_path):
     assert (again.html, again.messages) == (render(history).html, render(history).messages)
     with pytest.raises(LimitError, match="max_chars"):
         render(user("x" * 11), max_chars=10)
+
+
+@pytest.mark.parametrize(
+    "chunk",
+    [
+        user("Hi", name=LONG),
+        {"role": LONG, "content": "Hi"},
+        user([{"type": "input_file", "filename": LONG}]),
+        Text("Hi", speaker=LONG),
+        ToolCall("a", LONG, {}),
+        Citation("https://a.org", "A", LONG),
+    ],
+    ids=["name", "role", "file", "speaker", "tool", "quote"],
+)
+def test_names_and_sources_are_within_the_limit(chunk):
+    with pytest.raises(LimitError, match=r"names and sources.*max_chars"):
+        render(chunk, max_chars=1_000)
 
 
 def test_the_plain_terminal_keeps_other_turns_off_stdout(capsys):
