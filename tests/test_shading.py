@@ -10,7 +10,8 @@ from tests.support.policy import breaches
 
 PROSE = """# A **title** #
 
-Plain *words*, ~~gone~~ and ***both***, `code`, `` a`b ``, 2*3, \\* &amp; $x^2$ <b>raw</b> <no>.
+Plain *words*, ~~gone~~ and ***both***, `code`, `` a`b ``, 2*3, \\a\\b\\c\\d\\e
+\\* &amp; $x^2$ <b>raw</b> <no>.
 See [the map](https://example.org/map "Title"), <https://a.org>, www.b.org, [3], [^1] and [r].\\
 **1. **Odd** marks ~~~odd~~~ é 海 🌊 ![dot](data:image/gif;base64,R0lGODlhAQABAAAAACw=) after it.
 

@@ -105,6 +105,8 @@ class InlineWriter:
                 return self._image(str(token.attrs["src"]), alt, str(token.attrs.get("title", "")))
             case "formula":
                 html = typeset(text, self._options, token.block, draft=self._draft)
+            case "text_special" if text == token.markup:  # a backslash that escapes nothing
+                return annotations.html(text, start)
             case "text_special":  # an escape or an entity
                 html = escape(text)
             case _:
