@@ -2,7 +2,7 @@
 
 A format only collects text. It is parsed for the value when that is read, and for the display
 when that is drawn, so neither pays for the other. A push parser must guess where input is broken.
-If it had to, the finished text is read once more, whole. That reading stands, and it is recorded,
+If it had to, the finished text is read once more, whole. That reading stands, and it is stored,
 so that the page, the value and the rows are all made from it.
 """
 
@@ -75,7 +75,7 @@ L = TypeVar("L")
 T = TypeVar("T")
 
 
-class Recording(Generic[P]):
+class StoredReading(Generic[P]):
     """A reading of a whole text. It stands in for a listener, and keeps the calls for real ones."""
 
     def __init__(self, create: Callable[[Any], P], text: str) -> None:
@@ -96,10 +96,12 @@ class Recording(Generic[P]):
         return listener
 
 
-class Source(Generic[P]):
+class _SharedText(Generic[P]):
     """The text so far, in the pieces that it came in, and the two ways to parse it."""
 
-    def __init__(self, parse: Callable[[Any], P], reread: Callable[[P, str], Recording[P]]) -> None:
+    def __init__(
+        self, parse: Callable[[Any], P], reread: Callable[[P, str], StoredReading[P]]
+    ) -> None:
         self.pieces: list[str] = []
         self.closed = False
         self.parse = parse
@@ -107,18 +109,18 @@ class Source(Generic[P]):
         self._reread = reread
 
     @cached_property
-    def recording(self) -> Recording[P]:
+    def stored(self) -> StoredReading[P]:
         assert self.broken
         text = "".join(self.pieces)
         if self.broken.log.guessed:
             return self._reread(self.broken, text)
-        return Recording(self.parse, text)
+        return StoredReading(self.parse, text)
 
 
 class Reading(Generic[P, L]):
     """One listener and the parser that tells it of the text, brought up to date on demand."""
 
-    def __init__(self, source: Source[P], listen: Callable[[], L]) -> None:
+    def __init__(self, source: _SharedText[P], listen: Callable[[], L]) -> None:
         self._source = source
         self._listen = listen
         self._listener = listen()
@@ -154,9 +156,9 @@ class Reading(Generic[P, L]):
                 self._replay()
 
     def _replay(self) -> None:
-        recording = self._source.recording
-        self._parser, self._closed = recording.parser, True
-        recording.replay(self._listener)
+        stored = self._source.stored
+        self._parser, self._closed = stored.parser, True
+        stored.replay(self._listener)
 
 
 class DocumentFormat(ABC, Generic[P, L]):
@@ -171,7 +173,7 @@ class DocumentFormat(ABC, Generic[P, L]):
         self._annotations = annotations
         self._max_depth = options.max_depth
         self._embedded = embedded
-        self._source = Source(self._parser, self._reread)
+        self._source = _SharedText(self._parser, self._reread)
         self._values: list[Any] | None = None
         self._blocks: Sequence[Block] | None = None
         self._is_cut = False
@@ -254,7 +256,7 @@ class DocumentFormat(ABC, Generic[P, L]):
     def _parser(self, listener: Any) -> P: ...
 
     @abstractmethod
-    def _reread(self, first: P, text: str) -> Recording[P]:
+    def _reread(self, first: P, text: str) -> StoredReading[P]:
         """Read the whole text with hindsight, after the parser `first` had to guess."""
 
     @abstractmethod

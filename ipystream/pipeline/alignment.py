@@ -35,6 +35,8 @@ Placed = tuple[int, Measured]
 
 
 def measured(token: Token | Sampled, time: float | None) -> Measured:
+    if not isinstance(token.text, str):
+        raise TypeError(f"a Token's text must be a str, not {type(token.text).__name__}")
     try:
         alternatives = {
             _legible(text): logprob

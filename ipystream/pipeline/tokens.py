@@ -9,11 +9,21 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import chain, groupby, takewhile
+from itertools import groupby, takewhile
 from typing import TYPE_CHECKING
 
 from ipystream.model.buffer import TextBuffer
-from ipystream.model.events import Event, Reasoning, Sampled, Text, Token, ToolCall, Unshown
+from ipystream.model.events import (
+    Event,
+    Reasoning,
+    Relabel,
+    Retract,
+    Sampled,
+    Text,
+    Token,
+    ToolCall,
+    Unshown,
+)
 from ipystream.pipeline.alignment import Aligner, Placed, measured
 
 if TYPE_CHECKING:
@@ -42,8 +52,12 @@ class Trace:
     def cut(self, text: str) -> Iterator[str]:
         """Cut the next text at its tokens' edges, so that a change touches no other token."""
         offset, at = self._read + self._held.size, 0
-        spans = ((start, start + len(token.text)) for start, token in reversed(self.tokens))
-        for edge in sorted(chain.from_iterable(takewhile(lambda span: span[1] > offset, spans))):
+        edges = (
+            edge
+            for start, token in reversed(self.tokens)
+            for edge in (start + len(token.text), start)
+        )
+        for edge in sorted(takewhile(offset.__lt__, edges)):
             if at < edge - offset < len(text):
                 yield text[at : edge - offset]
                 at = edge - offset
@@ -139,6 +153,8 @@ class TokenTracker:
         self._expected = 0  # characters that are on their way to the first stage
         self._text = ""  # clean, and waiting for the rest of a token
         self._shown = 0  # where that starts
+        self._thought = TextBuffer()
+        self._thought_tokens: list[Placed] = []
 
     def take(self, event: Text | Token | Sampled | Reasoning | ToolCall, now: float | None) -> None:
         """Note an event as it was decoded, before any stage has seen it."""
@@ -186,9 +202,24 @@ class TokenTracker:
                 self._text += event.text
             else:
                 yield from self._release(keep=0)
-                self._shown += len(_text_of([event]))
                 yield event
+                yield from self._pass(event)
         yield from self._release(0 if held is None else sum(each.begun for each in self._traces))
+
+    def _pass(self, event: Event) -> Iterator[Event]:
+        """Keep a thought's tokens. If it proves to be the answer, send it again with them."""
+        text = _text_of([event])
+        self._shown += len(text)
+        if isinstance(event, Reasoning):
+            self._thought.append(text)
+            while self._clean and self._clean[0][0] < self._shown:
+                self._thought_tokens.append(self._clean.popleft())
+            return
+        thought, tokens, self._thought_tokens = self._thought.take(), self._thought_tokens, []
+        if tokens and event == Relabel("text"):
+            yield Retract(self._speaker)
+            self._text, self._shown = thought, self._shown - len(thought)
+            self._clean.extendleft(reversed(tokens))
 
     def _release(self, keep: int) -> Iterator[Event]:
         """Yield the waiting text, but for `keep` characters whose token may be still to come."""

@@ -154,6 +154,26 @@ def test_tokens_follow_their_text_past_markers_and_controls(pieces, expected):
     assert kept(whole) == expected
 
 
+def test_a_presumed_thought_that_proves_to_be_the_answer_keeps_its_tokens():
+    pieces = ["Just", " this", "\n"]
+    result = result_of(numbered(*pieces), model="deepseek-r1")
+
+    assert (result.text, result.reasoning) == ("Just this\n", "")
+    assert result.tokens == numbered(*pieces)
+    assert result.metrics.time_to_reasoning is None
+    assert kept(numbered("Hm", "</think>", "Yes"), model="deepseek-r1") == [("Yes", 3)]
+
+
+@pytest.mark.parametrize("filters", [(), [redact()]], ids=["plain", "redact"])
+@pytest.mark.parametrize("format_name", ["text", "json", "markdown"])
+def test_every_format_keeps_the_tokens(format_name, filters):
+    tokens = numbered("one", " s", "ky\n", "two")
+
+    assert (
+        result_of([Reasoning("Hm"), *tokens], format=format_name, filters=filters).tokens == tokens
+    )
+
+
 def test_start_counts_in_the_text_of_all_runs_and_speakers():
     one, two, three = (Token(text, -1, speaker=text[0]) for text in ("a1", "b1", "a2"))
     chunks = [Text("x ", "a"), one, two, ToolCall("c", "f", {}, "a"), three, Finish()]

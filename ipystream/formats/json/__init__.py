@@ -6,7 +6,7 @@ from bisect import bisect_right
 from functools import partial
 from typing import Any
 
-from ipystream.formats.document import DocumentFormat, Drawer, Recording
+from ipystream.formats.document import DocumentFormat, Drawer, StoredReading
 from ipystream.formats.indenter import JsonIndenter
 from ipystream.formats.json import fallback
 from ipystream.formats.json.drawer import JsonDrawer
@@ -28,12 +28,12 @@ class JsonFormat(DocumentFormat[JsonParser, ValueBuilder]):
     def _parser(self, listener: JsonListener, index: BracketIndex | None = None) -> JsonParser:
         return JsonParser(listener, self._max_depth, embedded=self._embedded, index=index)
 
-    def _reread(self, first: JsonParser, text: str) -> Recording[JsonParser]:
-        ours = Recording(partial(self._parser, index=BracketIndex(text)), text)
+    def _reread(self, first: JsonParser, text: str) -> StoredReading[JsonParser]:
+        ours = StoredReading(partial(self._parser, index=BracketIndex(text)), text)
         if len(text) <= fallback.MOST_CHARS and (
             theirs := self._second_readings(ours.parser, text)
         ):
-            return Recording(partial(self._parser, index=BracketIndex(text, theirs)), text)
+            return StoredReading(partial(self._parser, index=BracketIndex(text, theirs)), text)
         return ours
 
     def _second_readings(self, ours: JsonParser, text: str) -> dict[int, fallback.Reading]:

@@ -158,7 +158,9 @@ class JsonDrawer(JsonListener):
         """Annotate the text that was just located. Each escape stands for a source of its own."""
         tree = self._tree
         start, written = tree.source
-        parts = list(decoded_parts(written)) if tree.annotations else []
+        parts = (
+            list(decoded_parts(written)) if tree.annotations and showable(text) != written else []
+        )
         if not parts or "".join(decoded for decoded, _ in parts) != text:
             return tree.pieces(showable(text))
         pieces = []

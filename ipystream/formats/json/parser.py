@@ -72,10 +72,6 @@ class JsonParser:
     def is_open(self) -> bool:
         return bool(self._structure.awaited or self._string) and not self.too_deep
 
-    @property
-    def in_text(self) -> bool:
-        return self._string is not None
-
     def feed(self, text: str) -> None:
         if self._backlog.add(text) and self._index is None:
             self._read()

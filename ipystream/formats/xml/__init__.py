@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 from collections.abc import AsyncIterator
 
-from ipystream.formats.document import DocumentFormat, Recording
+from ipystream.formats.document import DocumentFormat, StoredReading
 from ipystream.formats.xml.characters import legal_part
 from ipystream.formats.xml.drawer import XmlDrawer
 from ipystream.formats.xml.listener import XmlListener, XmlWriter
@@ -23,8 +23,8 @@ class XmlFormat(DocumentFormat[XmlParser, XmlWriter]):
     def _parser(self, listener: XmlListener, first: XmlParser | None = None) -> XmlParser:
         return XmlParser(listener, self._max_depth, embedded=self._embedded, first_reading=first)
 
-    def _reread(self, first: XmlParser, text: str) -> Recording[XmlParser]:
-        return Recording(lambda listener: self._parser(listener, first), text)
+    def _reread(self, first: XmlParser, text: str) -> StoredReading[XmlParser]:
+        return StoredReading(lambda listener: self._parser(listener, first), text)
 
     def _builder(self) -> XmlWriter:
         return XmlWriter()
