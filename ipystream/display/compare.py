@@ -13,7 +13,16 @@ from ipystream.adapters import adapter_of, stream_of
 from ipystream.adapters.failures import is_failure
 from ipystream.display.batch import Batch, Scorer
 from ipystream.display.cached import CacheArgument, requests_for
-from ipystream.display.outcomes import TIMES, USAGE, Outcome, Results, judge, label, summary_row
+from ipystream.display.outcomes import (
+    TIMES,
+    USAGE,
+    Outcome,
+    Results,
+    field_names,
+    judge,
+    label,
+    summary_row,
+)
 from ipystream.display.running import is_async_function, is_function
 from ipystream.hosts.tracebacks import own_frames_hidden
 from ipystream.model.events import Event
@@ -370,17 +379,19 @@ async def _once_awaited(answer: object, options: Options) -> object:
 
 
 def _source(answer: Any, options: Options) -> object:
-    """Return a dict or a model of the user's own as JSON, and anything else as it is."""
+    """Return a dict or a model of the user's own as JSON, and anything else as it is.
+
+    One with the schema's fields is the user's, even if it looks like a client's response.
+    """
     first = answer[0] if isinstance(answer, list) and answer else answer
     has_fields = isinstance(first, Mapping) or hasattr(first, "model_dump") or is_dataclass(first)
     if not has_fields or options.adapter or (options.snapshots and first is not answer):
         return answer
-    if (
-        isinstance(first, Event)
-        or adapter_of(first)
-        or stream_of(first) is not None
-        or is_failure(first)
-    ):
+    names = first if isinstance(first, Mapping) else getattr(type(first), "model_fields", ())
+    fits_schema = bool(names) and set(names) <= set(field_names(options))
+    is_failed = isinstance(first, Mapping) and is_failure(first)
+    is_clients = isinstance(first, Event) or adapter_of(first) or stream_of(first) is not None
+    if (is_clients or is_failed) and not fits_schema:
         return answer
     return as_text([*map(_by_alias, answer)] if isinstance(answer, list) else _by_alias(answer))
 

@@ -18,6 +18,7 @@ from ipystream.hosts import jupyter
 from ipystream.model.ending import error_note, reason_note
 from ipystream.model.frame import Frame, Note
 from ipystream.model.options import Options
+from ipystream.model.values import as_text, picklable
 from ipystream.page import static
 from ipystream.page.comparison import BatchPage
 from ipystream.page.entries import Entry, Probabilities, Tally
@@ -48,7 +49,6 @@ class Outcome(Entry):
     """One source of a batch. `result` is that of its newest attempt."""
 
     key: Any
-    sample: int = 0
     result: Result
 
     def frame(self) -> Frame:
@@ -56,6 +56,11 @@ class Outcome(Entry):
             return self.result._frame()
         except BaseException as error:  # a user's fence or validator must not end the whole page
             return Frame((), [error_note(error, "")], "failed", lambda: self.result.text)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A field whose class cannot be pickled goes as JSON data."""
+        fields = self.fields and (picklable(self.fields, None) or json.loads(as_text(self.fields)))
+        return {**vars(self), "fields": fields}
 
     def count_attempt(self) -> None:
         """Take the newest result's times. Tokens and cost add up, as each attempt is paid for."""

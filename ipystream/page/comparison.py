@@ -319,9 +319,11 @@ class BatchPage:
                 cells.append(Block("<td>", folds, "</td>"))
         row.block = Block(f"<tr{_classes(row.entries)}>", cells, "</tr>")
         row.made_for, row.has_answers = made_for, with_answers or not any(answers.values())
-        # An output also has the buttons of the row's answers, and its line of text twice.
-        line = min(row.block.size, 3 * PREVIEW_CHARS) * len(row.entries)
-        row.size = len(static.html_of([row.block]).encode(errors="replace")) + 2 * line
+        row.size = row.block.size
+        if self.is_long and (finished or not row.unended):
+            # An output also has the buttons of the row's answers, and its line of text twice.
+            line = min(row.size, 3 * PREVIEW_CHARS) * len(row.entries)
+            row.size = len(static.html_of([row.block]).encode(errors="replace")) + 2 * line
 
 
 @dataclass(eq=False)

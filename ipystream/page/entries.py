@@ -52,6 +52,7 @@ class Entry:
 
     place: tuple[int, int]
     """The numbers of its prompt or item, and of its model."""
+    sample: int = 0
     prompt: str | None = None
     model: str | None = None
     index: str | None = None
@@ -201,7 +202,7 @@ def grid_cell(entry: Entry, answer: Answer | None, opens: bool) -> Block:
     line = f"{state_html(entry)} {preview}{error_html(entry)}"
     if not (answer and opens):
         return Block(f"<div>{line}</div>")
-    return Block("<details>", [Block(f"<summary>{line}</summary>"), answer.body], "</details>")
+    return _fold(entry, Block(f"<summary>{line}</summary>"), answer.body)
 
 
 def table_cells(entry: Entry, answer: Answer | None, opens: bool, names: list[str]) -> list[Block]:
@@ -213,7 +214,7 @@ def table_cells(entry: Entry, answer: Answer | None, opens: bool, names: list[st
         summary = Block(f'<summary><span class="ips-preview">{start}</span></summary>')
         body = Block('<div class="ips-aside ips-opened">', [answer.body], "</div>")
         whole = Block(f"<p>{chrome.label(item)}</p>")
-        opener = Block("<details>", [summary, whole, body], "</details>")
+        opener = _fold(entry, summary, whole, body)
     if entry.error and entry.state not in ("complete", "streaming"):
         values = [f'<td colspan="{len(names) or 1}">{error_html(entry)}</td>']
         state = state_html(entry)
@@ -256,6 +257,12 @@ def value_text(value: object) -> str:
 def shortened(text: str, most: int = PREVIEW_CHARS) -> str:
     words = " ".join(text[: 4 * most].split())
     return words[:most] + "…" * (len(words) > most or len(text) > 4 * most)
+
+
+def _fold(entry: Entry, *blocks: Block) -> Block:
+    """The name lets the browser keep an answer open when its row moves."""
+    name = "-".join(map(str, (*entry.place, entry.sample)))
+    return Block(f'<details data-answer="{name}">', blocks, "</details>")
 
 
 def _fields(entry: Entry, answer: Answer | None) -> dict[str, Any]:

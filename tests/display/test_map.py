@@ -248,3 +248,22 @@ def test_probabilities_are_columns_and_shade_their_cells():
     assert '<mark class="ips-doubtful" title="10.0%">2020-01-02</mark>' in html
     table = run(lambda _: [Token("yes", math.log(0.3))], [0]).to_pandas(probabilities=True)
     assert list(table["text_probability"]) == pytest.approx([0.3])
+
+
+def test_data_with_the_schemas_fields_is_never_taken_for_a_response():
+    class Reply(BaseModel):
+        model: str
+        response: str
+        done: bool
+
+    reply = Reply(model="T", response="x", done=True)
+    results = run(lambda each: each, [reply, reply.model_dump()], schema=Reply)
+    assert [each.parsed for each in results] == [reply, reply]
+
+
+def test_fields_whose_class_cannot_be_pickled_go_as_data():
+    class Part(BaseModel):
+        size: int
+
+    results = run(lambda _: '{"a": {"size": 1}}', [0], schema=dict[str, Part])
+    assert pickle.loads(pickle.dumps(results)).to_pandas()["a"][0] == {"size": 1}

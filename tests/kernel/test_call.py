@@ -112,6 +112,30 @@ def test_compare_leaves_one_static_output(kernel):
     assert cell.text == "left one right two more"
 
 
+@pytest.mark.parametrize("call", ["display_map(ask", "await display_map(aask"])
+def test_last_result_has_the_rows_of_an_interrupted_map(kernel, call):
+    cell = kernel.run(f"""
+        import asyncio, os, signal, time
+        from ipystream import display_map
+
+        def ask(number):
+            if number == 2:
+                os.kill(os.getpid(), signal.SIGINT)
+                time.sleep(1)
+            return "Yes"
+
+        async def aask(number):
+            if number == 2:
+                os.kill(os.getpid(), signal.SIGINT)
+                await asyncio.Event().wait()
+            return "Yes"
+
+        {call}, range(4), concurrency=1)
+    """)
+    assert cell.error is not None
+    assert kernel.value("[each.text for each in last_result()]") == ["Yes", "Yes", "", ""]
+
+
 def test_a_thousand_streams_leave_nothing_behind(kernel):
     kernel.run("""
         import gc

@@ -17,7 +17,20 @@ const blocksOf = new WeakMap();
 // For each fold: whether the kernel last wanted it open. The reader's choice stands until then.
 const wantedOpen = new WeakMap();
 
+// For each batch: which of its answers the reader has opened. Its rows move, and reuse elements.
+const openAnswers = new WeakMap();
+
+function keepOpenWithAnswer(fold, answer) {
+  const box = fold.closest(".ips-grid");
+  const opened = openAnswers.get(box) ?? openAnswers.set(box, {}).get(box);
+  if (fold.ontoggle) fold.ontoggle();
+  fold.ontoggle = () => (opened[fold.dataset.answer] = fold.open);
+  fold.open = Boolean(opened[answer]);
+  wantedOpen.set(fold, false);
+}
+
 function copyAttributes(target, source) {
+  if (source.dataset?.answer) keepOpenWithAnswer(target, source.dataset.answer);
   const isOurs = (name) => name !== "open";
   for (const name of target.getAttributeNames().filter(isOurs)) {
     if (!source.hasAttribute(name)) target.removeAttribute(name);

@@ -19,13 +19,38 @@ def test_a_grid_shows_progress_and_an_open_cell_stays_open(lab):
     notebook.start(1)
     grid = notebook.output(1)
     expect(grid).to_contain_text("89 of 90 ended · 1 running")
-    last = grid.locator("td > details").last
+    last = grid.locator("td > details[data-answer='29-2-0']")
     last.locator("summary").click()
     expect(last.locator("strong")).to_be_visible()
     notebook.release("next")
     notebook.wait_for_cell(1)
     expect(grid).to_contain_text("90 of 90 ended")
     expect(last.locator("p", has_text="c on 29 ended")).to_be_visible()
+    expect(grid.locator("td > details[open]")).to_have_count(1)
+
+
+def test_a_long_map_keeps_its_height_and_header_and_can_show_only_what_failed(lab):
+    code = "labels = display_map(lambda n: 'Yes' if n % 100 else 1 / 0, range(500))"
+    notebook = lab.new(IMPORTS, code)
+    notebook.run(0)
+    notebook.run(1)
+    output = notebook.output(1)
+    expect(output).to_contain_text("500 of 500 ended · 5 failed")
+    box = output.locator(".ips-grid")
+    box.evaluate("box => box.scrollTop = 900")
+    assert box.bounding_box()["height"] < 600
+    assert box.locator("thead").bounding_box()["y"] == pytest.approx(box.bounding_box()["y"], abs=2)
+    output.get_by_text("Show only what failed").click()
+    expect(box.locator("tbody > tr:visible")).to_have_count(5)
+
+
+def test_a_long_error_stays_in_its_column(lab):
+    code = "compare({'a': lambda: float('*' * 300), 'b': 'Words.', 'c': 'More.'})"
+    notebook = lab.new(f"{IMPORTS}\n{code}")
+    notebook.run(0)
+    error = notebook.output(0).locator(".ips-is-error")
+    edge = error.evaluate("each => each.getBoundingClientRect().left + each.scrollWidth")
+    assert edge <= notebook.output(0).locator(".ips-column-name").nth(1).bounding_box()["x"]
 
 
 def test_many_columns_wrap_at_a_readable_width(lab):
