@@ -43,7 +43,7 @@ _TEXTLESS_TAGS = frozenset({"table", "thead", "tbody", "tfoot", "tr", "ul", "ol"
 def shallow_copy(original: T) -> T:
     """Like `copy.copy`, which takes several times as long."""
     other = object.__new__(type(original))
-    other.__dict__.update(original.__dict__)
+    other.__dict__ = original.__dict__.copy()
     return other
 
 

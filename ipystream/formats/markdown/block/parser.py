@@ -149,9 +149,9 @@ class BlockParser:
         return bool(self.line_end) or len(text) > LOOK_CHARS
 
     def pass_containers(self, line: Line) -> None:
-        self.matched = 0
+        self.matched = 1  # every line is in the document
         last, is_lenient = self.containers[-1], self.chat and not isinstance(self.leaf, Fence)
-        for container in self.containers:
+        for container in self.containers[1:]:
             has_content = container is not last or bool(self.leaf or container.count)
             is_taken = is_lenient and lists.takes_shallow_line(container, line)
             if not (is_taken or container.continues(line, has_content=has_content)):

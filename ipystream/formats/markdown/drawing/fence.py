@@ -35,7 +35,6 @@ class FenceRenderer:
     def draw(self, node: CodeNode, direction: str, *, settled: bool) -> list[Block]:
         """`direction` is the `dir` attribute that the block needs, if any."""
         language = node.language if isinstance(node, nodes.Fence) else ""
-        self._place(node)
         function = self._function(language)
         if function and settled and node.ending is nodes.Ending.EXACT:
             if node not in _FIGURES:
@@ -52,7 +51,9 @@ class FenceRenderer:
         return self._as_code(node, language, direction, settled=settled)
 
     def _place(self, node: CodeNode) -> None:
-        """Tell the annotations where the new lines are in the source."""
+        """Tell the annotations, once there are any, where the new lines are in the source."""
+        if not self._annotations:
+            return
         count, size = self._placed
         self._annotations.place(size, node.pieces(count))
         self._placed = len(node.items), size + sum(map(len, node.items[count:]))
@@ -60,7 +61,7 @@ class FenceRenderer:
     def _function(self, language: str) -> FenceFunction | None:
         fences = self._options.fences
         is_mermaid = self._content(language) == "mermaid"
-        own = fences.get(language.lower()) or fences.get(language_of(language))
+        own = fences and (fences.get(language.lower()) or fences.get(language_of(language)))
         return own or (draw_mermaid if is_mermaid else None)
 
     def _content(self, language: str) -> str:
@@ -80,6 +81,7 @@ class FenceRenderer:
     def _as_code(
         self, node: CodeNode, language: str, direction: str, *, settled: bool
     ) -> list[Block]:
+        self._place(node)
         too_long = bool(language) and node.size > self._options.max_highlight_chars
         if too_long not in self._code:
             layout = self._layout(language)

@@ -32,6 +32,7 @@ class Surroundings(NamedTuple):
     lead: str = ""  # HTML that goes before its text
 
 
+_OUTERMOST = Surroundings()
 # Asks for a child to be drawn, is sent the blocks, and returns its own.
 Steps = Generator[tuple[nodes.Node[Any], Surroundings], list[Block], list[Block]]
 
@@ -133,22 +134,27 @@ class NodeRenderer:
         self._kept.clear()
 
     def draw(self, node: nodes.Node[Any]) -> list[Block]:
-        # A stack of generators, since nodes may nest deeper than Python can recurse.
-        stack = [self._steps(node, Surroundings())]
+        if not isinstance(node, nodes.Container):
+            return self._leaf(node, _OUTERMOST)
+        # A stack of generators, since containers may nest deeper than Python can recurse.
+        stack = [self._container(node, _OUTERMOST)]
         blocks: Any = None
         while stack:
             try:
-                stack.append(self._steps(*stack[-1].send(blocks)))
-                blocks = None
+                child, around = stack[-1].send(blocks)
             except StopIteration as done:
                 stack.pop()
                 blocks = done.value
+                continue
+            if isinstance(child, nodes.Container):
+                stack.append(self._container(child, around))
+                blocks = None
+            else:
+                blocks = self._leaf(child, around)
         return list(blocks)
 
-    def _steps(self, node: nodes.Node[Any], around: Surroundings) -> Steps:
+    def _leaf(self, node: nodes.Node[Any], around: Surroundings) -> list[Block]:
         match node:
-            case nodes.Container():
-                return (yield from self._container(node, around))
             case nodes.Paragraph():
                 return self._paragraph(node, around)
             case nodes.Heading():
