@@ -34,7 +34,7 @@ class Data:
     """Reads a segmenter's spans, while it streams or once it has ended."""
 
     def __init__(self, segmenter: Segmenter) -> None:
-        self._segmenter = segmenter
+        self.segmenter = segmenter
         self._options = segmenter.options
         self._finished = segmenter.cut is not None
         self._sentences: dict[str, _Sentences] = {}
@@ -73,9 +73,9 @@ class Data:
         """Return the code in the fences, or else what shows as code without one."""
         if not isinstance(language, str | None):
             raise TypeError(f"language must be a str or None, not {type(language).__name__}")
-        text, spans = self._segmenter.text.read(), self._spans()
-        blocks = [each for each in spans if hasattr(each.node, "language")]
-        if not any(map(_is_fenced, blocks)) and self._whole is None:
+        text, spans = self.segmenter.text.read(), self._spans()
+        blocks = [each for each in spans if each.label or each.is_fenced]
+        if not any(each.is_fenced for each in blocks) and self._whole is None:
             blocks = [each for each in spans if each.kind in ("code", "html")]
         return [
             # The block parser ends a last line that has no end of its own.
@@ -83,7 +83,8 @@ class Data:
             if each.node
             else text[each.start : each.end]
             for each in blocks
-            if language is None or _canonical(_label(each)) == _canonical(language)
+            if language is None
+            or _canonical(each.label if each.node else each.kind) == _canonical(language)
         ]
 
     def repairs(self) -> list[Repair]:
@@ -92,9 +93,8 @@ class Data:
             for number, segment in enumerate(self.documents(kind)):
                 repairs += [Repair(segment.start, "made a list of several values")] * (number > 0)
                 repairs += _located(segment, segment.read().repairs())
-        is_asked = schema.wants_table(self._options) or schema.is_list_of_records(
-            self._options.schema
-        )
+        options = self._options
+        is_asked = schema.wants_table(options) or schema.is_list_of_records(options.schema)
         if is_asked or not self._whole:
             with suppress(LimitError):
                 for segment in self._tables()[0]:
@@ -144,7 +144,7 @@ class Data:
     def of_broken_json(self) -> dict[str, Any]:
         """Return the values that are read together after a repair, if they are quick to make."""
         values = {}
-        if self._finished and self._segmenter.text.size <= _LONGEST_READ_AHEAD:
+        if self._finished and self.segmenter.text.size <= _LONGEST_READ_AHEAD:
             is_broken = any(each.read().repairs() for each in self.documents("json"))
             for name in ("json", "rows", "repairs") * is_broken:
                 with suppress(Exception):  # raised again when the value is read
@@ -156,13 +156,13 @@ class Data:
 
         A labelled fence comes first, then what shows as a tree, then what a sentence holds.
         """
-        whole, text = self._whole, self._segmenter.text
+        whole, text = self._whole, self.segmenter.text
         if whole and whole.kind == kind:
             return [whole]
-        if not self._segmenter.segments:  # its kind is not clear yet
+        if not self.segmenter.segments:  # its kind is not clear yet
             return [self._all_as(kind)]
         spans = [each for each in self._spans() if each.kind == kind]
-        fenced = [each for each in spans if _label(each)][:1]
+        fenced = [each for each in spans if each.label][:1]
         if kind == "xml":
             return self._xml(spans, fenced)
         if found := fenced or spans or self._in_sentences(kind):
@@ -174,7 +174,7 @@ class Data:
 
     def _xml(self, spans: list[Segment], fenced: list[Segment]) -> list[Segment]:
         """An element in the prose may hold a fence or a tree, or be its sibling."""
-        text = self._segmenter.text.read()
+        text = self.segmenter.text.read()
         first = _FIRST_ELEMENT.match(text)
         if fenced and not (first and text.find(f"</{first[1]}>") > fenced[0].start):
             return fenced
@@ -187,34 +187,31 @@ class Data:
     @property
     def _whole(self) -> Segment | None:
         """The segment of an answer that is JSON or XML from its start."""
-        first = next(iter(self._segmenter.segments), None)
+        first = next(iter(self.segmenter.segments), None)
         return first if first and first.kind in ("json", "xml") else None
 
     def _spans(self) -> list[Segment]:
         """An answer that is one document is read as Markdown for data of other kinds."""
         if self._whole is None:
-            return self._segmenter.spans()
+            return self.segmenter.spans()
         if self._as_markdown is None:
             self._as_markdown = Segmenter(replace(self._options, format="markdown"))
-        self._as_markdown.feed(self._segmenter.text.read()[self._as_markdown.text.size :])
-        if self._segmenter.cut is not None:
-            self._as_markdown.close(cut=self._segmenter.cut)
+        self._as_markdown.feed(self.segmenter.text.read()[self._as_markdown.text.size :])
+        if self.segmenter.cut is not None:
+            self._as_markdown.close(cut=self.segmenter.cut)
         return self._as_markdown.spans()
 
     def _all_as(self, kind: str) -> Segment:
         document = data_format(kind, self._options, UNANNOTATED)
-        document.feed(self._segmenter.text.read())
+        document.feed(self.segmenter.text.read())
         if self._finished:
-            document.close(cut=bool(self._segmenter.cut))
+            document.close(cut=bool(self.segmenter.cut))
         return Segment(kind, 0, document)
 
     def _in_sentences(self, kind: str) -> list[Segment]:
-        if kind not in self._sentences:
-            self._sentences[kind] = _Sentences(kind, self._segmenter)
-        hidden = [
-            each for each in self._spans() if _label(each) or each.kind in ("json", "csv", "tsv")
-        ]
-        return self._sentences[kind].read([each for each in hidden if each.kind != "html"])
+        search = self._sentences.setdefault(kind, _Sentences(kind, self.segmenter))
+        hidden = ("json", "csv", "tsv")
+        return search.read([each for each in self._spans() if each.label or each.kind in hidden])
 
     def _tables(self) -> tuple[list[Segment], list[Segment]]:
         """Return the segments whose records are the rows, and the others that have records."""
@@ -259,12 +256,12 @@ class Data:
 
     def _add_sequels(self, spans: list[Segment]) -> None:
         """A blank line or a list ends a table for Markdown, and more rows may follow it."""
-        text = self._segmenter.text.read()
+        text = self.segmenter.text.read()
         for table, following in zip(spans, [*spans[1:], None], strict=False):
             if isinstance(table, NodeSegment) and hasattr(table.node, "header"):
                 sequel = text[table.end : following.start if following else None]
                 if "|" in sequel:
-                    table.sequel = sequel, bool(self._segmenter.cut) and not following
+                    table.sequel = sequel, bool(self.segmenter.cut) and not following
 
     def _records(self, segment: Segment) -> Records:
         from ipystream.formats.table.json import read_records
@@ -281,7 +278,7 @@ class Data:
 
     def _is_cut(self, value: Any) -> bool:
         is_number = isinstance(value, int | float) and not isinstance(value, bool)
-        is_open = is_number and self._segmenter.cut and self._segmenter.text.read()[-1].isdigit()
+        is_open = is_number and self.segmenter.cut and self.segmenter.text.read()[-1].isdigit()
         return bool(is_open) or any(map(_has_cuts, self.documents("json")))
 
     def _failures(self) -> list[str]:
@@ -371,18 +368,10 @@ class _Sentences:
         return None
 
 
-def _label(segment: Segment) -> str:
-    return "html" if segment.kind == "html" else getattr(segment.node, "language", "")
-
-
-def _is_fenced(segment: Segment) -> bool:
-    return bool(getattr(segment.node, "marker", ""))
-
-
 def _rank(table: Segment) -> int:
     """What is explicit comes before what is guessed: fences, JSON, Markdown tables, other CSV."""
     if table.kind == "json":
-        return 0 if _label(table) else 2
+        return 0 if table.label else 2
     if table.kind == "pipes":
         return 3
     return 1 if table.node else 4

@@ -9,10 +9,10 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING, ClassVar, Literal
 from weakref import WeakKeyDictionary
 
-from ipystream.formats.base import Format
+from ipystream.formats import Format
 from ipystream.formats.detect import Unfinished, detect_amid_prose, is_html_page
 from ipystream.formats.schema import wants_table
-from ipystream.model.annotations import Annotations, Located
+from ipystream.model.annotations import Annotations, Located, located
 from ipystream.model.options import Options
 
 if TYPE_CHECKING:
@@ -82,6 +82,14 @@ def content_in(node: Leaf, options: Options, *, ended: bool) -> str:
     return "code"
 
 
+def head_of(node: Leaf) -> list[Located]:
+    """Return a table's header, and a row of dashes for the one that the node does not keep."""
+    header = getattr(node, "header", None)
+    if header is None:
+        return []
+    return [header, located("--|--\n", header.offset)] if header.endswith("\n") else [header]
+
+
 def shows_as_data(node: Leaf, kind: str, options: Options) -> bool:
     """Say whether a fence of that kind is drawn as a table or a tree, and not as code."""
     if options.dialect != "chat" or kind == "code":
@@ -138,8 +146,8 @@ class NodeReader:
         """The unfinished line is fed too, since data is often one long line."""
         if self._format and self._is_closed:
             return self._format
-        header = [node.header] if hasattr(node, "header") else []
-        pieces = node.pieces(self._count - len(header)) if self._count else header + node.pieces()
+        header = head_of(node)
+        pieces = header[self._count :] + node.pieces(max(self._count - len(header), 0))
         text = "".join([*pieces, *more])
         if self.kind not in TABLES:  # the last line end may be the parser's own
             text = text.removesuffix("\n")

@@ -69,12 +69,6 @@ def mark(messages: Iterable[str]) -> str:
     return f' <small class="ips-repair">⚠ {escape("; ".join(map(shortened, messages)))}</small>'
 
 
-def lead_to(label: str, index: int | None = None) -> str:
-    """Return the HTML of a link to one of the marks above it, or to each of them in turn."""
-    place = "" if index is None else f" ips-lead-{index}"
-    return f'<span class="ips-lead{place}" tabindex="0">{escape(label)}</span>'
-
-
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 

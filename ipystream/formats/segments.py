@@ -10,10 +10,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from ipystream.formats.base import Format
+from ipystream.formats import Format
 from ipystream.formats.detect import Unfinished, detect, detect_after_colon, detect_amid_prose
 from ipystream.formats.document import Backlog
-from ipystream.formats.fences import TABLES, NodeReader, content_in, data_format, shows_as_data
+from ipystream.formats.fences import (
+    TABLES,
+    NodeReader,
+    content_in,
+    data_format,
+    head_of,
+    shows_as_data,
+)
 from ipystream.formats.repairs import mark
 from ipystream.formats.schema import wants_table
 from ipystream.model.annotations import UNANNOTATED, Annotations, located
@@ -44,6 +51,8 @@ class Segment:
     """
 
     node: Leaf | None = None
+    label = ""  # of a fence or a diff
+    is_fenced = False
 
     def __init__(self, kind: str, start: int, format: Format | None) -> None:
         self.kind = kind
@@ -76,13 +85,14 @@ class NodeSegment(Segment):
     def update(self, node: Leaf, *, settled: bool) -> None:
         self.node, self.is_settled = node, settled
         self.kind = content_in(node, self._options, ended=settled)
-        header = [node.header] if hasattr(node, "header") else []
-        first = header or node.items[:1] or node.extra[:1] or [located("", node.offset)]
-        last = (node.extra or node.items or first)[-1]
-        self.start, self.end = (
-            self._offset + first[0].offset,
-            self._offset + last.offset + len(last),
+        self.label, self.is_fenced = (
+            getattr(node, "language", ""),
+            bool(getattr(node, "marker", "")),
         )
+        first = head_of(node)[:1] or node.items or node.extra or [located("", node.offset)]
+        last = (node.extra or node.items or first)[-1]
+        self.start = self._offset + first[0].offset
+        self.end = self._offset + last.offset + len(last)
 
     def read(self) -> Any:
         if self._reader is None or self._reader.kind != self.kind:
@@ -348,7 +358,7 @@ class Segmenter:
         self._extent = _Extent(kind) if kind in ("json", "xml", "html") and not is_whole else None
         if kind in TABLES:
             self._table = self._current
-            self._current.read().note_above(self._line)
+            self._current.read().above = self._line
 
     def _create(self, kind: str, is_whole: bool) -> Format:
         options, annotations = self.options, self._annotations.at(self._position)
@@ -413,7 +423,7 @@ def _is_lone_closer(node: Leaf) -> bool:
 
 def _merged(notes: dict[str, Note], more: Sequence[Note]) -> dict[str, Note]:
     """Return one note for each label, however many segments give it."""
-    notes = dict(notes)
+    notes = dict(notes) if more else notes
     for note in more:
         earlier = notes[note.label].details if note.label in notes else ()
         details = list(dict.fromkeys([*earlier, *note.details]))

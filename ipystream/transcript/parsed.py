@@ -14,7 +14,6 @@ from ipystream.transcript.part import Part, drop_tokens_after
 if TYPE_CHECKING:
     from ipystream.formats.data import Data
     from ipystream.formats.probabilities import Probabilities
-    from ipystream.formats.segments import Segmenter
 
 ValueName = Literal["json", "xml", "parsed", "rows", "repairs", "notes"]
 """The methods of `Data`."""
@@ -32,7 +31,7 @@ class ParsedText:
         self._options = options
         self._was_given_schema = options.schema is not None
         self._cut: bool | None = None  # None until the text has ended
-        self._live: tuple[Segmenter, Data] | None = None
+        self._live: Data | None = None
         self._unread: list[str] = []
         self._values: dict[str, Any] = {}
 
@@ -81,17 +80,21 @@ class ParsedText:
     def data(self) -> Data:
         """Return the text so far as data."""
         if self._live:
-            self._fed()
-            return self._live[1]
+            if self._unread:
+                self._live.segmenter.feed("".join(self._unread))
+                self._unread.clear()
+            return self._live
+        from ipystream.formats.data import Data
+
         options = self._options
         options = replace(options, hold_blocks=False) if options.hold_blocks else options
         segmenter = create_segmenter(self._format_name, options)
         segmenter.feed(self.text.read())
         if self._cut is None:
-            self._live = segmenter, _data_of(segmenter)
-            return self._live[1]
+            self._live = Data(segmenter)
+            return self._live
         segmenter.close(cut=self._cut)
-        return _data_of(segmenter)
+        return Data(segmenter)
 
     def has(self, name: ValueName) -> bool:
         try:
@@ -103,16 +106,3 @@ class ParsedText:
     def __getstate__(self) -> dict[str, Any]:
         """Values are parsed again, as they may be too deep to pickle."""
         return {**vars(self), "_values": {}}
-
-    def _fed(self) -> Segmenter:
-        assert self._live
-        if self._unread:
-            self._live[0].feed("".join(self._unread))
-            self._unread.clear()
-        return self._live[0]
-
-
-def _data_of(segmenter: Segmenter) -> Data:
-    from ipystream.formats.data import Data
-
-    return Data(segmenter)

@@ -6,8 +6,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
-from ipystream.formats import create_format
-from ipystream.formats.base import Format
+from ipystream.formats import Format, create_format
 from ipystream.formats.segments import Segmenter
 from ipystream.formats.text import TextFormat
 from ipystream.model.annotations import Annotation, Annotations
@@ -125,6 +124,9 @@ class Part:
 
     def drop_parser(self) -> None:
         self._drawing = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "values": {}}
 
     def _draw(self) -> PartFrame:
         content = PartFrame(self.kind, finished=self.cut is not None, read_text=self.text.read)

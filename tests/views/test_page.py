@@ -134,7 +134,7 @@ def test_a_dataframe_that_a_tool_returns_is_a_table_with_no_repairs():
     frame = pytest.importorskip("pandas").DataFrame({"city": ["Oslo", "Lima"], "c": [1.5, None]})
     page = page_of(ToolCall("a", "f", {}), ToolResult("a", frame))
     assert rows_of(page) == ["✓ f → a table of 2 rows"]
-    assert [[cell.text for cell in row] for row in page.iter("tr")] == [
+    assert [[cell.text for cell in row[1:]] for row in page.iter("tr")] == [
         ["city", "c"],
         ["Oslo", "1.5"],
         ["Lima", "nan"],

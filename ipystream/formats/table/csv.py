@@ -52,11 +52,11 @@ class CsvFormat(LineTable):
         if not line.strip():
             return Verdict.PROSE, line
         if not self._header:
-            verdict = self._judge_first(text, start, ended) if self.is_fenced else Verdict.ROW
+            verdict = self._judge_first(text, start, ended) if self._is_fenced else Verdict.ROW
             if verdict is not Verdict.ROW:
                 return verdict, line
             self._delimiter = _delimiter_of(line, self._separators)
-        elif not self.is_fenced and _OTHER_DATA.match(line):
+        elif not self._is_fenced and _OTHER_DATA.match(line):
             return Verdict.PROSE, line
         record = self._whole_record(text, start, ended)
         verdict = self._judge_row(record) if self._header else Verdict.ROW
@@ -106,8 +106,8 @@ class CsvFormat(LineTable):
                 return Verdict.ROW
             if is_alone:
                 return Verdict.PROSE if is_sentence else Verdict.UNCLEAR
-            is_unlike = len(cells) != width or not (self._has_spaces or self.is_fenced)
-            is_odd = (is_sentence and is_unlike) or (signs > 1 and not self.is_fenced)
+            is_unlike = len(cells) != width or not (self._has_spaces or self._is_fenced)
+            is_odd = (is_sentence and is_unlike) or (signs > 1 and not self._is_fenced)
             return Verdict.UNCLEAR if is_spaced and is_odd else Verdict.ROW
         if is_alone or signs >= _SURE_SIGNS - (width == 1):
             return Verdict.PROSE
@@ -141,13 +141,13 @@ class CsvFormat(LineTable):
         found = [_NUMBER.match(cells[i]) for i in self._numeric if i < len(cells)]
         return bool(found) and all(found)
 
-    def _start(self, line: str, position: int, cells: list[Cell]) -> None:
+    def _start(self, line: str, position: int) -> None:
         self._has_spaces = _is_spaced(line, self._delimiter)
         numbers = [name for name in self._names if _NUMBER.match(name) and not _YEAR.match(name)]
         if any(not any(map(str.isalpha, name)) for name in numbers):
             self.records.remark(position, "the header may be a record, as it holds a number")
-        elif _may_be_header(self._above, line):
-            message = f"the header may be a record, under {shortened(self._above.strip())!r}"
+        elif _may_be_header(self.above, line):
+            message = f"the header may be a record, under {shortened(self.above.strip())!r}"
             self.records.remark(position, message)
 
     def _cells(self, line: str, position: int) -> list[Cell]:
@@ -172,7 +172,7 @@ class CsvFormat(LineTable):
         elif not (is_first or self._has_numbers(values) or len(cells) != len(self._header)):
             if self._gap is not Gap.NONE and not self._has_gaps:
                 record.remarks.append("stands apart, and may be prose or another header")
-            elif is_spaced and not self.is_fenced and self._signs(line, values):
+            elif is_spaced and not self._is_fenced and self._signs(line, values):
                 record.remarks.append("is unlike the rows above, and may be prose")
         if is_first:
             self._words, self._has_gaps = [0] * len(self._header), self._gap is not Gap.NONE

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
 from ipystream.formats.json.drawer import showable
-from ipystream.formats.repairs import CUT, capped, counted, lead_to, mark, shortened
+from ipystream.formats.repairs import CUT, capped, counted, mark, shortened
 from ipystream.formats.table.records import Record, Records
 from ipystream.formats.tree import gist
-from ipystream.model.annotations import Annotations, Located, located
+from ipystream.model.annotations import Annotations
 from ipystream.model.blocks import Block, element, leaf
 from ipystream.model.markup import escape
 from ipystream.model.options import Options
@@ -25,17 +24,13 @@ _MOST_COLUMNS = 100  # the other keys of a row fold into one more cell
 _MOST_LEADS = 10
 _LONGEST_PLAIN_LIST = 60
 _ALIGNS = {True: ' align="right"', False: ""}
-_SCALARS = (str, int, float, type(None))
 _NUMBER = pattern(r"[-+−]?[$€£]?(?!0\d)[\d.,]*\d(?:[eE][-+]?\d+)?%?")
 
 
 class TableDrawer:
-    """`draw_written` makes HTML of a cell as it was typed, and is told if that is still open."""
-
     def __init__(self, records: Records, options: Options, annotations: Annotations) -> None:
         self.records = records
         self.columns: list[str] = []
-        self.draw_written: Callable[[Located, bool], str] | None = None
         self._options = options
         self._annotations = annotations
         self._is_numeric: dict[str, bool] = {}  # by column, once it has a value
@@ -116,9 +111,8 @@ class TableDrawer:
             html.append(f'<td colspan="{max(len(self.columns), 1)}">{_text(record.line)}</td>')
         for key, is_numeric in () if record.line else zip(self.columns, numeric, strict=True):
             invalid = ' class="ips-invalid"' * (key in record.errors)
-            html.append(
-                f"<td{invalid}{_ALIGNS[is_numeric]}>{self._cell(record, key, is_open)}</td>"
-            )
+            content = self._cell(record, key, is_open)
+            html.append(f"<td{invalid}{_ALIGNS[is_numeric]}>{content}</td>")
         if has_last:
             shown = set(self.columns) if len(self.records.columns) > _MOST_COLUMNS else record.cells
             others = {key: cell for key, cell in record.cells.items() if key not in shown}
@@ -131,11 +125,8 @@ class TableDrawer:
     def _cell(self, record: Record, key: str, is_open: bool) -> str:
         value, written = record.cells.get(key), record.written.get(key)
         start, end = record.spans.get(key, (0, 0))
-        if written and self.draw_written:
-            is_last = is_open and key == next(reversed(record.cells))
-            return self.draw_written(located(written, start), is_last)
         if written:
-            return self._annotated(written, start, end)
+            return written if self.records.are_text else self._annotated(written, start, end)
         if value is None:
             return ""
         if isinstance(value, str):
@@ -163,28 +154,34 @@ class TableDrawer:
                 " The result has them all."
             )
         leads = [
-            lead_to(f"row {each.number:,}" if each.number else shortened(each.line, 12), index)
+            _lead(
+                f"row {each.number:,}" if each.number else "a line left out", f" ips-lead-{index}"
+            )
             for index, each in enumerate(records.marked[:_MOST_LEADS])
         ]
         if len(records.marked) > _MOST_LEADS:
-            leads.append(lead_to(f"all {len(records.marked):,}, one by one"))
+            leads.append(_lead(f"all {len(records.marked):,}, one by one"))
         remarks = "".join(f"<br>{mark([each]).lstrip()}" for each in capped(records.remarks))
         see = f" · See {', '.join(leads)}" if leads else ""
         return f'<p class="ips-count">{", ".join(parts)}{see}{remarks}</p>'
 
 
+def _lead(label: str, place: str = "") -> str:
+    """Return a link to the mark in that place, or else to each in turn. The page makes it work."""
+    return f'<span class="ips-lead{place}" tabindex="0">{label}</span>'
+
+
 def _for_copying(record: Record) -> str:
     """Give the Copy button the row's values, where it cannot read them off the page."""
     row, cells = record.row, record.cells
-    is_plain = all(isinstance(cell, _SCALARS) and _reads_the_same(cell) for cell in cells.values())
-    if row is None or (is_plain and len(row) <= _MOST_COLUMNS and row == cells):
+    is_plain = not any(
+        cell != showable(cell).strip() if isinstance(cell, str) else isinstance(cell, dict | list)
+        for cell in cells.values()
+    )
+    if row is None or (is_plain and len(row) <= _MOST_COLUMNS and repr(row) == repr(cells)):
         return ""
     pairs = [(key, _as_copied(cell)) for key, cell in row.items()]
     return f'<span style="display:none" title="{escape(json.dumps(pairs))}"></span>'
-
-
-def _reads_the_same(cell: Any) -> bool:
-    return not isinstance(cell, str) or cell == showable(cell).strip()
 
 
 def _as_copied(cell: Any) -> str:

@@ -24,10 +24,11 @@ from ipystream.model.options import Options
 from ipystream.model.patterns import pattern
 
 OPEN_ROW_CHARS = 2_000  # the rest of a row shows when it closes
-RULE = pattern(r"[\s|:+,;]*(?:[-‐‑‒–—―−─=]{2,}[\s|:+,;]*|:-:?[\s|]*|-:[\s|]*)+")
+_DASHES = "-‐‑‒–—―−─="
+RULE = pattern(rf"(?=.*(?:[{_DASHES}]{{2}}|:-|-:))[{_DASHES}\s|:+,;]+")
 
 _LONGEST_HEADER = 4_000
-_ELLIPSES = pattern(r"[\s|,;]*(?:(?:\.\.\.+|…+|⋮|⋯)[\s|,;]*)+")
+_ELLIPSES = pattern(r"(?=.*(?:\.\.\.|[…⋮⋯]))[.…⋮⋯\s|,;]+")
 
 
 class Verdict(Enum):
@@ -49,7 +50,7 @@ class Cell(NamedTuple):
     value: str
     start: int
     end: int
-    written: str = ""
+    html: str = ""  # where that is more than the value
 
 
 class LineTable(ABC):
@@ -61,8 +62,9 @@ class LineTable(ABC):
 
     def __init__(self, options: Options, annotations: Annotations, *, fenced: bool) -> None:
         self.records = Records(options, are_text=True)
-        self.is_fenced = fenced
-        self.has_ended = False  # another table has begun
+        self._is_fenced = fenced
+        self.above = ""  # the line of prose right above it
+        self._has_ended = False  # another table has begun
         self._options = options
         self._annotations = annotations
         self._drawer = TableDrawer(self.records, options, annotations)
@@ -73,8 +75,7 @@ class LineTable(ABC):
         self._open_line: tuple[str, int] = "", 0
         self._refused: tuple[Verdict, str, int] | None = None
         self._passed: list[tuple[str, int]] = []  # the prose since the last row
-        self._above = ""
-        self._has_rule = False
+        self._is_underlined = self._has_stray_rule = False
         self._unread = Backlog()
         self._cut: bool | None = None
         self._blocks: Sequence[Block] | None = None
@@ -109,7 +110,7 @@ class LineTable(ABC):
         try:
             verdict, line = self._judge(text, start, ended=cut is not None)
         except Unfinished:
-            if self._header and self._gap is Gap.NONE and not self.has_ended:
+            if self._header and self._gap is Gap.NONE and not self._has_ended:
                 self._open_line = text[start : start + OPEN_ROW_CHARS], position
                 self._blocks = None
             raise
@@ -117,7 +118,7 @@ class LineTable(ABC):
             self._blocks = None
         if not line.strip() and self._gap is not Gap.PROSE:
             self._gap = Gap.BLANK if self._header else Gap.NONE
-        elif verdict is Verdict.ROW and line.strip() and not self.has_ended:
+        elif verdict is Verdict.ROW and line.strip() and not self._has_ended:
             self._take(line, position, is_cut=bool(cut) and not line.endswith("\n"))
         else:
             self._refused = verdict, line, position
@@ -135,10 +136,6 @@ class LineTable(ABC):
                 self._doubt(line, position)
             self._gap = Gap.PROSE
 
-    def note_above(self, line: str) -> None:
-        """Take the line of prose that stands right above the table."""
-        self._above = line
-
     @abstractmethod
     def _judge(self, text: str, start: int, *, ended: bool) -> tuple[Verdict, str]:
         """Return what starts at `start`, and its text. Before the header, prose is a title."""
@@ -149,6 +146,10 @@ class LineTable(ABC):
     @abstractmethod
     def _check(self, record: Record, line: str, cells: list[Cell], *, is_cut: bool) -> None:
         """Add to a new record what this kind of table finds wrong with it."""
+
+    @abstractmethod
+    def _start(self, line: str, position: int) -> None:
+        """Take note of the header."""
 
     def _open_cells(self, line: str, position: int) -> list[Cell]:
         return self._cells(line, position)
@@ -166,8 +167,8 @@ class LineTable(ABC):
         assert self._refused
         line = next(lines_of(text, start, ended=cut is not None))
         verdict, _, position = self._refused
-        self.has_ended |= verdict is Verdict.HEADER
-        if not self.is_fenced:
+        self._has_ended |= verdict is Verdict.HEADER
+        if not self._is_fenced:
             self.pass_by()
         elif not self._header:
             title = self._annotations.html(line.rstrip().rstrip(",;"), position)
@@ -175,7 +176,7 @@ class LineTable(ABC):
             if verdict is Verdict.UNCLEAR:
                 self._doubt(line, position)
         elif line.strip():
-            what = "a line of another table" if self.has_ended else "a line of prose"
+            what = "a line of another table" if self._has_ended else "a line of prose"
             self.records.leave_out(position, line, what)
         return len(line)
 
@@ -192,26 +193,21 @@ class LineTable(ABC):
         self._passed.clear()
         if self._is_rule(line):
             is_underline = not self.records.closed or self.records.closed[-1].line
-            if not (is_underline or self._has_rule):  # the row above may be another header
-                self._has_rule = True
+            if not (is_underline or self._has_stray_rule):  # the row above may be another header
+                self._has_stray_rule = True
                 self.records.leave_out(position, line, "a row of dashes")
-        elif not names:
-            pass
-        elif not self._header:
+            self._is_underlined = bool(self._header)
+        elif names and not self._header:
             self._names, self._header = names, _unique(names)
             self.records.add_columns(self._header)
-            self._start(line, position, cells)
-        elif names == self._names:
+            self._start(line, position)
+        elif names and names == self._names:
             self.records.leave_out(position, line, "a repeated header")
         elif _ELLIPSES.fullmatch(line):
             self.records.leave_out(position, line, "a row of dots")
-        else:
+        elif names:
             self._add(line, position, cells, is_cut=is_cut)
         self._gap = Gap.NONE
-
-    @abstractmethod
-    def _start(self, line: str, position: int, cells: list[Cell]) -> None:
-        """The header has been read."""
 
     def _is_rule(self, line: str) -> bool:
         return bool(RULE.fullmatch(line))
@@ -237,12 +233,12 @@ class LineTable(ABC):
     def _record(self, cells: list[Cell], position: int) -> Record:
         """Cells past the header's end are named by their place."""
         record = Record(position, {})
-        for number, (value, start, end, written) in enumerate(cells, 1):
+        for number, (value, start, end, html) in enumerate(cells, 1):
             is_named = number <= len(self._header)
             key = self._header[number - 1] if is_named else _free_name("", number, record.cells)
             record.cells[key], record.spans[key] = value, (start, end)
-            if written:
-                record.written[key] = written
+            if html:
+                record.written[key] = html
         return record
 
 

@@ -32,9 +32,8 @@ class PipeTable(LineTable):
         references.complete = True
         self._plain = InlineContext(options, references, UNANNOTATED)
         self._annotated = InlineContext(options, references, annotations)
-        self._drawer.draw_written = self._cell_html
         self._chat = options.dialect == "chat"
-        self._starts_with_pipe = self._ends_with_pipe = self._is_underlined = False
+        self._starts_with_pipe = self._ends_with_pipe = False
 
     def _judge(self, text: str, start: int, *, ended: bool) -> tuple[Verdict, str]:
         is_apart = bool(self._header) and self._gap is not Gap.NONE
@@ -66,28 +65,26 @@ class PipeTable(LineTable):
         is_first = not (self._is_underlined or self.records.closed)
         return bool(RULE.fullmatch(line) or (is_first and _SHORT_RULE.fullmatch(line)))
 
-    def _take(self, line: str, position: int, *, is_cut: bool) -> None:
-        is_underline = bool(self._header) and self._is_rule(line)
-        super()._take(line, position, is_cut=is_cut)
-        self._is_underlined |= is_underline
-
-    def _start(self, line: str, position: int, cells: list[Cell]) -> None:
+    def _start(self, line: str, position: int) -> None:
         self._starts_with_pipe = line.lstrip().startswith("|")
         self._ends_with_pipe = line.rstrip().endswith("|")
 
     def _cells(self, line: str, position: int, ending: Ending = Ending.EXACT) -> list[Cell]:
         row = line.lstrip(" \t")
-        cells = []
-        for [cell] in split_cells(
-            located(row, position + len(line) - len(row)), ending, self._chat
-        ):
-            written = cell.strip()
-            start = cell.offset + len(cell) - len(cell.lstrip())
-            value = written
-            if SPECIAL.search(written) and ending is Ending.EXACT:
-                value = _TextOf(cell_html(self._plain, [located(written, 0)], ending)).text
-            cells.append(Cell(value, start, start + len(written), written))
-        return cells
+        pieces = split_cells(located(row, position + len(line) - len(row)), ending, self._chat)
+        return [self._cell(each, ending if each is pieces[-1] else Ending.EXACT) for each in pieces]
+
+    def _cell(self, pieces: list[Located], ending: Ending) -> Cell:
+        value, html = pieces[0].strip(), ""
+        start = pieces[0].offset + pieces[0].find(value)
+        end = start + len(value)
+        if self._annotations or SPECIAL.search(value):
+            html = cell_html(self._annotated, pieces, ending, draft=ending is Ending.OPEN)
+            value = _TextOf(
+                cell_html(self._plain, pieces, ending) if self._annotations else html
+            ).text
+            html = html or " "  # a mark that is still open shows as nothing
+        return Cell(value, start, end, html)
 
     def _open_cells(self, line: str, position: int) -> list[Cell]:
         is_row = line.lstrip().startswith("|") or ("|" in line and not self._starts_with_pipe)
@@ -99,9 +96,6 @@ class PipeTable(LineTable):
             record.errors[None] = CUT
         if "\n" in line.rstrip():
             record.remarks.append("runs over several lines")
-
-    def _cell_html(self, written: Located, is_open: bool) -> str:
-        return cell_html(self._annotated, [written], Ending.OPEN if is_open else Ending.EXACT)
 
 
 def starts_pipes(head: str, above: str, *, ended: bool) -> bool:

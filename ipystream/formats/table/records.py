@@ -17,7 +17,7 @@ class Record:
 
     position: int
     cells: dict[str, Any]
-    written: dict[str, str] = field(default_factory=dict)  # cells as typed, where that differs
+    written: dict[str, str] = field(default_factory=dict)  # numbers as typed, or Markdown as HTML
     spans: dict[str, tuple[int, int]] = field(default_factory=dict)  # each cell's, in the text
     remarks: list[str] = field(default_factory=list)  # what to show beside it
     errors: dict[str | None, str] = field(default_factory=dict)  # why it is left out
@@ -47,7 +47,7 @@ class Records:
         self.repairs: list[Repair] = []
         self.failures: list[str] = []  # against the schema
         self.type: Any = None
-        self._are_text = are_text
+        self.are_text = are_text
         self._options = options
         self._adapter: Any = None
 
@@ -63,7 +63,7 @@ class Records:
             record.row = self._checked(record)
         if record.errors or record.remarks:
             self.marked.append(record)
-        if self._are_text:  # the JSON parser logs its own
+        if self.are_text:  # the JSON parser logs its own
             self.repairs += [Repair(record.position, f"{name}: {each}") for each in record.remarks]
         if record.row is not None:
             return
@@ -117,7 +117,7 @@ class Records:
         """In text, an empty cell that its field refuses means its default, or else `None`."""
         from pydantic import ValidationError
 
-        if not self._are_text:
+        if not self.are_text:
             return schema.validate(self._adapter, cells)
         cells, empty = dict(cells), {key for key, cell in cells.items() if not cell}
         while True:

@@ -165,13 +165,28 @@ def test_a_second_set_is_named_and_marked_where_it_stands(form):
     assert render(text).repairs == [repair]
 
 
+@pytest.mark.parametrize("name", ["auto", "table"])
+def test_a_single_dash_is_a_value_below_the_row_of_dashes(name):
+    rows = render("| a | b |\n| - | - |\n| - | - |\n| 1 | 2 |", format=name).rows
+    assert rows == [{"a": "-", "b": "-"}, {"a": "1", "b": "2"}]
+
+
+@pytest.mark.parametrize("mark", ["-", ".", "--|"])
+def test_a_long_run_of_marks_is_a_value(mark):
+    assert render(f"a,b\n1,2\n{mark * 500}x,3", format="table").rows[1]["a"] == f"{mark * 500}x"
+
+
 def test_rows_are_numbered_as_in_repairs():
     result = render("a,b\n1,2\na,b\n3\n4,5,6\n", format="table")
     page = page_of(result.html)
     marked = page.xpath("//tr[.//small]/td[1]/text()")
     assert marked == ["2", "3"]
     assert [each.message[:5] for each in result.repairs] == ["left ", "row 2", "row 3"]
-    assert [each.text for each in page.find_class("ips-lead")] == ["a,b", "row 2", "row 3"]
+    assert [each.text for each in page.find_class("ips-lead")] == [
+        "a line left out",
+        "row 2",
+        "row 3",
+    ]
 
 
 @pytest.mark.parametrize(
