@@ -16,7 +16,7 @@ from ipystream.model.events import Notice
 from ipystream.model.options import Options
 from ipystream.recording.file_format import header_line
 from ipystream.recording.player import SHIPPED, token_like
-from ipystream.recording.tape import Tape
+from ipystream.recording.recorder import RecordingWriter
 
 REAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 REAL_PROMPT = (
@@ -199,11 +199,11 @@ def write_scripted(name, chunks, seconds):
     gaps = [15 if isinstance(chunk, ToolResult) else rng.uniform(0.5, 1.5) for chunk in chunks]
     path, now = SHIPPED / f"{name}.jsonl", 0.0
     path.write_bytes(header_line("scripted", None))
-    tape = Tape(path, Options(), clock=lambda: now)
-    with tape.running():
+    writer = RecordingWriter(path, Options(), clock=lambda: now)
+    with writer.running():
         for chunk, gap in zip(chunks, gaps, strict=True):
             now += gap * seconds / sum(gaps)
-            list(tape.passed(chunk))
+            list(writer.passed(chunk))
 
 
 def generate(prompt, max_new_tokens):

@@ -74,7 +74,7 @@ def test_pictures_show_only_as_data_images(drawn, image):
 def test_what_a_function_returns_is_sanitised_and_the_source_stays():
     bad = '</div><i onclick="x()">ok</i><script>x()</script><img src="http://example.org/a.png">'
     html = finished(DOT, fences={"dot": lambda _: bad}).html
-    assert html.startswith('<div class="ips-figure"><i>ok</i></div><details class="ips-source">')
+    assert html.startswith('<div class="ips-figure" tabindex="0"><i>ok</i></div><details class')
     assert lxml.html.fromstring(html).find_class("ips-code")[0].text_content() == "a -> b\n"
 
 

@@ -23,7 +23,7 @@ from ipystream import (
 from ipystream.model.errors import ProviderError
 from ipystream.model.events import Usage
 from ipystream.model.options import Options
-from ipystream.recording.tape import Tape
+from ipystream.recording.recorder import RecordingWriter
 from tests.support import wire
 
 KEY = "sk-" + "Q7x9Zk2Lm4Np6Rs8Tv0Wy1Ab3"
@@ -78,9 +78,9 @@ def test_each_line_is_in_the_file_before_the_next_chunk_is_asked_for(path):
 
 
 def test_times_are_counted_from_the_start(path):
-    tape = Tape(path, Options(), clock=iter([10, 10.5, 12.0004, 13]).__next__)
-    with tape.running():
-        assert [*tape.passed("a"), *tape.passed("b")] == ["a", "b"]
+    writer = RecordingWriter(path, Options(), clock=iter([10, 10.5, 12.0004, 13]).__next__)
+    with writer.running():
+        assert [*writer.passed("a"), *writer.passed("b")] == ["a", "b"]
 
     assert [json.loads(line)["t"] for line in path.read_bytes().splitlines()] == [0.5, 2, 3]
 
