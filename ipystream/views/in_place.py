@@ -139,7 +139,7 @@ class InPlaceView(PatchedView):
                 _Carrier.shared = {self._request: self._carrier}
             self._carrier.streams += 1
             is_first = not self._carrier.display_id
-            self._display_id = self._outputs.add(self._copy(_script() * is_first))
+            self._display_id = self._outputs.add(self._copy(with_script=is_first))
             if is_first:
                 self._carrier.show("")
 
@@ -164,7 +164,8 @@ class InPlaceView(PatchedView):
 
     def _renew_copy(self, frame: Frame) -> int:
         self._copied_characters, self._patched_since_copy = frame.metrics.characters, 0
-        bundle = self._copy()
+        # A widget may be drawn too late to have seen the first copy.
+        bundle = self._copy(with_script=bool(self._captured))
         self._outputs.update(self._display_id, bundle)
         if jupyter.has_collaboration():
             # In the other tabs, JupyterLab 4.7 moves an updated output to the end of its cell,
@@ -173,14 +174,14 @@ class InPlaceView(PatchedView):
             self._send(self._blocks, self._state)
         return len(bundle["text/html"])
 
-    def _copy(self, script: str = "") -> dict[str, str]:
+    def _copy(self, *, with_script: bool) -> dict[str, str]:
         """It also holds the page for a script that has missed a patch, unless that is too large."""
         blocks = without_images(self._blocks)
         page = _packed(_as_json(self.snapshot())) if blocks == list(self._blocks) else ""
         html = static.html_of(blocks, with_buttons=False) + chrome.notes([_UNFINISHED])
         html = chrome.root(html, busy=True, styled=True)
         values = f'key="{self._key}" serial="{self._serial}" data="{page}"'
-        html = f"<div><ips-copy {values}></ips-copy>{html}</div>{script}"
+        html = f"<div><ips-copy {values}></ips-copy>{html}</div>{_script() * with_script}"
         return {"text/html": html, "text/plain": f"[{_UNFINISHED.label}]"}
 
     def _receive(self, request: object) -> None:

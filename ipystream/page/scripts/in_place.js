@@ -36,9 +36,10 @@ class LiveOutput {
 
   takeCopy(copy) {
     const serial = Number(copy.getAttribute("serial"));
+    const isInWidget = copy.closest(".ips-slot");
     if (this.view) this.setAside();
     this.inTurn(async () => {
-      const isLive = serial === 1 || this.page.serial > 0;
+      const isLive = serial === 1 || this.page.serial > 0 || isInWidget;
       if (serial > this.page.serial) {
         if (!copy.getAttribute("data")) return this.hide();
         this.page.load(await unpack(copy));
@@ -54,7 +55,7 @@ class LiveOutput {
       const message = await unpacking;
       if (message) this.page.receive(message);
       if (message?.[0] === this.page.serial && message[0] > this.copySerial()) this.show();
-      if (!this.page.isLost) this.expectMore(Number(patch.getAttribute("next")));
+      this.expectMore(Number(patch.getAttribute("next")));
     });
   }
 
