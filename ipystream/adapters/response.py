@@ -229,8 +229,8 @@ class ResponseState:
         """End a response that failed or was rejected, and take it out of the answer."""
         while self._awaited:
             self.stream.ledger.withdraw(self._awaited.popitem()[0], self.speaker)
-        self.notice(why, "warning")
         self.emit(events.Discard(self.speaker, successor))
+        self.notice(why, "warning")
         self.finish("stop")
         self.end()
 

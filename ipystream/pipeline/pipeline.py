@@ -220,15 +220,16 @@ class Pipeline:
                 self._within_limit(text, self._stages(speaker).write_unshown)
             case ToolCall() | ToolResult():
                 self._clean_tool(event)
-            case Finish(reason, speaker):
+            case Finish() | events.Discard():
                 try:
-                    self._end_responses(speaker, cut=is_cut_short(reason))
+                    is_cut = not isinstance(event, Finish) or is_cut_short(event.reason)
+                    self._end_responses(event.speaker, cut=is_cut)
                 finally:
                     self._emit(event)
             case Usage():
                 self._count(event)
                 self._emit(event)
-            case HistoryItem() | events.Unlisted() | events.Discard():
+            case HistoryItem() | events.Unlisted():
                 self._emit(event)
             case events.Retract(speaker):
                 self._unwrite(speaker)

@@ -56,10 +56,10 @@ class CallRecord:
         self.arguments.append(text)
 
     def finish(self, now: float | None, *, cut: bool) -> None:
-        self.part.finish(now, cut=cut)
-        self.arguments.finish(cut=cut)
-        if self.part.unlisted is None and (cut if self.part.is_blank else self._is_left_open()):
-            self.part.unlisted = "cut"
+        is_cut = cut if self.part.is_blank else self._is_left_open()
+        self.part.unlisted = self.part.unlisted or ("cut" if is_cut else None)
+        self.part.finish(now, cut=cut or is_cut)
+        self.arguments.finish(cut=cut or is_cut)
 
     @property
     def is_unfinished(self) -> bool:

@@ -330,6 +330,7 @@ class Transcript:
             case events.Unshown(text):
                 response.write_unshown(text, self.now)
             case events.Discard(successor=successor):
+                response.finish(self.now, cut=True)
                 response.discard(successor)
             case events.Retract():
                 response.retract()

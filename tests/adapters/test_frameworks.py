@@ -557,3 +557,9 @@ def test_an_update_that_repeats_the_conversation_shows_only_what_is_new():
 
     assert_looped(shown([update]))
     assert shown([asking]).text == "Where?"
+
+
+def test_a_failed_attempt_is_drawn_as_text_that_was_cut():
+    result = shown([in_task("Bring **dark gl", "1"), in_task("Whole.", "2", chunk_position="last")])
+
+    assert "<strong>dark gl</strong>" in result.html
