@@ -6,7 +6,6 @@ the state. It is shown the first time.
 
 from __future__ import annotations
 
-import json
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -156,12 +155,12 @@ def read_whole(message: Any, name: str, stream: StreamState) -> ResponseState | 
         run.said.add(string(message, "content").strip())
     key = object()
     state = stream.claim(key, name) if name else stream.unnamed
-    text, arguments = string(message, "content"), ""
-    if text.startswith(_OUTPUT_RECEIPT):
-        arguments = stream.ledger.arguments(string(message, "tool_call_id"))
+    # Without a mode that shows the state, a structured output is only the arguments of a call.
+    is_receipt = string(message, "content").startswith(_OUTPUT_RECEIPT)
+    arguments = stream.ledger.arguments(string(message, "tool_call_id")) if is_receipt else ""
     langchain.read(message, state)
     if is_json(arguments):
-        state.output(json.loads(arguments))
+        state.output(arguments)
     if is_at_limit:
         state.halt("run_limit")
     end_streamed(key, stream)
@@ -169,8 +168,8 @@ def read_whole(message: Any, name: str, stream: StreamState) -> ResponseState | 
 
 
 def _tells_of_limit(message: object) -> bool:
-    is_no_models = langchain.kind_of(message) == "ai" and not get(message, "response_metadata")
-    return is_no_models and bool(_AT_LIMIT.match(string(message, "content")))
+    is_scripted = langchain.kind_of(message) == "ai" and not get(message, "response_metadata")
+    return is_scripted and bool(_AT_LIMIT.match(string(message, "content")))
 
 
 def read_update(update: object, path: list[str], stream: StreamState) -> None:

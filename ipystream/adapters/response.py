@@ -27,7 +27,17 @@ from ipystream.model.values import as_text, is_json
 _T = TypeVar("_T")
 
 
-class ResponseState:
+class _Memory:
+    _memos: dict[type, object]
+
+    def memo(self, kind: type[_T]) -> _T:
+        """Return the one instance of `kind` that lasts as long as the response, or the display."""
+        if kind not in self._memos:
+            self._memos[kind] = kind()
+        return cast("_T", self._memos[kind])
+
+
+class ResponseState(_Memory):
     def __init__(self, stream: StreamState, speaker: str | None) -> None:
         self.stream = stream
         self.speaker = speaker
@@ -47,7 +57,7 @@ class ResponseState:
         self.before_end: Callable[[], None] | None = None
         """Reads what must wait for the response's end, if no chunk marks that."""
         self.positions = Positions()
-        self._memos: dict[type, object] = {}
+        self._memos = {}
         self._id = ""
         self._id_is_steady = False
         self._model = ""
@@ -56,17 +66,11 @@ class ResponseState:
         self._section: tuple[type, object] | None = None
         self._refused = False
         self._has_history = False
-        self._awaited: dict[str, None] = {}  # the calls that the user must run, in order
+        self._awaited: set[str] = set()  # the calls that the user must run
         self._parsed_call = ""  # the last thing written, if it is a call that the client parsed
 
     def emit(self, *made: Event) -> None:
         self.stream.events.extend(made)
-
-    def memo(self, kind: type[_T]) -> _T:
-        """Return the one instance of `kind` that lasts until the response ends."""
-        if kind not in self._memos:
-            self._memos[kind] = kind()
-        return cast("_T", self._memos[kind])
 
     def enter(self, adapter: str, response_id: str = "", *, promised: bool = True) -> None:
         """Note that a chunk arrived. `promised` says that its stream ends with a finish event."""
@@ -172,8 +176,8 @@ class ResponseState:
         self.resume()
         event = self.calls.add(index, given_id, name, arguments)
         self._section = None
-        if event.name:
-            self._awaited.update({} if hosted else {event.id: None})
+        if event.name and not hosted:
+            self._awaited.add(event.id)
         if not (whole or hosted or isinstance(arguments, str)):
             self._parsed_call = event.id
         self.emit(*self.positions.release(), event)
@@ -182,7 +186,7 @@ class ResponseState:
     def unlist(self, call_id: str, cause: events.UnlistedCause = "hosted") -> None:
         """Keep a call out of `Result.tool_calls`."""
         if cause in ("incomplete", "replaced"):  # no result will come, and the id may be used again
-            self._awaited.pop(call_id, None)
+            self._awaited.discard(call_id)
             self.stream.ledger.withdraw(call_id, self.speaker)
         self.emit(events.Unlisted(call_id, self.speaker, cause))
 
@@ -190,7 +194,7 @@ class ResponseState:
         """Add a tool's result, once. `key` is the call's id, or its name if it was given none."""
         is_known = bool(key) and self.stream.ledger.knows(key)
         if call := self.stream.ledger.answer(key, self.speaker):
-            self._awaited.pop(call.id, None)
+            self._awaited.discard(call.id)
             self._section = None
             self.emit(ToolResult(call.id, content, is_error, call.speaker))
         elif not is_known:
@@ -218,7 +222,8 @@ class ResponseState:
         """Give an agent's structured output as its last words, unless those hold it already."""
         text, said = as_text(value), self.positions.whole_text()
         written = said[said.find("{") : said.rfind("}") + 1] if text.startswith("{") else said
-        if is_json(text) and not (is_json(written) and json.loads(written) == json.loads(text)):
+        is_same = is_json(text) and is_json(written) and json.loads(written) == json.loads(text)
+        if not (is_same or said.strip() == text):
             self.finish("stop" if self.has_content else "")
             self.text(text)
             self.finish("stop")
@@ -228,7 +233,7 @@ class ResponseState:
     ) -> None:
         """End a response that failed or was rejected, and take it out of the answer."""
         while self._awaited:
-            self.stream.ledger.withdraw(self._awaited.popitem()[0], self.speaker)
+            self.stream.ledger.withdraw(self._awaited.pop(), self.speaker)
         self.emit(events.Discard(self.speaker, successor))
         self.notice(why, "warning")
         self.finish("stop")
@@ -289,7 +294,7 @@ class ResponseState:
         self.emit(Finish(reason, self.speaker))
 
 
-class StreamState:
+class StreamState(_Memory):
     """What the adapters of one display share: its speakers, its calls and its history."""
 
     def __init__(self) -> None:
@@ -309,18 +314,12 @@ class StreamState:
         self._speakers: dict[str | None, ResponseState] = {None: self.unnamed}
         self._claims: dict[Hashable, ResponseState] = {}
         self._claimed: set[str | None] = set()
-        self._memos: dict[type, object] = {}
+        self._memos = {}
 
     def take(self) -> list[Event]:
         """Return the events made since the last call."""
         made, self.events = self.events, []
         return made
-
-    def memo(self, kind: type[_T]) -> _T:
-        """Return the one instance of `kind` that lasts as long as the display."""
-        if kind not in self._memos:
-            self._memos[kind] = kind()
-        return cast("_T", self._memos[kind])
 
     def speaker(self, name: str | None) -> ResponseState:
         name = name or None

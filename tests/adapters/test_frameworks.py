@@ -563,3 +563,11 @@ def test_a_failed_attempt_is_drawn_as_text_that_was_cut():
     result = shown([in_task("Bring **dark gl", "1"), in_task("Whole.", "2", chunk_position="last")])
 
     assert "<strong>dark gl</strong>" in result.html
+
+
+@pytest.mark.parametrize(("value", "text"), [("Done.", "Done."), (7, "7"), ({"a": 1}, '{"a": 1}')])
+def test_a_runs_output_of_any_type_is_its_answer(value, text):
+    update = {"n": {"messages": [message("ai", "Looked.", "1")], "structured_response": value}}
+
+    assert shown([{"type": "RUN_STARTED"}, {"type": "RUN_FINISHED", "result": value}]).text == text
+    assert shown([update]).text == f"Looked.\n\n{text}"

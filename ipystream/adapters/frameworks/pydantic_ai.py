@@ -209,7 +209,7 @@ def _read_end(result: object, state: ResponseState) -> None:
 
 def _is_structured(output: object) -> bool:
     """Text and images have been shown, and deferred calls are no answer."""
-    return not (output is None or class_names(output, "pydantic_ai"))
+    return not (isinstance(output, str | None) or class_names(output, "pydantic_ai"))
 
 
 def _counts(usage: object) -> Counts:
