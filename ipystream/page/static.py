@@ -95,7 +95,11 @@ def plain_text(frame: Frame, options: Options) -> str:
     if len(text) > limit:
         head_size, tail_size = end_sizes(limit)
         text = f"{text[:head_size]}\n[…]\n{text[-tail_size:]}"
-    calls = (f"{p.name}({p.read_text()[:limit]})" for p in frame.parts if p.kind == "tool_call")
+    calls = (
+        f"{part.name}({part.read_text()[:limit]})" + "".join(f" [{n.label}]" for n in part.notes)
+        for part in frame.parts
+        if part.kind == "tool_call"
+    )
     sources = (part.read_text() for part in frame.parts if part.kind == "sources")
     notes = (f"[{note.label}]" for note in frame.notes)
     return printable("\n\n".join(filter(None, [text, *calls, *sources, *notes])))

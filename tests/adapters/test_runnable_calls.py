@@ -140,11 +140,18 @@ def test_an_agent_that_recovers_from_a_cut_call_is_complete():
     assert ([call.id for call in result.tool_calls], result.status) == (["b"], "complete")
 
 
+def test_a_call_with_no_arguments_is_whole_if_anthropic_went_on_from_it():
+    chunks = claude((0, use("a"), "", False), (1, use("b"), "", False), reason="max_tokens")
+
+    assert shown(chunks).tool_calls == [ToolCall("a", "pay", {})]
+
+
 def test_a_call_that_anthropic_marks_incomplete():
     result = shown(claude((0, use("c"), WHOLE, True)))
 
     assert (result.tool_calls, result.status) == ([], "truncated")
     assert "the provider marked it as incomplete" in page_text(result)
+    assert "the provider marked it as incomplete" in result._repr_mimebundle_()["text/plain"]
 
 
 @pytest.mark.parametrize("filters", [[], [redact("Ada")]])

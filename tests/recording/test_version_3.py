@@ -31,3 +31,8 @@ def test_tokens_are_kept(result):
 def test_a_users_turn_is_shown_and_is_no_part_of_the_answer(result):
     assert "User (Ada)" in result.html
     assert ("When is high tide?" in result.html, "When" in result.text) == (True, False)
+
+
+def test_a_failed_attempt_and_a_replaced_call_are_only_shown(result):
+    assert ("Low tide is" in result.html, "Low" in result.text) == (True, False)
+    assert ("<code>tide</code>" in result.html, result.tool_calls) == (True, [])

@@ -10,6 +10,7 @@ from ipystream.adapters.deltas import joined, merge
 from ipystream.adapters.fields import class_names, get, has, integer, items, plain, string
 from ipystream.adapters.response import ResponseState
 from ipystream.adapters.usage import total
+from ipystream.model.ending import common_reason, is_cut_short
 
 _EVENTS = frozenset(
     f"{subject}_{step}"
@@ -180,6 +181,8 @@ def _finish(ending: object, default: str, state: ResponseState) -> None:
     reason = string(ending, "stop_reason") or default
     if state.finished or not reason:
         return
+    if is_cut_short(common_reason(reason)):
+        _close_empty_calls(state, is_paused=reason in _PAUSES)
     if explanation := string(ending, "stop_details", "explanation"):
         state.notice(explanation, "warning")
     try:
@@ -191,6 +194,15 @@ def _finish(ending: object, default: str, state: ResponseState) -> None:
         state.paused = reason
     else:
         state.finish(reason)
+
+
+def _close_empty_calls(state: ResponseState, *, is_paused: bool) -> None:
+    """A call with no arguments would look cut off, but only the last block can have been."""
+    message = state.memo(_Message)
+    for index, block in list(message.blocks.items())[: None if is_paused else -1]:
+        streamed = joined(message.additions.get(index, {})).get("input")
+        if block["type"].endswith("tool_use") and not (block.get("input") or streamed):
+            state.call(index, "", "", "{}")
 
 
 def _content(message: _Message) -> list[dict[str, Any]]:
