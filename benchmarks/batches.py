@@ -1,10 +1,11 @@
 """`display_map` on thousands of short answers. `python -m benchmarks.batches` runs only this."""
 
 import json
+import multiprocessing
+import resource
 import tempfile
-import tracemalloc
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 
 from pydantic import BaseModel
@@ -53,13 +54,20 @@ def against_bare() -> float:
     return 10 * ratio(mapped, lambda: [bare() for _ in range(10)], rounds=3)
 
 
-def peak(work: Callable[[], None]) -> int:
-    tracemalloc.start()
-    try:
-        work()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
+def cost_of(items: int) -> tuple[float, int]:
+    """Return the CPU time of one run, and how far it raises the process's peak memory."""
+    mapped(20)
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    cpu = seconds(partial(mapped, items))
+    return cpu, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
+
+
+def growth() -> list[float]:
+    costs = []
+    for items in (ITEMS, 10 * ITEMS):
+        with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as fresh:
+            costs.append(fresh.submit(cost_of, items).result())
+    return [many / few for few, many in zip(*costs, strict=True)]
 
 
 def in_jupyterlab() -> tuple[float, float]:
@@ -83,9 +91,7 @@ def cached() -> float:
 
 def figures() -> dict[str, float]:
     mapped(20)  # pays for the imports
-    many = partial(mapped, 10 * ITEMS)
-    growth = seconds(many) / seconds(mapped), peak(many) / peak(mapped)
-    return dict(zip(GOALS, (against_bare(), *in_jupyterlab(), *growth, cached()), strict=True))
+    return dict(zip(GOALS, (against_bare(), *in_jupyterlab(), *growth(), cached()), strict=True))
 
 
 if __name__ == "__main__":

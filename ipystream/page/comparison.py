@@ -134,9 +134,9 @@ class BatchPage:
         can_filter = 0 < self._problems < len(self._entries) and not is_resent
         blocks = [
             Block("<div>", [self._progress()], "</div>"),
-            _ONLY_FAILED if can_filter else Block("<details hidden></details>"),
+            _ONLY_FAILED if can_filter else Block(""),
             box,
-            Block(f'<p class="ips-progress">{left_out}</p>' if left_out else "<div></div>"),
+            Block(left_out and f'<p class="ips-progress">{left_out}</p>'),
         ]
         if is_resent:
             blocks = [Block(to_html(blocks))]  # it is small now, and is not to be cropped again
