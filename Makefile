@@ -12,6 +12,7 @@ FUZZ_TARGETS ?= $(filter-out run support __init__,$(basename $(notdir $(wildcard
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint test-versions test-model test-frameworks test-hosts test-browser-slow
+.PHONY: test-collaboration
 .PHONY: test-live notebooks binder bench fuzz media clean
 
 demo: .venv-demo/ready
@@ -56,6 +57,10 @@ test-hosts: .venv-hosts/ready .venv-colab/ready
 test-browser-slow: .venv/ready
 	$(BIN)/python scripts/get_browser.py
 	$(BIN)/pytest tests/browser/slow
+
+test-collaboration: .venv-collaboration/ready
+	.venv-collaboration/bin/python scripts/get_browser.py
+	.venv-collaboration/bin/pytest tests/browser/slow/test_collaboration.py
 
 notebooks: .venv/ready
 	$(BIN)/python -m scripts.refresh_notebooks

@@ -40,7 +40,9 @@ window.WebSocket = class extends WebSocket {
 };
 """
 LAST_WORD = "Finis"
-OURS_IS_DONE = "document.querySelector('.jp-RenderedHTML .ips-footer > .ips-spoken')"
+OURS_IS_DONE = (
+    "!document.querySelector('.ips-widget') && document.querySelector('.ips-footer > .ips-spoken')"
+)
 IDIOM_IS_DONE = (
     f"document.querySelector('.jp-RenderedMarkdown')?.textContent.includes('{LAST_WORD}')"
 )
@@ -48,7 +50,7 @@ IDIOM = "so_far = ''\n{before}\nfor chunk in source({{seconds}}):\n    so_far +=
 WAYS = {
     "auto": ("display_stream(source({seconds}))", OURS_IS_DONE),
     "output": ("display_stream(source({seconds}), view='output')", OURS_IS_DONE),
-    "widget": ("display_stream(source({seconds}), view='widget')", OURS_IS_DONE),
+    "Run All": ("display_stream(source({seconds}))", OURS_IS_DONE),
     "placed": (
         "w = StreamWidget(); display(w); display_stream(source({seconds}), view=w)",
         "document.querySelector('.ips-widget .ips-spoken')?.textContent",
@@ -92,18 +94,22 @@ def measure(server: Jupyter, way: str, text: str, seconds: float, times: int = 1
     if is_done is IDIOM_IS_DONE:
         text += f"\n\n{LAST_WORD}"
     (server.folder / "text.txt").write_text(text, encoding="utf-8")
-    notebook = server.new(SETUP, code.format(seconds=seconds))
-    notebook.run(0)
-    runs = sorted(_run(notebook, is_done) for _ in range(times))
+    notebook = server.new(SETUP, code.format(seconds=seconds), "pass")
+    if way != "Run All":
+        notebook.run(0)
+    runs = sorted(_run(notebook, is_done, run_all=way == "Run All") for _ in range(times))
     server.close_all()
     return runs
 
 
-def _run(notebook: Notebook, is_done: str) -> Run:
+def _run(notebook: Notebook, is_done: str, *, run_all: bool) -> Run:
     page = notebook.page
     page.evaluate("jupyterapp.commands.execute('notebook:clear-all-cell-outputs')")
     page.evaluate("received.length = 0")
-    notebook.start(1)
+    if run_all:
+        notebook.start_all()
+    else:
+        notebook.start(1)
     try:
         laid_out = f"{is_done} && document.body.getBoundingClientRect() && Date.now()"
         done = page.wait_for_function(laid_out, timeout=PATIENCE_MS).json_value()

@@ -84,4 +84,5 @@ def terminal_view(options: Options) -> View:
 
 
 def _can_run_scripts() -> bool:
-    return is_from_jupyterlab() or bool(capturing_widgets())
+    """JupyterLite is left out, as it has no thread that could say that a stream is still there."""
+    return sys.platform != "emscripten" and (is_from_jupyterlab() or bool(capturing_widgets()))
