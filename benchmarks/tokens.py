@@ -36,7 +36,7 @@ def shading(case: str) -> dict[str, float]:
     unlimited = partial(shaded, max_shaded_tokens=len(large))
     cpu = ratio(partial(unlimited, small), partial(stream, small, blocks, **options), rounds=5)
     growth = ratio(
-        partial(unlimited, large), lambda: [unlimited(small) for _ in range(4)], rounds=1
+        partial(unlimited, large), lambda: [unlimited(small) for _ in range(4)], rounds=3
     )
     page = shaded(large, every=len(large))._repr_mimebundle_()["text/html"]
     return {"cpu": cpu, "growth": 4 * growth, "saved_kb": len(page.encode()) / 1000}
