@@ -7,12 +7,16 @@ import asyncio
 import inspect
 import io
 import linecache
+import re
 import sys
+import threading
 import tokenize
-from collections.abc import AsyncIterable, Coroutine, Iterator
+from collections.abc import AsyncIterable, Callable, Coroutine, Iterable, Iterator
+from contextlib import suppress
+from contextvars import ContextVar
 from traceback import walk_tb
 from types import CodeType
-from typing import Any
+from typing import Any, TextIO, get_args
 
 from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
@@ -24,14 +28,25 @@ from ipystream.display.live import LiveStream
 from ipystream.display.running import Run, running_loop
 from ipystream.hosts.jupyter import in_notebook, is_called_from
 from ipystream.hosts.tracebacks import hide_own_frames
-from ipystream.magic.capture import CellStdout
-from ipystream.magic.line import one_line, read_line
-from ipystream.model.options import Options
+from ipystream.model.options import FormatName, Options
 from ipystream.transport import is_async
 from ipystream.views import view_maker
 
 _CALL = "get_ipython().run_cell_magic('stream', "
 _AWAITED_CALL = "await get_ipython().magics_manager.registry['StreamMagics'].awaited("
+
+_capturing: ContextVar[CellStdout | None] = ContextVar("ipystream_capturing", default=None)
+
+_OPTION = re.compile(r"(\w+)\s*=(?!=)\s*")
+_WORD = re.compile(r"\{[^}]*\}\S*|\S+")
+# What may follow a value, which can itself hold spaces.
+_AFTER_VALUE = re.compile(
+    rf",?\s*$|,?\s+(?={_OPTION.pattern}|--?o|[#${{]|(?i:{'|'.join(get_args(FormatName))})(?!\S))"
+)
+_NOT_FOR_A_CELL = {
+    "cache": "a cell always runs. Use display_stream(function, cache=True)",
+    "background": "a cell runs to its end. Use display_stream(source, background=True)",
+}
 
 
 @magics_class
@@ -123,7 +138,7 @@ class StreamMagics(Magics):
     def _stream_for(self, line: str) -> tuple[LiveStream, str | None]:
         """Return the stream that the line asks for, not yet started, and its result's name."""
         shell = self.shell
-        words, options = read_line(line, shell.ev)
+        words, options = _read_line(line, shell.ev)
         arguments = parse_argstring(self.stream, shell.var_expand(words))
         if arguments.output and not arguments.output.isidentifier():
             raise UsageError(f"-o takes a variable's name, not {arguments.output!r}")
@@ -134,7 +149,7 @@ class StreamMagics(Magics):
             checked = Options.parse(options)
             return LiveStream(checked, view_maker(view, checked)), arguments.output
         except Exception as error:
-            raise UsageError(one_line(error)) from None
+            raise UsageError(_one_line(error)) from None
 
     async def _feed(self, stream: LiveStream, cell: str, *, can_wait: bool) -> Any:
         """Run the cell. Stream its last expression, or return it if it is no stream."""
@@ -207,3 +222,91 @@ def register(shell: InteractiveShell) -> None:
     hooks = shell.input_transformers_post
     hooks[:] = [hook for hook in hooks if getattr(hook, "__name__", "") != "await_magic"]
     hooks.append(magics.await_magic)
+
+
+class CellStdout:
+    """Takes the prints of one cell, and of the tasks and threads that it starts.
+
+    It is the real stdout to everyone else, and to all once the stream has ended. That matters, as
+    a logging handler or a library imported in the cell may keep hold of it.
+    """
+
+    def __init__(self, stream: LiveStream) -> None:
+        self.real: TextIO = sys.stdout
+        self._stream = stream
+        self._outer = _capturing.get()
+        self._other_threads = set(threading.enumerate())
+
+    def capture(self) -> None:
+        _capturing.set(self)
+        sys.stdout = self
+
+    def release(self) -> None:
+        """Undo `capture`, however far it got. Releasing again changes nothing."""
+        _capturing.set(self._outer)
+        if sys.stdout is self:
+            sys.stdout = self.real
+
+    @property
+    def buffer(self) -> CellStdout:
+        return self
+
+    def write(self, text: str | bytes) -> int:
+        is_ours = _capturing.get() is self or threading.current_thread() not in self._other_threads
+        if not (is_ours and self._stream.write(text)):
+            self.real.write(text if isinstance(text, str) else text.decode("utf-8", "replace"))
+        return len(text)
+
+    def writelines(self, lines: Iterable[str]) -> None:
+        for line in lines:
+            self.write(line)
+
+    def isatty(self) -> bool:
+        return self._stream.has_ended and self.real.isatty()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.real, name)
+
+
+def _read_line(line: str, evaluate: Callable[[str], object]) -> tuple[str, dict[str, Any]]:
+    """Return the format and the flags as typed, and the options that are given as `name=value`.
+
+    The values don't pass through IPython, which would expand the `{4}` in a pattern.
+    """
+    words, sources, rest = [], {}, line.strip()
+    while rest and not rest.startswith("#"):
+        if option := _OPTION.match(rest):
+            name = option[1]
+            if name in _NOT_FOR_A_CELL:
+                raise UsageError(f"%%stream takes no {name}=, as {_NOT_FOR_A_CELL[name]}")
+            if name in sources:
+                raise UsageError(f"{name}= is given twice")
+            sources[name], rest = _split_value(name, rest[option.end() :])
+        elif word := _WORD.match(rest):
+            words.append(word[0])
+            rest = rest[word.end() :].lstrip()
+    options = {name: _value(name, source, evaluate) for name, source in sources.items()}
+    return " ".join(words), options
+
+
+def _one_line(error: BaseException) -> str:
+    return " ".join(str(error).split())
+
+
+def _split_value(name: str, text: str) -> tuple[str, str]:
+    for end in _AFTER_VALUE.finditer(text):
+        with suppress(SyntaxError):
+            ast.parse(text[: end.start()], mode="eval")
+            return text[: end.start()], text[end.end() :]
+    raise UsageError(f"{name}= needs a Python expression, not {text!r}")
+
+
+def _value(name: str, source: str, evaluate: Callable[[str], object]) -> object:
+    try:
+        return evaluate(source)
+    except Exception as error:
+        is_word = isinstance(error, NameError) and source.isidentifier()
+        advice = f'. For text, write {name}="{source}"' * is_word
+        raise UsageError(
+            f"in {name}=: {type(error).__name__}: {_one_line(error)}{advice}"
+        ) from None
