@@ -34,8 +34,8 @@ if TYPE_CHECKING:
     from ipystream.pipeline.redact import redact
     from ipystream.recording import record, replay
     from ipystream.recording.requests import Cache
-    from ipystream.stream.renderer import Renderer
     from ipystream.stream.result import Result
+    from ipystream.stream.stream import Renderer
     from ipystream.views.widget import StreamWidget
 
 __all__ = [
@@ -80,7 +80,7 @@ _HOMES = {
     "LimitError": "model.errors",
     "ProviderError": "model.errors",
     "Reasoning": "model.events",
-    "Renderer": "stream.renderer",
+    "Renderer": "stream.stream",
     "Result": "stream.result",
     "Running": "display.running",
     "StreamDisplay": "display",

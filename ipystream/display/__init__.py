@@ -16,8 +16,8 @@ from ipystream.display.live import InnerView, LiveStream
 from ipystream.display.running import Run, Running, end_later, running_loop
 from ipystream.hosts.tracebacks import own_frames_hidden
 from ipystream.model.options import OptionArguments, Options
-from ipystream.stream.renderer import Renderer
 from ipystream.stream.result import Result
+from ipystream.stream.stream import Renderer
 from ipystream.views import ViewName, view_maker
 from ipystream.views.base import View
 

@@ -34,8 +34,7 @@ from ipystream.model.values import as_text
 from ipystream.page import assets, chrome, static
 from ipystream.pipeline.pipeline import Pipeline
 from ipystream.recording import without_pauses
-from ipystream.stream.renderer import Renderer
-from ipystream.stream.stream import Stream
+from ipystream.stream.stream import Renderer, Stream
 from ipystream.transport import check_source, chunks, is_async
 from ipystream.views.widget import widget_bundle
 

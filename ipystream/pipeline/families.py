@@ -9,7 +9,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from ipystream.pipeline import citation_marks
+from ipystream.pipeline import citations
 from ipystream.pipeline.markers import Marker, MarkerSet
 
 PAIRS = (
@@ -212,5 +212,5 @@ def _tokens() -> list[Marker]:
     return [
         *(Marker(text, "drop") for text in LEAKED_TOKENS),
         *(Marker(text, "last") for text in LAST_TOKENS),
-        *(Marker(text, "citation") for text in citation_marks.OPENERS),
+        *(Marker(text, "citation") for text in citations.OPENERS),
     ]

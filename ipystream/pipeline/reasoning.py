@@ -29,7 +29,7 @@ from typing import NamedTuple
 from ipystream.model.events import Reasoning, Relabel, Text, ToolCall
 from ipystream.model.options import Options
 from ipystream.model.patterns import pattern
-from ipystream.pipeline import citation_marks, families
+from ipystream.pipeline import citations, families
 from ipystream.pipeline.markers import Marker, MarkerSet
 from ipystream.pipeline.quoting import Mode, QuotedMarkerDetector
 from ipystream.pipeline.tool_calls.arguments import in_json_string
@@ -211,7 +211,7 @@ class ReasoningSplitter:
         return marker.role == "mismatch" and marker.text in self._mentioned
 
     def _take_citation(self, match: re.Match[str], final: bool) -> int | None:
-        mark = citation_marks.read_mark(match, final=final)
+        mark = citations.read_mark(match, final=final)
         if mark is None:
             return None
         if mark[0] == "" and match[0].isascii():  # such a mark could be an example

@@ -15,9 +15,8 @@ from ipystream.model.markup import image_html
 from ipystream.model.options import FormatName, Options
 from ipystream.model.patterns import pattern
 from ipystream.model.values import as_rows, as_text, is_json, picklable
-from ipystream.transcript.log import LogPart
 from ipystream.transcript.parsed import ParsedText
-from ipystream.transcript.part import Part
+from ipystream.transcript.part import LogPart, Part
 
 _WHY_UNLISTED = {
     "cut": "its arguments were cut off",

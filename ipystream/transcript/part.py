@@ -12,12 +12,17 @@ from ipystream.formats.text import TextFormat
 from ipystream.model.annotations import Annotation, Annotations
 from ipystream.model.blocks import Block, end_sizes, omission
 from ipystream.model.buffer import TextBuffer
+from ipystream.model.colours import COLOUR_LOG_CODE, Style
 from ipystream.model.events import Token
 from ipystream.model.frame import Note, PartFrame, PartKind
 from ipystream.model.options import FormatName, Options
+from ipystream.model.patterns import pattern
 from ipystream.model.shading import LEGEND, token_annotation
 
 DrawingName = FormatName | Literal["arguments"]
+
+# All that the pipeline leaves in a log: colours, and backspaces whose text is then erased.
+_LOG_CODE = pattern(rf"({COLOUR_LOG_CODE}|\x08*\x1b\[K)")
 
 
 class Part:
@@ -247,3 +252,31 @@ def _blocks_of(format_: Format, text: str, *, ended: bool = True) -> Sequence[Bl
     if ended:
         format_.close(cut=True)
     return format_.blocks()
+
+
+class LogPart(Part):
+    """Plain text with a terminal's codes. Its `text` has none, as colours become annotations."""
+
+    def __init__(self, kind: PartKind, options: Options) -> None:
+        super().__init__(kind, "text", options)
+        self._style = Style()
+
+    def append(self, text: str, now: float | None) -> tuple[int, str]:
+        taken_back, added = 0, []
+        for index, piece in enumerate(_LOG_CODE.split(text)):
+            if index % 2 == 0:
+                self._colour(len(piece))
+                added.append(super().append(piece, now)[1])
+            elif piece.endswith("m"):
+                self._style = self._style.after(piece)
+            else:
+                size, new = piece.count("\b"), "".join(added)
+                self.take_back(size)
+                taken_back += max(0, size - len(new))
+                added = [new[: max(0, len(new) - size)]]
+        return taken_back, "".join(added)
+
+    def _colour(self, size: int) -> None:
+        if size and not self.tokens and (classes := self._style.classes()):
+            start, tag = self.text.size, f'<span class="ips-log {classes}">'
+            self.annotations.extend(Annotation(start, start + size, tag, "</span>"))

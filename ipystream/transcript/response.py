@@ -8,9 +8,8 @@ from typing import Literal
 from ipystream.model.events import Token, ToolCall
 from ipystream.model.options import Options
 from ipystream.transcript.calls import CallPart, CallRecord
-from ipystream.transcript.log import LogPart
 from ipystream.transcript.parsed import ParsedText
-from ipystream.transcript.part import Part
+from ipystream.transcript.part import LogPart, Part
 from ipystream.transcript.parts import PartGroup, Parts
 
 RunKind = Literal["text", "reasoning"]
