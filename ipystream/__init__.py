@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     )
     from ipystream.pipeline.redact import redact
     from ipystream.recording import record, replay
-    from ipystream.recording.requests import Cache
+    from ipystream.recording.cache import Cache
     from ipystream.stream.result import Result
     from ipystream.stream.stream import Renderer
     from ipystream.views.widget import StreamWidget
@@ -73,7 +73,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Cache": "recording.requests",
+    "Cache": "recording.cache",
     "Citation": "model.events",
     "Finish": "model.events",
     "Image": "model.events",

@@ -11,8 +11,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 
-from ipystream.display.cached import CacheArgument, cache_entry
-from ipystream.display.live import InnerView, LiveStream
+from ipystream.display.live import CacheArgument, InnerView, LiveStream, cache_entry
 from ipystream.display.running import Run, Running, end_later, running_loop
 from ipystream.hosts.tracebacks import own_frames_hidden
 from ipystream.model.options import OptionArguments, Options

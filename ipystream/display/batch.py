@@ -18,9 +18,8 @@ from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ipystream.display.cached import CacheEntry
 from ipystream.display.interrupts import loop_kept_awake
 from ipystream.display.live import LiveStream
 from ipystream.display.outcomes import (
@@ -57,6 +56,9 @@ from ipystream.stream.interrupts import InterruptsDeferred
 from ipystream.stream.result import Result
 from ipystream.views.base import View
 
+if TYPE_CHECKING:
+    from ipystream.recording.cache import AnswerFile
+
 Scorer = Callable[[Any, Result], Any]
 
 _FIRST_CALLS = 10
@@ -70,7 +72,7 @@ class _Job:
     outcome: Outcome
     run: Run | None  # a finished `Result` has none
     make_run: Callable[[], Run]
-    cache: CacheEntry | None
+    cache: AnswerFile | None
     verdict: Verdict | None = None
 
 
@@ -111,7 +113,7 @@ class Batch:
         self._halted, self._has_news = threading.Event(), threading.Event()
         self._done: Future[None] = Future()
 
-    def add(self, source: object, cache: CacheEntry | None, **about: Any) -> Outcome:
+    def add(self, source: object, cache: AnswerFile | None, **about: Any) -> Outcome:
         """Check a source, and look it up in the cache. `about` are the fields of its outcome."""
 
         def make_view() -> View:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, overload
 from ipystream.adapters import adapter_of, stream_of
 from ipystream.adapters.failures import is_failure
 from ipystream.display.batch import Batch, Scorer
-from ipystream.display.cached import CacheArgument, requests_for
+from ipystream.display.live import CacheArgument, requests_for
 from ipystream.display.outcomes import (
     TIMES,
     USAGE,

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextvars import copy_context
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from ipystream.display.cached import AwaitableResult, CacheEntry
 from ipystream.display.scheduler import SCHEDULER, Scheduler, frame_cost
 from ipystream.model.ending import error_note, error_status
 from ipystream.model.events import Event, Turn
@@ -19,6 +18,11 @@ from ipystream.stream.result import Result
 from ipystream.stream.stream import Stream
 from ipystream.transcript.transcript import Transcript
 from ipystream.views.base import View
+
+if TYPE_CHECKING:
+    from os import PathLike
+
+    from ipystream.recording.cache import AnswerFile, Cache, Requests
 
 FRAME_SECONDS = 0.05
 # In a burst, chunks are filtered in batches this far apart. Metrics are exact to this.
@@ -34,6 +38,8 @@ _MILESTONES = {
     "time_to_content": "content",
 }
 
+CacheArgument: TypeAlias = "bool | Cache | str | PathLike[str] | None"
+
 
 class LiveStream:
     """It takes its view from `make_view` only when it starts, so a refusal leaves none behind.
@@ -48,13 +54,13 @@ class LiveStream:
         self,
         options: Options,
         make_view: Callable[[], View],
-        cache: CacheEntry | None = None,
+        cache: AnswerFile | None = None,
         scheduler: Scheduler = SCHEDULER,
     ) -> None:
         self._saved = saved = cache.read(options) if cache else None
         self.is_cached = saved is not None
         if saved:
-            self._stream = Stream(saved.options, AwaitableResult, self._elapsed, self._conclude)
+            self._stream = Stream(saved.options, CachedResult, self._elapsed, self._conclude)
         else:
             self._stream = Stream(options, Result, self._elapsed, self._conclude)
         self.result = self._stream.result
@@ -335,3 +341,41 @@ class _Milestones:
         metrics = self._metrics
         sizes = metrics.duration or 0, metrics.chunks, metrics.characters
         logger.debug("end: %s after %.3f s, %d chunks, %d characters", status, *sizes)
+
+
+def requests_for(cache: CacheArgument, options: Options) -> Requests | None:
+    if cache is None or cache is False:
+        return None
+    from ipystream.recording.cache import Requests
+
+    return Requests(cache, options)
+
+
+def cache_entry(cache: CacheArgument, source: object, options: Options) -> AnswerFile | None:
+    requests = requests_for(cache, options)
+    return requests.of_source(source) if requests else None
+
+
+class CachedResult(Result):
+    """A saved answer. It also acts as a `Running`, in case the caller awaits it.
+
+    Its source function was not called, so there is no telling whether that would have been async.
+    """
+
+    @property
+    def cached(self) -> bool:
+        return True
+
+    @property
+    def partial(self) -> Result:
+        return self
+
+    def result(self, timeout: float | None = None) -> Result:
+        return self
+
+    def stop(self) -> None:
+        """Do nothing: the stream has ended."""
+
+    def __await__(self) -> Generator[Any, None, Result]:
+        yield from ()
+        return self

@@ -12,7 +12,7 @@ from contextlib import AsyncExitStack, ExitStack, aclosing, closing, suppress
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from ipystream.display import options_and_view
-from ipystream.display.cached import CacheArgument, cache_entry
+from ipystream.display.live import CacheArgument, cache_entry
 from ipystream.display.running import WAIT_SECONDS, Run, Running
 from ipystream.model.ending import Stopped
 from ipystream.model.frame import Frame

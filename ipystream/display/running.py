@@ -15,9 +15,8 @@ from contextlib import aclosing, closing, suppress
 from contextvars import copy_context
 from functools import partial
 from types import FunctionType
-from typing import Any, TypeGuard, TypeVar
+from typing import TYPE_CHECKING, Any, TypeGuard, TypeVar
 
-from ipystream.display.cached import CacheEntry
 from ipystream.display.interrupts import cancellable, loop_kept_awake
 from ipystream.display.live import FRAME_SECONDS, LiveStream
 from ipystream.hosts import current_host, marimo
@@ -28,6 +27,9 @@ from ipystream.stream.result import Result
 from ipystream.transport import achunks, aclose_unread, check_source, chunks, close_unread, is_async
 from ipystream.transport.kinds import is_exchange
 from ipystream.views.base import View
+
+if TYPE_CHECKING:
+    from ipystream.recording.cache import AnswerFile
 
 T = TypeVar("T")
 Loop = asyncio.AbstractEventLoop
@@ -73,7 +75,7 @@ class Run:
         source: object,
         options: Options,
         make_view: Callable[[], View],
-        cache: CacheEntry | None = None,
+        cache: AnswerFile | None = None,
     ) -> Run:
         """Check the source and the options. Nothing is called or shown yet."""
         if cache and not is_function(source):

@@ -1,10 +1,22 @@
-"""A recording that stands in for a call: written whole or not at all, and checked when read."""
+"""Recordings that stand in for calls.
+
+`Requests` finds each request's file: by what is asked, or by the path that the user gave. An
+`AnswerFile` is written whole or not at all, and is checked when it is read.
+"""
 
 from __future__ import annotations
 
+import hashlib
+import json
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, fields, replace
+import re
+import tempfile
+import warnings
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, fields, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 from uuid import uuid4
@@ -15,14 +27,174 @@ from ipystream.model.events import Event
 from ipystream.model.frame import Note
 from ipystream.model.metrics import Metrics
 from ipystream.model.options import Options
-from ipystream.pipeline.chain import masks_among
+from ipystream.pipeline.chain import filter_label, masks_among
 from ipystream.pipeline.pipeline import FILTERED
 from ipystream.recording.file_format import End, Entry, entry_line, header_line, read_recording
-from ipystream.recording.fingerprint import Digest, combined
+from ipystream.recording.fingerprint import Digest, Fingerprints, combined
 from ipystream.stream.result import Result
 from ipystream.stream.stream import Stream
 
+_DEFAULT_FOLDER = ".ipystream-cache"
+_ARGUMENTS = "the arguments"
+
 _SCHEMA, _FILTERS = "schema", "filters"
+
+
+@dataclass(frozen=True)
+class Cache:
+    """Keeps answers in a folder, and finds each by what was asked. `cache=True` is `Cache()`.
+
+        display_stream(partial(ask, question), cache=Cache("answers"))
+
+    What was asked is the function's code, its arguments, and the values that it reads.
+
+    folder   where the answers are kept. The default one keeps itself out of git
+    key      stands in for the function and all that it reads; the arguments still count
+    refresh  True asks again, and keeps the new answer
+    """
+
+    folder: str | os.PathLike[str] = _DEFAULT_FOLDER
+    key: object = None
+    refresh: bool = False
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.folder, str | os.PathLike):
+            raise TypeError(f"folder must be a path, not {type(self.folder).__name__}")
+        if not isinstance(self.refresh, bool):
+            raise ValueError(f"refresh must be True or False, not {self.refresh!r}")
+        if Fingerprints().of(self.key).is_doubtful:
+            raise TypeError(f"key must be plain data, such as a str, not {type(self.key).__name__}")
+
+
+class Requests:
+    """The requests of one call. A request that is made again is a new sample, with its own file."""
+
+    def __init__(self, cache: object, options: Options) -> None:
+        cache = Cache() if cache is True else cache
+        if not isinstance(cache, Cache | str | os.PathLike):
+            raise TypeError(f"cache must be True, a Cache or a path, not {type(cache).__name__}")
+        self._is_path = not isinstance(cache, Cache)
+        self.cache = cache if isinstance(cache, Cache) else Cache(cache)
+        self.name = os.fspath(self.cache.folder)
+        self._path = Path(self.name).expanduser().absolute()
+        self._masks = masks_among(options.filters)
+        self._digests = digests = Fingerprints()
+        self._functions: dict[int, tuple[object, dict[str, Digest]]] = {}
+        self._samples: Counter[str] = Counter()
+        self._miss_notes: dict[str, list[Note]] = {}
+        self._is_writable = self._has_warned = False
+        # The patterns of `redact` may be secrets, and it is applied to a saved answer anyway.
+        filters = [each not in self._masks and each for each in options.filters]
+        self.schema, self.filters = digests.of(options.schema).hex, digests.of(filters).hex
+        decoding = options.adapter, options.snapshots
+        self._decoding = {"the adapter": digests.of(decoding)} if any(decoding) else {}
+
+    def of_source(self, source: object) -> AnswerFile:
+        """Return the file of a lone stream. A path is that file."""
+        parts = self._parts(source)
+        return (
+            AnswerFile(self, parts, self._path, self.name)
+            if self._is_path
+            else self._by_request(parts)
+        )
+
+    def of_key(self, source: object, key: Hashable) -> AnswerFile:
+        """Return the file of one of `compare`'s sources. A path is a folder, with a file for each key."""
+        parts = self._parts(source)
+        if self._is_path:
+            name = self._name_for_key(key)
+            return AnswerFile(self, parts, self._path / name, os.path.join(self.name, name))  # noqa: PTH118
+        if self.cache.key is not None or any(each.is_doubtful for each in parts.values()):
+            parts["the key"] = self._digests.of(key)  # nothing else may tell the sources apart
+        return self._by_request(parts)
+
+    def of_item(self, function: object, item: object) -> AnswerFile:
+        """Return the file of one of `display_map`'s items. A path is a `Cache`'s folder."""
+        parts = self._parts(function)
+        parts["the item"] = digest = self._digests.of_argument(item)
+        if not digest.is_doubtful:
+            return self._by_request(parts)
+        self.warn(f"Items that hold a {type(item).__name__} cannot be compared, so all are asked")
+        return self._by_request(parts, refresh=True)
+
+    def _parts(self, source: object) -> dict[str, Digest]:
+        function = source.func if isinstance(source, partial) else source
+        if self.cache.key is not None:
+            parts = {"the cache's key": self._digests.of(self.cache.key)}
+        else:
+            if id(function) not in self._functions:
+                self._functions[id(function)] = function, self._digests.of_function(function)
+            parts = dict(self._functions[id(function)][1])
+        arguments = []
+        if isinstance(source, partial):
+            arguments = [*map(self._digests.of_argument, source.args)]
+            arguments.append(self._digests.of(dict(sorted(source.keywords.items()))))
+        if getattr(function, "__name__", "") == "<lambda>":  # `lambda q=q: ask(q)` passes one too
+            arguments.append(self._digests.of(getattr(function, "__defaults__", None)))
+        return {**parts, **self._decoding, _ARGUMENTS: combined("", arguments)}
+
+    def _by_request(self, parts: dict[str, Digest], *, refresh: bool = False) -> AnswerFile:
+        digest = combined("", parts.values()).hex
+        path = self._path / f"{digest}-{self._next_sample(digest)}.jsonl"
+        return AnswerFile(self, parts, path, self.name, named_by_request=True, refresh=refresh)
+
+    def _next_sample(self, request: str) -> int:
+        self._samples[request] += 1
+        return self._samples[request]
+
+    def _name_for_key(self, key: Hashable) -> str:
+        """Name a file by the key's hash, so no key can leave the folder or take another's."""
+        try:
+            text = json.dumps(key, default=lambda number: number.item())  # NumPy's numbers
+        except (AttributeError, TypeError):
+            raise TypeError(
+                f"with cache=, a key must be a str, a number or a tuple of them, not {key!r}"
+            ) from None
+        sample = self._next_sample(text)
+        text += f" sample {sample}" * (sample > 1)
+        ending = f"{hashlib.sha256(text.encode()).hexdigest()[:16]}.jsonl"
+        label = filter_label(self._masks, " ".join(map(str, key if type(key) is tuple else [key])))
+        words = "-".join(re.findall("[a-z0-9]+", label.lower()))[:40]
+        return self._names_by_ending.get(ending, f"{words or 'run'}-{ending}")
+
+    @cached_property
+    def _names_by_ending(self) -> dict[str, str]:
+        """A file's words depend on the filters it was written with, so only its hash counts."""
+        return {path.name.rpartition("-")[2]: path.name for path in self._path.glob("*-*.jsonl")}
+
+    def check_writable(self, folder: Path) -> None:
+        """Fail before a call is paid for."""
+        if self._is_writable:
+            return
+        try:
+            is_new = not folder.exists()
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+        except OSError as error:
+            message = f"{error.strerror}, so no answer could be saved in the cache"
+            raise type(error)(error.errno, message, self.name) from None
+        if is_new and folder.name == _DEFAULT_FOLDER:
+            (folder / ".gitignore").write_text("*\n", encoding="utf-8")
+        self._is_writable = True
+
+    def why_missed(self, request: Request) -> list[Note]:
+        """Compare a request with the last one that had the same names, and keep it for the next."""
+        shared = {n: d for n, d in request.parts.items() if n not in (_ARGUMENTS, "the item")}
+        request, names = request._replace(parts=shared), combined(" ".join(shared)).hex
+        if names not in self._miss_notes:
+            path, changed = self._path / f".last-{names}.json", []
+            with suppress(OSError, ValueError, TypeError):  # it only explains a miss
+                changed = request.changed_since(dict(json.loads(path.read_bytes())))
+            _write_whole(path, [json.dumps(request.stored()).encode()])
+            label = f"Not in the cache. Changed since it was last asked: {', '.join(changed)}"
+            self._miss_notes[names] = [Note(label)] if changed else []
+        return self._miss_notes[names]
+
+    def warn(self, message: str) -> None:
+        if not self._has_warned:
+            self._has_warned = True
+            # With no registry, it shows again when the cell is run again.
+            warnings.warn_explicit(message, UserWarning, self.name, 0)
 
 
 class SavedRun(NamedTuple):
@@ -53,29 +225,28 @@ class Request(NamedTuple):
 class AnswerFile:
     """The place of one answer. `name` is what the page calls the cache.
 
-    A file that is `named_by_request` cannot hold the answer to another. For any other, `warn` is
-    told of a change. `before_asking` is called when the file has no answer, and returns any notes.
+    A retry uses it again, starting with `read`. A file that is `named_by_request` cannot hold the
+    answer to another request. Any other can, and then gives a warning.
     """
 
     def __init__(
         self,
+        requests: Requests,
+        parts: Mapping[str, Digest],
         path: Path,
         name: str,
-        request: Request,
         *,
-        named_by_request: bool,
-        refresh: bool,
-        warn: Callable[[str], None],
-        before_asking: Callable[[], list[Note]],
+        named_by_request: bool = False,
+        refresh: bool = False,
     ) -> None:
         self.notes: list[Note] = []
+        """For the page. They are taken after `read`, and again after `end`."""
+        self._requests = requests
+        self._request = Request(parts, requests.schema, requests.filters)
         self._path = path
         self._name = name
-        self._request = request
         self._is_named_by_request = named_by_request
-        self._refresh = refresh
-        self._warn = warn
-        self._before_asking = before_asking
+        self._refresh = refresh or requests.cache.refresh
         self._lines: list[bytes] = []
         self._ending = _Ending()
 
@@ -84,7 +255,9 @@ class AnswerFile:
         self._lines, self._ending, self.notes = [], _Ending(), []
         saved = self._saved_run(options) if self._path.exists() and not self._refresh else None
         if saved is None:
-            self.notes += self._before_asking()
+            self._requests.check_writable(self._path.parent)
+            if self._is_named_by_request and not self._path.exists():
+                self.notes += self._requests.why_missed(self._request)
         return saved
 
     def add(self, seconds: float, event: Event) -> None:
@@ -102,7 +275,7 @@ class AnswerFile:
         end = End("complete", metrics=metrics, request=self._request.stored())
         lines.append(entry_line(Entry(result.metrics.duration or 0, end)))
         try:
-            write_whole(self._path, [header_line("unknown", None), *lines])
+            _write_whole(self._path, [header_line("unknown", None), *lines])
         except OSError as error:
             note = f"Not saved to the cache {self._name}: {error.strerror or error}"
             self.notes.append(Note(note, level="warning"))
@@ -126,8 +299,8 @@ class AnswerFile:
         if is_unchecked and not _fits_schema(_result_of(timed, options)):
             return None
         self._note_hit(label, stored)
-        known = {field.name for field in fields(Metrics)} & (end.metrics or {}).keys()
-        metrics = {name: (end.metrics or {})[name] for name in known}
+        known = {field.name for field in fields(Metrics)}
+        metrics = {name: value for name, value in (end.metrics or {}).items() if name in known}
         return SavedRun(timed, options, {"duration": duration, **metrics})
 
     def _entries(self) -> tuple[list[tuple[float, Event]], End, float]:
@@ -151,7 +324,7 @@ class AnswerFile:
                 f" To ask again, delete {self._name} or pass cache=True"
             )
             self.notes.append(Note(message, level="warning"))
-            self._warn(message)
+            self._requests.warn(message)
 
 
 class _Ending:
@@ -177,7 +350,7 @@ class _Ending:
         return is_whole and bool(self._reasons or self._has_content)
 
 
-def write_whole(path: Path, lines: Iterable[bytes]) -> None:
+def _write_whole(path: Path, lines: Iterable[bytes]) -> None:
     # Under a name of its own, so that two kernels cannot write into one file.
     draft = path.with_name(f".{uuid4().hex}.tmp")
     try:
