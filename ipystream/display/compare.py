@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import is_dataclass, replace
+from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, overload
@@ -27,7 +27,7 @@ from ipystream.display.running import is_async_function, is_function
 from ipystream.hosts.tracebacks import own_frames_hidden
 from ipystream.model.events import Event
 from ipystream.model.options import OptionArguments, Options, positive_integer
-from ipystream.model.values import as_text
+from ipystream.model.values import as_text, has_fields
 from ipystream.stream.result import Result, data_frame
 from ipystream.transport.reading import awaited
 from ipystream.views import ViewName
@@ -384,8 +384,7 @@ def _source(answer: Any, options: Options) -> object:
     One with the schema's fields is the user's, even if it looks like a client's response.
     """
     first = answer[0] if isinstance(answer, list) and answer else answer
-    has_fields = isinstance(first, Mapping) or hasattr(first, "model_dump") or is_dataclass(first)
-    if not has_fields or options.adapter or (options.snapshots and first is not answer):
+    if not has_fields(first) or options.adapter or (options.snapshots and first is not answer):
         return answer
     names = first if isinstance(first, Mapping) else getattr(type(first), "model_fields", ())
     fits_schema = bool(names) and set(names) <= set(field_names(options))

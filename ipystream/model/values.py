@@ -40,6 +40,12 @@ def is_json(value: Any) -> bool:
         return False
 
 
+def has_fields(value: object) -> bool:
+    """Say whether the value is a mapping, a Pydantic model or a dataclass."""
+    is_model = hasattr(value, "model_dump") or dataclasses.is_dataclass(value)
+    return is_model or isinstance(value, Mapping)
+
+
 def as_rows(value: Any) -> DataFrameRows | None:
     """Return the records of a pandas or Polars DataFrame."""
     if type(value).__name__ != "DataFrame":

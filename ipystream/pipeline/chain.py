@@ -48,8 +48,8 @@ class FilterChain:
         self.held = 0
         return text
 
-    def whole(self, text: str) -> str:
-        return self.feed(text) + self.flush()
+    def whole(self, text: str, *, cut: bool = False) -> str:
+        return self.feed(text) + self.flush(cut=cut)
 
 
 def cleaning_chain(filters: Sequence[Filter], format_name: FormatName) -> FilterChain:
@@ -75,8 +75,7 @@ def log_codes(filters: Sequence[Filter], format_name: FormatName) -> LogCodes:
 
 
 def _masked_line(masks: Sequence[Filter], line: str, may_go_on: bool) -> str:
-    chain = FilterChain(masks)
-    return chain.feed(line) + chain.flush(cut=may_go_on)
+    return FilterChain(masks).whole(line, cut=may_go_on)
 
 
 def filter_label(filters: Sequence[Filter], text: str) -> str:
@@ -127,7 +126,7 @@ class _Stage:
     def __init__(self, item: Any) -> None:
         self._name = getattr(item, "__name__", type(item).__name__)
         self.trace: Trace | None = None
-        self._is_sound = True
+        self._is_usable = True
         self._is_stateful = hasattr(item, "feed") and hasattr(item, "flush")
         self._held_size: Callable[[], int] | None = None  # only our own filters can say
         self._feed: Callable[[str], object] = item
@@ -143,12 +142,11 @@ class _Stage:
     def feed(self, text: str) -> str:
         if not (text and self.trace):
             return self._call(self._feed, text) if text else ""
-        held_size, pieces = self._held_size, []
+        pieces = []
         # A user's filter is given the same pieces with tokens as without.
-        for given in self.trace.cut(text) if held_size else [text]:
+        for given in self.trace.cut(text) if self._held_size else [text]:
             pieces.append(self._call(self._feed, given))
-            held = held_size() if held_size else None if self._is_stateful else 0
-            self.trace.step(given, pieces[-1], held)
+            self.trace.step(given, pieces[-1], self._held())
         return "".join(pieces)
 
     def flush(self, *, cut: bool) -> str:
@@ -156,6 +154,12 @@ class _Stage:
         if self.trace:
             self.trace.step("", text, 0)
         return text
+
+    def _held(self) -> int | None:
+        """Return how much text the filter is holding back, or `None` if it cannot say."""
+        if self._held_size:
+            return self._held_size()
+        return None if self._is_stateful else 0
 
     def _own_copy(self, item: Any) -> StatefulFilter:
         try:
@@ -165,11 +169,11 @@ class _Stage:
         return own
 
     def _call(self, method: Callable[..., object], *arguments: str) -> str:
-        if not self._is_sound:
+        if not self._is_usable:
             return ""
-        self._is_sound = False
+        self._is_usable = False
         text = method(*arguments)
         if not isinstance(text, str):
             raise TypeError(f"the filter {self._name} returned {type(text).__name__}, not str")
-        self._is_sound = True
+        self._is_usable = True
         return text

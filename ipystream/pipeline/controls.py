@@ -52,7 +52,7 @@ class Controls:
 
     def __init__(self, kept: LogCodes = "none") -> None:
         self._kept = kept
-        self._has_gone_back = False  # on this line
+        self._has_gone_back = False  # a carriage return or a backspace has come on this line
         self._held = ""
         self._after_return = False
         self._at_start = True
@@ -78,7 +78,7 @@ class Controls:
         self._held = match[1] or ""
         return match[0] if self._kept != "none" and _IN_A_LOG.fullmatch(match[0]) else ""
 
-    def _if_needed(self, control: re.Match[str]) -> str:
+    def _kept_in_log(self, control: re.Match[str]) -> str:
         """Drop an erase with nothing after the cursor. grep writes one inside each match."""
         code, is_colour, is_erase = control[0], control[1], control[2]
         if is_colour:
@@ -93,7 +93,7 @@ class Controls:
             text = text.lstrip("\ufeff")
             self._at_start = not text
         if not text or self._kept != "none":
-            return _IN_A_LOG.sub(self._if_needed, text)
+            return _IN_A_LOG.sub(self._kept_in_log, text)
         after_return, self._after_return = self._after_return, text.endswith("\r")
         if after_return:
             text = text.removeprefix("\n")

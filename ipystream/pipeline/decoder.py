@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import is_dataclass
 from itertools import islice
 from types import GeneratorType
 from typing import Any
@@ -31,7 +30,7 @@ from ipystream.model.events import (
     Turn,
 )
 from ipystream.model.options import Options
-from ipystream.model.values import as_text
+from ipystream.model.values import as_text, has_fields
 from ipystream.pipeline.snapshots import Snapshots
 from ipystream.transport.body import Body, Bytes, Raw
 from ipystream.transport.sse import Message
@@ -73,7 +72,7 @@ class Decoder:
     def decode(self, chunk: object) -> Iterator[Event]:
         """Yield the chunk's events. An error in it is raised after the events before it."""
         try:
-            chunks = [each for made in self._adapted(chunk) for each in self._unlisted(made)]
+            chunks = [each for made in self._adapted(chunk) for each in self._flattened(made)]
             for each in chunks:
                 if not self._read(each):
                     error = self._unknown(each)
@@ -114,11 +113,11 @@ class Decoder:
             state.rule_out_history("it mixes a provider's answer with other text")
         self._own_kinds, self._has_history, state.adapter = set(), False, None
 
-    def _unlisted(self, chunk: object) -> list[object]:
+    def _flattened(self, chunk: object) -> list[object]:
         """Return the items of a list of messages, or else the chunk alone."""
         if not isinstance(chunk, list | tuple) or as_message(chunk) or adapter_of(chunk):
             return [chunk]
-        chunks = [each for item in chunk for each in self._unlisted(item)]
+        chunks = [each for item in chunk for each in self._flattened(item)]
         if any(map(adapter_of, chunks)):
             self.are_records = self.are_records or False
         elif chunks and not any(as_message(each) is not None for each in chunks):
@@ -178,7 +177,7 @@ class Decoder:
         return True
 
     def _is_record(self, chunk: object) -> bool:
-        if self.are_records is False or not _has_fields(chunk):
+        if self.are_records is False or not has_fields(chunk):
             return False
         if self.are_records is None:
             is_turn = as_message(chunk) is not None and not _describes_messages(self._options)
@@ -207,10 +206,11 @@ class Decoder:
             self._end_turn()
             self._role, self.are_records = event.role, self.are_records or False
             self.follows_message = True
-        elif isinstance(event, HistoryItem):  # from a recording, in which it tells what came before
+        elif isinstance(event, HistoryItem):  # a recording's, which covers the events before it
             self._has_history, self._own_kinds = True, set()
         elif isinstance(event, Text | Token):
-            self._own_kinds.update([Text] if event.text else [])
+            if event.text:
+                self._own_kinds.add(Text)
         else:
             self._own_kinds.add(type(event))
         if isinstance(event, ToolCall) and not event.id:
@@ -277,7 +277,7 @@ class Decoder:
             " event, a message, or what an LLM client's stream yields. To read it, pass adapter=,"
             " a function that turns such a chunk into text or events"
         )
-        if _has_fields(chunk) or isinstance(chunk, list):
+        if has_fields(chunk) or isinstance(chunk, list):
             message += ". If each chunk is the whole value so far, pass snapshots=True"
         return TypeError(message)
 
@@ -301,10 +301,6 @@ def _describes_messages(options: Options) -> bool:
 def _is_unknown_item(chunk: object) -> bool:
     """A history for OpenAI's Responses API may hold new kinds of item, which have no role."""
     return bool(string(chunk, "type") and string(chunk, "id")) and adapter_of(chunk) is None
-
-
-def _has_fields(chunk: object) -> bool:
-    return isinstance(chunk, Mapping) or hasattr(chunk, "model_dump") or is_dataclass(chunk)
 
 
 def _describe(chunk: object) -> str:

@@ -93,24 +93,23 @@ def _any_of(texts: Iterable[str]) -> str:
     rests = defaultdict(list)
     for text in sorted(texts, key=len, reverse=True):
         rests[text[0]].append(_after_first(text))
-    groups = (
-        f"{re.escape(first)}(?{'ai' * (first == '<')}:{'|'.join(others)})"
-        for first, others in rests.items()
-    )
+    groups = []
+    for first, others in rests.items():
+        flags = "ai" if first == "<" else ""  # a tag's ASCII letters match in either case
+        groups.append(f"{re.escape(first)}(?{flags}:{'|'.join(others)})")
     return "|".join(groups) or "(?!)"
 
 
 def _after_first(text: str) -> str:
     if tag := _TAG.fullmatch(text):
-        return rf"{' ?/ ?' * len(tag['slash'])}{tag['name']}\s{{0,{_MOST_SPACE}}}>"
+        return rf"{' ?/ ?' if tag['slash'] else ''}{tag['name']}\s{{0,{_MOST_SPACE}}}>"
     return re.escape(text[1:])
 
 
 def _key(text: str) -> str:
     """Give all spellings of a marker one form."""
-    return (
-        _squeezed(text) if _TAG.fullmatch(_squeezed(text)) and text[-1] == ">" else _lowered(text)
-    )
+    squeezed = _squeezed(text)
+    return squeezed if _TAG.fullmatch(squeezed) and text[-1] == ">" else _lowered(text)
 
 
 def _squeezed(text: str) -> str:

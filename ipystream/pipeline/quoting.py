@@ -239,9 +239,10 @@ class QuotedMarkerDetector:
         return following in " .,"
 
     def _is_fenced_thought(self, closer: re.Match[str], final: bool) -> bool | None:
-        """Quoted if the fence closes, unless that line is what opens a block of the answer.
+        """Say whether a closer in a thought's open fence is quoted. It is, if the fence closes.
 
-        In that case no other closer follows, and the block's end leaves one fence line over.
+        But what seems to close it may open a block of the answer. Then no other closer follows,
+        and the end of that block seems to open one more fence.
         """
         text, end = closer.string, self._fence_end(closer, final)
         if not end:

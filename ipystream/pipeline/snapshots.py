@@ -37,17 +37,17 @@ class Snapshots:
         if isinstance(chunk, Text | Reasoning):
             return [*self._send(type(chunk), chunk.text, chunk.speaker)]
         if isinstance(chunk, Event):
-            return [*(() if isinstance(chunk, Usage | Citation) else self._end_run(chunk)), chunk]
+            return (
+                [chunk] if isinstance(chunk, Usage | Citation) else [*self._end_run(chunk), chunk]
+            )
         if not _is_value(chunk):
             return [chunk]
         self.model = chunk if hasattr(chunk, "model_dump") else None
         self._whole_value = as_text(chunk)
         value = json.loads(self._whole_value)
-        if self.model is not None:  # defaults after the last field that has come are not news yet
-            while (
-                isinstance(value, dict) and value and _is_unset(self.model, next(reversed(value)))
-            ):
-                value.popitem()
+        # A model's defaults after the last field that has come are only placeholders so far.
+        while isinstance(value, dict) and value and _is_unset(self.model, next(reversed(value))):
+            value.popitem()
         return [*self._send(Text, _open_json(value), None)]
 
     def close(self, *, cut: bool) -> list[Event]:

@@ -93,7 +93,7 @@ def _compiled(place: int, pattern: object) -> re.Pattern[str]:
 
 
 def _literal(text: str) -> re.Pattern[str]:
-    """Any white space may part its words, as a view collapses spaces and drops a quote's `>`."""
+    """Any white space may separate its words, as a view collapses spaces and drops a quote's `>`."""
     words = re.split(r"(?<=\S)\s+(?=\S)", text)
     return re.compile(r"\s[\s>]*".join(map(re.escape, words)))
 
@@ -108,7 +108,7 @@ class Redactor:
     """The stateful filter that `redact` returns."""
 
     def __init__(self, patterns: list[re.Pattern[str]], mask: str, *, keys: bool) -> None:
-        self._patterns = [_KEYS] * keys + patterns
+        self._patterns = [_KEYS, *patterns] if keys else patterns
         self._mask = mask
         self._start()
 
@@ -126,10 +126,10 @@ class Redactor:
         self._held += len(text)
         pieces = _TERMINAL_CODE.split(text)
         for index, piece in enumerate(pieces):
-            is_code = index % 2
-            self._tokens += (
-                [JsonToken("code", piece)] if is_code else self._tokenizer.feed(piece, final=False)
-            )
+            if index % 2:
+                self._tokens.append(JsonToken("code", piece))
+            else:
+                self._tokens += self._tokenizer.feed(piece, final=False)
         self._add_spans(self._search.feed("".join(pieces[::2])))
         return self._release()
 
@@ -170,7 +170,7 @@ class Redactor:
             else:
                 break
             pieces.append(text if kind == "code" else self._masked(JsonToken(kind, text)))
-            self._at += len(text) * (kind != "code")
+            self._at += 0 if kind == "code" else len(text)
             self._held -= len(text)
         return "".join(pieces)
 

@@ -7,15 +7,15 @@ unlike other filters is safe to run twice, sees them again.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
 from typing import Literal
 
 from ipystream.model.buffer import TextBuffer
 from ipystream.model.events import Event, Reasoning, Relabel, Retract, Text, ToolCall, Unshown
-from ipystream.model.options import Filter, Options
-from ipystream.pipeline.chain import FilterChain
+from ipystream.model.options import Options
+from ipystream.pipeline.chain import FilterChain, masks_among
 from ipystream.pipeline.controls import kept_controls
 from ipystream.pipeline.markers import Marker, MarkerSet
 from ipystream.pipeline.quoting import Context
@@ -36,7 +36,7 @@ class WrittenCallStage:
         self._speaker = speaker
         self._options = options
         self._is_on = options.reasoning != "off" and not kept_controls(options.format).is_log
-        self._redactors = _redactors(options.filters)
+        self._redactors = masks_among(options.filters)
         self._call: tuple[str, FilterChain] | None = None  # the newest call's id and redactors
         self._calls = 0
         self._detector: ToolCallDetector | None = None
@@ -99,14 +99,6 @@ class WrittenCallStage:
         return []
 
 
-def _redactors(filters: Sequence[Filter]) -> list[Filter]:
-    if not filters:
-        return []
-    from ipystream.pipeline.redact import Redactor  # its patterns take a while to compile
-
-    return [each for each in filters if isinstance(each, Redactor)]
-
-
 @cache
 def _starts() -> MarkerSet:
     bare = [start for syntax in SYNTAXES for start in syntax.starts]
@@ -114,7 +106,7 @@ def _starts() -> MarkerSet:
 
 
 class ToolCallDetector:
-    """Parts one run of an answer into prose and calls. Its `Text` and `Unshown` add up to the run.
+    """Splits a run of an answer into prose and calls. Its `Text` and `Unshown` add up to the run.
 
     A call is an opener from `WRAPPERS`, then a row of `SYNTAXES`, then any closers. Text is held
     only until it is known whether a call follows, and whatever does not fit stays in the answer.
@@ -185,8 +177,8 @@ class ToolCallDetector:
     def _take_head(self, wrapper: str) -> Parsing[tuple[CallSyntax, str] | None]:
         """Return the syntax of the call that starts here, and its name if that is known yet."""
         for syntax in SYNTAXES:
-            counts = wrapper in syntax.wrappers or syntax.starts
-            if counts and (head := (yield from self._scanner.take(spaced(syntax.head)))):
+            applies = wrapper in syntax.wrappers or syntax.starts
+            if applies and (head := (yield from self._scanner.take(spaced(syntax.head)))):
                 return syntax, head.groupdict().get("name", "")
         return None
 
