@@ -15,7 +15,7 @@ from rich.segment import Segment
 from ipystream.model.blocks import Block, common_prefix, to_html
 from ipystream.model.frame import Frame, PartFrame
 from ipystream.model.options import Options
-from ipystream.page.layout import Layout
+from ipystream.page.layout import Layout, lay_out
 from ipystream.views.base import View
 from ipystream.views.plain import SpeakerHeadings, keyed_parts
 from ipystream.views.renderables import to_renderable
@@ -92,9 +92,7 @@ class TerminalView(View):
         return settled, rest
 
     def _heading(self, name: str | None) -> Sequence[Block]:
-        if name is None:
-            return ()
-        return Layout(self._options).running(Frame([PartFrame("speaker", name=name)]))[:-1]
+        return () if name is None else lay_out(PartFrame("speaker", name=name))
 
     def _new_live(self, *, redirect: bool) -> Live:
         """With `redirect`, what the source prints goes above the stream instead of through it."""
@@ -123,8 +121,8 @@ class _PrintedPart:
         """
         if part is self._whole:
             return ()
-        lay_out = self._layout.finished if has_ended else self._layout.running
-        blocks = lay_out(Frame([part]))[:-1]  # the last is the page's footer
+        page = self._layout.finished if has_ended else self._layout.running
+        blocks = page(Frame([part]))[:-1]  # the last is the page's footer
         same = common_prefix(self.blocks, blocks)
         pairs = zip(self.blocks[same:], blocks[same:], strict=False)
         kept = takewhile(lambda pair: pair[0] is pair[1] or _gist(pair[0]) == _gist(pair[1]), pairs)
