@@ -99,11 +99,12 @@ class Requests:
         )
 
     def of_key(self, source: object, key: Hashable) -> AnswerFile:
-        """Return the file of one of `compare`'s sources. A path is a folder, with a file for each key."""
+        """Return the file of one of `compare`'s sources. A path is the folder of their files."""
         parts = self._parts(source)
         if self._is_path:
-            name = self._name_for_key(key)
-            return AnswerFile(self, parts, self._path / name, os.path.join(self.name, name))  # noqa: PTH118
+            file = self._name_for_key(key)
+            as_typed = os.path.join(self.name, file)  # noqa: PTH118
+            return AnswerFile(self, parts, self._path / file, as_typed)
         if self.cache.key is not None or any(each.is_doubtful for each in parts.values()):
             parts["the key"] = self._digests.of(key)  # nothing else may tell the sources apart
         return self._by_request(parts)

@@ -12,7 +12,7 @@ from ipystream.formats.text import TextFormat
 from ipystream.model.annotations import Annotation, Annotations
 from ipystream.model.blocks import Block, end_sizes, omission
 from ipystream.model.buffer import TextBuffer
-from ipystream.model.colours import COLOUR_LOG_CODE, Style
+from ipystream.model.colours import COLOUR_CODE, Style
 from ipystream.model.events import Token
 from ipystream.model.frame import Note, PartFrame, PartKind
 from ipystream.model.options import FormatName, Options
@@ -22,7 +22,7 @@ from ipystream.model.shading import LEGEND, token_annotation
 DrawingName = FormatName | Literal["arguments"]
 
 # All that the pipeline leaves in a log: colours, and backspaces whose text is then erased.
-_LOG_CODE = pattern(rf"({COLOUR_LOG_CODE}|\x08*\x1b\[K)")
+_LOG_CODE = pattern(rf"({COLOUR_CODE}|\x08*\x1b\[K)")
 
 
 class Part:

@@ -93,7 +93,7 @@ def _compiled(place: int, pattern: object) -> re.Pattern[str]:
 
 
 def _literal(text: str) -> re.Pattern[str]:
-    """Any white space may separate its words, as a view collapses spaces and drops a quote's `>`."""
+    """Any space between words matches, as a view collapses spaces and drops a quote's `>`."""
     words = re.split(r"(?<=\S)\s+(?=\S)", text)
     return re.compile(r"\s[\s>]*".join(map(re.escape, words)))
 
