@@ -9,7 +9,7 @@ import platform
 import sys
 from importlib.metadata import version
 
-from benchmarks import batches, conversations, cpu, load, tokens, wire
+from benchmarks import batches, conversations, cpu, load, segments, tokens, wire
 from benchmarks.inputs import SHAPES, SMALL, real_answers
 from benchmarks.report import against, plot, table, write
 
@@ -47,6 +47,15 @@ def peers() -> None:
     write("json", table(["JSON in 8-character chunks", "Times jsonriver's cost"], rows))
     ratio = against(cpu.xml_peer(), 1, "{:.2f}")
     write("xml", f"`StreamingXMLRepair` costs {ratio} times what xenon does (goal: 1).")
+
+
+def parsers() -> None:
+    count = against(segments.most_parsers(), 4, "{}")
+    write(
+        "parsers",
+        "Showing a short broken JSON answer, and reading `json`, `rows` and `repairs`, builds at"
+        f" most {count} parsers (goal: 4).",
+    )
 
 
 def tags() -> None:
@@ -169,6 +178,7 @@ PARTS = {
         many,
         growth,
         peers,
+        parsers,
         tags,
         logs,
         tables,

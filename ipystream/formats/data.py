@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from ipystream.formats.table.records import Record, Records
 
 _FIRST_ELEMENT = pattern(r"\s*<([\w:.-]+)>")
+_BARE_JSON = 2  # the rank of JSON with no label, whose values `json` joins too
 _LONGEST_READ_AHEAD = 4_000
 _LONGEST_TAG = 2_500  # with what follows it, and shows whether it starts a document
 _BRACKET = pattern(r"[\[{]")
@@ -228,13 +229,14 @@ class Data:
         columns = self._records(chosen).columns
         # An example in a sentence is a set of records only if it has the same columns.
         tables += [each for each in inline if self._records(each).columns == columns]
-        joined = [
-            each
-            for each in tables
-            if each is chosen
-            or (_rank(each) == _rank(chosen) == 2 and self._records(each).columns == columns)
-        ]
-        return joined, [each for each in tables if each not in joined and self._has_records(each)]
+        joined, others = [], []
+        for table in tables:
+            is_alike = _rank(table) == _rank(chosen) == _BARE_JSON
+            if table is chosen or (is_alike and self._records(table).columns == columns):
+                joined.append(table)
+            elif self._has_records(table):
+                others.append(table)
+        return joined, others
 
     def _first_usable(self, tables: list[Segment]) -> Segment | None:
         """Return the first table that has a usable record, or else the first that has any."""
@@ -371,7 +373,7 @@ class _Sentences:
 def _rank(table: Segment) -> int:
     """What is explicit comes before what is guessed: fences, JSON, Markdown tables, other CSV."""
     if table.kind == "json":
-        return 0 if table.label else 2
+        return 0 if table.label else _BARE_JSON
     if table.kind == "pipes":
         return 3
     return 1 if table.node else 4

@@ -96,6 +96,8 @@ class Result:
         Filters don't change that model.
         """
         model = self._read(lambda: self._transcript.model)
+        if model is not None and self.status not in ("streaming", "complete"):
+            raise ValueError(f"the stream was cut short ({self.status}); `json` has what arrived")
         return self._value("parsed") if model is None else model
 
     @property

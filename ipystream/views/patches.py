@@ -84,7 +84,11 @@ class PatchedView(View):
 @cache
 def front_end(entry: str) -> str:
     """Return the scripts that keep a page as one, which ends with `entry`."""
-    html = {"code": buttons.for_code(), "table": buttons.for_table()}
+    html = {
+        "code": buttons.for_code(),
+        "table": buttons.for_table(),
+        "footer": buttons.leading("<p>"),
+    }
     names = ("page", "morph", "reader", "follow", "view", entry)
     scripts = "".join(assets.read(f"scripts/{name}.js") for name in names)
     return f"const BUTTONS = {json.dumps(html)};\n{_COMMENT_OR_INDENT.sub('', scripts)}"

@@ -2,16 +2,12 @@
 
 import json
 import random
-from collections import Counter
 
 import lxml.html
 import pytest
 
 from ipystream import Renderer, render
-from ipystream.formats.json.parser import JsonParser
-from ipystream.formats.markdown.block.parser import BlockParser
-from ipystream.formats.xml.parser import XmlParser
-from tests.support.documents import attempt, table_outcome
+from tests.support.documents import attempt, parsers_built, table_outcome
 
 PROSE = ["Here it is:", "## Next", "See [1], and {name}.", "- one\n- two", "That is all, then."]
 RECORDS = ['[{"a": N, "b": "x"}]', '{"a": N}\n{"a": 0}', "[\n  {'a': N,},\n  {a: True}\n]"]
@@ -101,23 +97,16 @@ def test_beside_a_fence_only_fences_and_edits_are_code():
 
 @pytest.mark.parametrize("name", ["auto", "table"])
 @pytest.mark.parametrize("form", ["%s", "Here:\n%s\nDone.", "Here:\n```json\n%s\n```\nDone."])
-def test_a_short_broken_answer_takes_four_parsers_at_most(monkeypatch, form, name):
-    built = Counter()
-    for kind in (JsonParser, XmlParser, BlockParser):
-
-        def counting(self, *values, _create=kind.__init__, **named):
-            built[type(self)] += 1
-            _create(self, *values, **named)
-
-        monkeypatch.setattr(kind, "__init__", counting)
-    renderer = Renderer(format=name)
-    for char in form % "[{\"a\": 1}, {'a': 2,}]":
-        renderer.feed(char)
-        renderer.html()
-    result = renderer.close()
-    assert (result.json, result.rows) == ([{"a": 1}, {"a": 2}],) * 2
-    assert result.repairs
-    assert 0 < built.total() <= 4
+def test_a_short_broken_answer_takes_four_parsers_at_most(form, name):
+    with parsers_built() as built:
+        renderer = Renderer(format=name)
+        for char in form % "[{\"a\": 1}, {'a': 2,}]":
+            renderer.feed(char)
+            renderer.html()
+        result = renderer.close()
+        assert result.json == result.rows == [{"a": 1}, {"a": 2}]
+        assert result.repairs
+    assert 0 < len(built) <= 4
 
 
 def test_changing_a_value_in_mid_stream_changes_no_final_one():

@@ -2,7 +2,9 @@
 
 import re
 from collections import namedtuple
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 import lxml.html
 from lxml import etree
@@ -10,7 +12,10 @@ from lxml import etree
 from ipystream import LimitError, Renderer, StreamingXMLRepair
 from ipystream.formats.data import Data
 from ipystream.formats.detect import detect
+from ipystream.formats.json.parser import JsonParser
+from ipystream.formats.markdown.block.parser import BlockParser
 from ipystream.formats.segments import Segmenter
+from ipystream.formats.xml.parser import XmlParser
 from ipystream.model.blocks import to_html
 from ipystream.model.options import Options
 from ipystream.pipeline.controls import Controls
@@ -111,6 +116,21 @@ def table_outcome(chunks, *, cut=False, **arguments):
     data, html = Data(segmenter), to_html(segmenter.blocks())
     notes, repairs = [*segmenter.notes(), *data.notes()], list(map(str, data.repairs()))
     return TableOutcome(rows(data), data.code(), repairs, notes, html)
+
+
+@contextmanager
+def parsers_built():
+    """Yield a list that gains the class of each JSON, XML or block parser that is made."""
+    built = []
+    with ExitStack() as patches:
+        for kind in (JsonParser, XmlParser, BlockParser):
+
+            def counting(self, *values, _create=kind.__init__, **named):
+                built.append(type(self))
+                _create(self, *values, **named)
+
+            patches.enter_context(patch.object(kind, "__init__", counting))
+        yield built
 
 
 def repaired(chunks, **options):

@@ -174,9 +174,13 @@ class CsvFormat(LineTable):
                 record.remarks.append("stands apart, and may be prose or another header")
             elif is_spaced and not self._is_fenced and self._signs(line, values):
                 record.remarks.append("is unlike the rows above, and may be prose")
+        numbers = {index for index, value in enumerate(values) if _NUMBER.match(value)}
+        if self.records.count == 1 and not self._numeric and len(numbers) > 1:
+            message = "row 1 has none of the numbers of row 2, and may be a second header"
+            self.records.remark(self.records.closed[-1].position, message)
         if is_first:
             self._words, self._has_gaps = [0] * len(self._header), self._gap is not Gap.NONE
-            self._numeric = {i for i, value in enumerate(values) if _NUMBER.match(value)}
+            self._numeric = numbers
         for index, value in enumerate(values[: len(self._words)]):
             self._words[index] = max(self._words[index], len(value.split()))
         self._has_spaces |= is_spaced

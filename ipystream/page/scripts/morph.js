@@ -7,6 +7,9 @@ function parse(html) {
   const each = (selector, change) => template.content.querySelectorAll(selector).forEach(change);
   each("pre.ips-code", (code) => code.insertAdjacentHTML("afterbegin", BUTTONS.code));
   each("table", (table) => table.insertAdjacentHTML("afterbegin", BUTTONS.table));
+  each(".ips-count:has(> .ips-lead)", (footer) => {
+    footer.outerHTML = BUTTONS.footer.replace("<p", '<p class="ips-count"') + footer.innerHTML;
+  });
   // JupyterLab does this for an output. Without it, a click would leave the notebook.
   each("a[href]", (link) => (link.target = "_blank"));
   return [...template.content.childNodes];

@@ -130,9 +130,13 @@ def test_the_header_is_found(text, rows):
     assert (list(found[0])[: len(names)], len(found)) == (names, count)
 
 
-def test_a_header_that_may_be_a_record_is_named():
-    (repair,) = render("```csv\nVasa,64\nMars,107\n```").repairs
-    assert repair.message.startswith("the header may be a record")
+@pytest.mark.parametrize(
+    ("lines", "doubt"),
+    [("Vasa,64\nMars,107", "may be a record"), ("a,b\nm,kg\n1,2", "may be a second header")],
+)
+def test_a_doubtful_header_is_named(lines, doubt):
+    (repair,) = render(f"```csv\n{lines}\n```").repairs
+    assert doubt in repair.message
 
 
 @pytest.mark.parametrize("name", ["auto", "table"])
@@ -240,6 +244,12 @@ def test_parsed_refuses_a_value_that_was_cut(text, schema):
     assert result.json
     with pytest.raises(ValueError, match="cut short"):
         _ = result.parsed
+
+
+def test_parsed_refuses_the_last_snapshot_of_a_stream_that_was_cut():
+    chunks = [Item(name="a", price=3), Finish("length")]
+    with pytest.raises(ValueError, match="cut short"):
+        _ = display_stream(chunks, snapshots=True, view="none").parsed
 
 
 def test_parsed_takes_a_whole_value_before_a_cut():
