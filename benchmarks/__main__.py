@@ -122,9 +122,9 @@ def audit() -> None:
 def websocket() -> None:
     rows = []
     with wire.lab() as lab:
-        for way, answer_goal in (("auto", 200), ("output", 400)):
+        for way, answer_goal in (("auto", 300), ("Run All", 300), ("output", 400)):
             waits = {}
-            for shape in ("answer", "fence", "json", "xml"):
+            for shape in ("answer",) if way == "Run All" else ("answer", "fence", "json", "xml"):
                 runs = wire.measure(lab, way, SHAPES[shape](SMALL), 5, times=3)
                 waits[shape] = runs[len(runs) // 2].wait_ms
                 sent = against(
