@@ -19,6 +19,8 @@ from ipystream.views.base import View
 
 # Rows of a long page come and go too fast to be read at the usual rate.
 _LONG_PAGE_SECONDS = 0.25
+# A long run slows down to a frame a second over this time, to bound what it sends.
+_SLOWING_SECONDS = 30
 
 
 class SharedView:
@@ -33,13 +35,13 @@ class SharedView:
         self._page = BatchPage((), options)
         self._view = View()
         self._lock = RLock()
-        self._next_frame = 0.0
+        self._began = self._next_frame = 0.0
         self._awaits_frame = False
         self._failure: Exception | None = None
         self.is_visible = self._name != "none"
 
     def start(self, page: BatchPage) -> None:
-        self._page = page
+        self._page, self._began = page, SCHEDULER.clock.now()
         if self._name not in ("none", "terminal"):
             self._view = create_view(self._asked, page.options)
         if self._view.is_live:
@@ -83,7 +85,9 @@ class SharedView:
                 cost = frame_cost(view.draw(frame), SCHEDULER.clock.now() - started)
             except Exception as error:  # the streams go on, and `finish` raises it
                 self._failure, cost = error, 0
-            pause = _LONG_PAGE_SECONDS if self._page.is_long else FRAME_SECONDS
+            pause = FRAME_SECONDS
+            if self._page.is_long:
+                pause = max(_LONG_PAGE_SECONDS, min((started - self._began) / _SLOWING_SECONDS, 1))
             self._next_frame = started + max(pause, cost)
             if view.next_frame_in is not None:
                 SCHEDULER.request(self, max(self._next_frame, started + view.next_frame_in))

@@ -98,8 +98,13 @@ class Entry:
         return words + f" · try {self.attempts}" * (self.attempts > 1)
 
     @property
+    def cause(self) -> str:
+        """The error, unless the state says as much."""
+        return "" if self.state in ("interrupted", "unsent") else self.error or ""
+
+    @property
     def outcome(self) -> str:
-        return self.state_words + f": {self.error}" * bool(self.error)
+        return self.state_words + f": {self.cause}" * bool(self.cause)
 
 
 class Tally:
@@ -244,9 +249,8 @@ def state_html(entry: Entry) -> str:
 
 
 def error_html(entry: Entry) -> str:
-    if not entry.error or entry.state in ("interrupted", "unsent"):
-        return ""
-    return f'<small class="ips-cause">{chrome.label(shortened(entry.error))}</small>'
+    cause = chrome.label(shortened(entry.cause))
+    return cause and f'<small class="ips-cause">{cause}</small>'
 
 
 def value_text(value: object) -> str:

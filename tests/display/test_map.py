@@ -267,3 +267,14 @@ def test_fields_whose_class_cannot_be_pickled_go_as_data():
 
     results = run(lambda _: '{"a": {"size": 1}}', [0], schema=dict[str, Part])
     assert pickle.loads(pickle.dumps(results)).to_pandas()["a"][0] == {"size": 1}
+
+
+def test_it_runs_where_there_are_no_threads(monkeypatch):
+    def refuse(_thread):
+        raise RuntimeError("can't start new thread")
+
+    async def cell():
+        return await run(label, [0, 1, 4], schema=Label, score=lambda *_: 1)
+
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    assert list(asyncio.run(cell()).to_pandas()["score"].fillna(0)) == [1, 0, 1]
