@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain, islice
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 from weakref import WeakKeyDictionary
 
 from ipystream.formats import Format
@@ -134,15 +134,16 @@ class NodeReader:
     def __init__(self, kind: str, options: Options, annotations: Annotations) -> None:
         self.kind = kind
         self.annotations = annotations.at(0)
+        self.links: dict[str, dict[str, str]] = {}
         self._options = options
-        self._format: Format | None = None
+        self._format: Any = None
         self._count = self._size = 0  # of the pieces that are done with
         self._ahead = ""  # what was fed of the others
         self._is_closed = False
 
     def read(
         self, node: Leaf, *, settled: bool, more: Sequence[Located] = (), cut: bool = False
-    ) -> Format:
+    ) -> Any:
         """The unfinished line is fed too, since data is often one long line."""
         if self._format and self._is_closed:
             return self._format
@@ -155,9 +156,13 @@ class NodeReader:
             # What was fed early has become the closing fence.
             self._format, self._count, self._size, self._ahead = None, 0, 0, ""
             return self.read(node, settled=settled, more=more, cut=cut)
-        self._format = self._format or data_format(
-            self.kind, self._options, self.annotations, amid_prose=bool(header)
-        )
+        if self._format is None:
+            is_table = bool(header)
+            self._format = data_format(
+                self.kind, self._options, self.annotations, amid_prose=is_table
+            )
+            if is_table:
+                self._format.links.update(self.links)
         self.annotations.place(self._size, [*pieces, *more])
         if new := text[len(self._ahead) :]:
             self._format.feed(new)

@@ -28,7 +28,8 @@ _TEX = pattern(r"\A\\[(\[]|\\[)\]]\Z")
 class PipeTable(LineTable):
     def __init__(self, options: Options, annotations: Annotations, *, fenced: bool) -> None:
         super().__init__(options, annotations, fenced=fenced)
-        references = References({})
+        self.links: dict[str, dict[str, str]] = {}  # those that the Markdown around it defines
+        references = References(self.links)
         references.complete = True
         self._plain = InlineContext(options, references, UNANNOTATED)
         self._annotated = InlineContext(options, references, annotations)
