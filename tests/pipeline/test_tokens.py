@@ -269,7 +269,7 @@ def test_nothing_gives_away_what_a_filter_hid(name, tmp_path):
         text, tokens, events = generated(seed)
         cache, recording = tmp_path / f"cache{seed}.jsonl", tmp_path / f"record{seed}.jsonl"
         source = record([*events, Finish()], recording, filters=filters)
-        result = result_of(lambda source=source: source, filters=filters, cache=cache)
+        result = result_of(lambda source=source: source, filters=filters, cache=cache, tokens=True)
         stored = [
             json.dumps([line.get("text"), line.get("alternatives")])
             for file in (cache, recording)
@@ -279,7 +279,10 @@ def test_nothing_gives_away_what_a_filter_hid(name, tmp_path):
         assert not set("QZXJKVW") & set(str([result.tokens, result.html, stored]))
         assert result.text == whole(text)
         assert result_of(replay(recording, math.inf)).tokens == result.tokens
-        assert result_of(lambda: "not called", filters=filters, cache=cache).html == result.html
+        assert (
+            result_of(lambda: "not called", filters=filters, cache=cache, tokens=True).html
+            == result.html
+        )
         for token in result.tokens:
             start = int(-token.logprob)
             start += tokens[start].index(token.text)  # it may have lost white space
