@@ -85,10 +85,8 @@ class NodeSegment(Segment):
     def update(self, node: Leaf, *, settled: bool) -> None:
         self.node, self.is_settled = node, settled
         self.kind = content_in(node, self._options, ended=settled)
-        self.label, self.is_fenced = (
-            getattr(node, "language", ""),
-            bool(getattr(node, "marker", "")),
-        )
+        self.label = getattr(node, "language", "")
+        self.is_fenced = bool(getattr(node, "marker", ""))
         first = head_of(node)[:1] or node.items or node.extra or [located("", node.offset)]
         last = (node.extra or node.items or first)[-1]
         self.start = self._offset + first[0].offset

@@ -78,6 +78,7 @@ class RecordBuilder(ValueBuilder):
                 self._below.aside(f"\n{value}")
             self._members, self._may_unwrap = [], True
             self._start_table(self._values)
+            self.records.remarks.append("left out the earlier JSON, which is shown below")
         elif self._has_begun:
             self._undo_unwrapping()
         self._above.finish()

@@ -180,6 +180,30 @@ def test_a_long_run_of_marks_is_a_value(mark):
     assert render(f"a,b\n1,2\n{mark * 500}x,3", format="table").rows[1]["a"] == f"{mark * 500}x"
 
 
+def test_json_that_a_fence_replaces_is_named_and_marked():
+    result = render('{"a": 1}\n\nOr:\n```json\n{"a": 2}\n```', format="table")
+    assert (result.rows, '{"a": 1}' in result.repairs[0].message) == ([{"a": 2}], True)
+    assert "⚠ left out the earlier JSON" in result.html
+
+
+@pytest.mark.parametrize(
+    ("text", "last_cells", "message"),
+    [
+        ("| a | b |\n|-|-|\n| 1 | x\ny |\n| 2 | z |", ["x\ny", "z"], "row 1: runs over"),
+        ('```csv\na,b\n1,"x\n2,y\n```', ["y"], "left out row 1: a quote is never closed"),
+        ('```csv\na,b\n1,"x "y" z"\n```', ['x y" z"'], "row 1: ',' expected"),
+        ("```csv\na,b\n1,2\n\nx,y\n```", ["2"], "left out a line of another table"),
+        ("a,b\nx,y\n\nz,w\n", ["y", "w"], "row 2: stands apart"),
+        ("> | a |\n> |-|\n> | 1 |\n>\n> | 2 |", ["1"], "left out a line that may be data"),
+    ],
+)
+def test_what_is_unclear_is_named_and_marked(text, last_cells, message):
+    result = render(text, format="table")
+    assert [[*row.values()][-1] for row in result.rows] == last_cells
+    assert result.repairs[0].message.startswith(message)
+    assert "⚠" in result.html
+
+
 def test_rows_are_numbered_as_in_repairs():
     result = render("a,b\n1,2\na,b\n3\n4,5,6\n", format="table")
     page = page_of(result.html)
