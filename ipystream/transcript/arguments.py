@@ -23,10 +23,6 @@ _LANGUAGES = {
 
 
 class ArgumentsFormat(JsonFormat):
-    def __init__(self, options: Options) -> None:
-        self._options = options
-        super().__init__(options)
-
     def _drawer(self) -> Drawer:
         return _ArgumentsDrawer(self._options)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ipystream.formats.repairs import counted
@@ -12,7 +13,7 @@ from ipystream.model.events import Image, ToolCall, ToolResult, UnlistedCause
 from ipystream.model.frame import Note, PartFrame, PartKind
 from ipystream.model.json_strings import STRING
 from ipystream.model.markup import image_html
-from ipystream.model.options import FormatName, Options
+from ipystream.model.options import Options
 from ipystream.model.patterns import pattern
 from ipystream.model.values import as_rows, as_text, is_json, picklable
 from ipystream.transcript.parsed import ParsedText
@@ -28,8 +29,29 @@ _WHOLE_STRING = pattern(rf"""(?s){STRING}|'[^'\\]*(?:\\.[^'\\]*)*'|(".*)""")
 
 
 class CallPart(Part):
-    unlisted: UnlistedCause | None = None
-    """Why the call must not be run."""
+    """Its `text` is the arguments, and its `result` is the part that shows what was `returned`."""
+
+    def __init__(self, call: ToolCall, options: Options, now: float | None) -> None:
+        super().__init__("tool_call", "arguments", options)
+        self.started_at = self.written_at = now
+        self.arguments = ParsedText("json", options)
+        self.returned: Any = None
+        self.unlisted: UnlistedCause | None = None
+        """Why the call must not be run."""
+        self._id = call.id
+        self._speaker = call.speaker
+
+    def write(self, call: ToolCall, now: float | None) -> None:
+        text = as_text(call.arguments)
+        self.name, self.written_at = call.name or self.name, now
+        self.append(text, now)
+        self.arguments.append(text)
+
+    def finish(self, now: float | None, *, cut: bool) -> None:
+        is_cut = cut if self.is_blank else self._is_left_open()
+        self.unlisted = self.unlisted or ("cut" if is_cut else None)
+        super().finish(now, cut=cut or is_cut)
+        self.arguments.finish(cut=cut or is_cut)
 
     def frame(self) -> PartFrame:
         frame = super().frame()
@@ -38,76 +60,54 @@ class CallPart(Part):
         note = Note(f"Left out of tool_calls: {_WHY_UNLISTED[self.unlisted]}", level="warning")
         return frame._replace(notes=[note, *frame.notes])
 
-
-class CallRecord:
-    def __init__(self, call: ToolCall, options: Options, now: float | None) -> None:
-        self.part = CallPart("tool_call", "arguments", options)
-        self.part.started_at = self.written_at = now
-        self.arguments = ParsedText("json", options)
-        self.result: Any = None
-        self._id = call.id
-        self._speaker = call.speaker
-
-    def write(self, call: ToolCall, now: float | None) -> None:
-        text = as_text(call.arguments)
-        self.part.name, self.written_at = call.name or self.part.name, now
-        self.part.append(text, now)
-        self.arguments.append(text)
-
-    def finish(self, now: float | None, *, cut: bool) -> None:
-        is_cut = cut if self.part.is_blank else self._is_left_open()
-        self.part.unlisted = self.part.unlisted or ("cut" if is_cut else None)
-        self.part.finish(now, cut=cut or is_cut)
-        self.arguments.finish(cut=cut or is_cut)
-
     @property
     def is_unfinished(self) -> bool:
         """Whether the model stopped in the middle of the call, and nothing has dealt with that."""
-        return self.part.unlisted in ("cut", "incomplete") and self.part.result is None
+        return self.unlisted in ("cut", "incomplete") and self.result is None
 
     def as_event(self) -> ToolCall:
-        name, failed = self.part.name, self.part.is_error
-        arguments = self._parsed_arguments()
-        return ToolCall(
-            self._id, name, arguments, self._speaker, result=self.result, is_error=failed
-        )
+        call = self._id, self.name, self._parsed_arguments(), self._speaker
+        return ToolCall(*call, result=self.returned, is_error=self.is_error)
 
     def __getstate__(self) -> dict[str, Any]:
-        as_shown = self.part.result.text.read() if self.part.result else None
-        return {**vars(self), "result": picklable(self.result, as_shown)}
+        as_shown = self.result.text.read() if self.result else None
+        return {**super().__getstate__(), "returned": picklable(self.returned, as_shown)}
 
     def _is_left_open(self) -> bool:
         """Say whether the arguments end inside a string or a bracket.
 
         This does not ask the JSON parser, whose repairs can make a cut look like a slip.
         """
-        text = self.part.text.read().lstrip()
+        text = self.text.read().lstrip()
         outside = _WHOLE_STRING.sub(lambda string: '"' if string[1] else "", text)
         depth = sum(map(outside.count, "{[")) - sum(map(outside.count, "}]"))
         return text.startswith(("{", "[", '"')) and (depth > 0 or '"' in outside)
 
     def _parsed_arguments(self) -> Any:
-        if self.part.is_blank:
+        if self.is_blank:
             return {}
         try:
             return self.arguments.value("json")
         except ValueError:
-            return self.part.text.read()
+            return self.text.read()
 
 
 def result_part(result: ToolResult, options: Options, now: float | None) -> Part:
     content = result.content
     if isinstance(content, Image):
         part = image_part("tool_result", content, options)
-        part.finished_at, part.caption = now, f"an image of {len(content.data):,} bytes"
+        part.finished_at, part.caption = now, part.frame().read_text()
     else:
-        rows = as_rows(content)
-        name: FormatName = "table" if rows else "json" if is_json(content) else "text"
-        # The schema is for the answer, and not for what a tool returns.
-        part = Part("tool_result", name, replace(options, schema=None) if rows else options)
-        part = LogPart("tool_result", options) if name == "text" else part
-        part.caption = f"a table of {counted(len(rows), 'row')}" if rows else ""
-        part.append(as_text(list(map(_as_json_row, rows)) if rows else content), None)
+        if rows := as_rows(content):
+            # The schema is for the answer, and not for what a tool returns.
+            part = Part("tool_result", "table", replace(options, schema=None))
+            part.caption = f"a table of {counted(len(rows), 'row')}"
+            content = list(map(_as_json_row, rows))
+        elif is_json(content):
+            part = Part("tool_result", "json", options)
+        else:
+            part = LogPart("tool_result", options)
+        part.append(as_text(content), None)
         part.finish(now, cut=False)
     part.is_error = bool(result.is_error)
     return part
@@ -123,6 +123,5 @@ def _as_json_row(row: Any) -> Any:
 
 def image_part(kind: PartKind, image: Image, options: Options) -> Part:
     block = leaf(f"<p>{image_html(image.data, options.max_image_bytes)}</p>")
-    part = Part("text", "text", options)
-    part.text.append(f"an image of {len(image.data):,} bytes")
-    return Part.drawn(PartFrame(kind, [block], read_text=part.text.read), options)
+    caption = partial(str, f"an image of {len(image.data):,} bytes")  # a lambda would not pickle
+    return Part.drawn(PartFrame(kind, [block], read_text=caption), options)

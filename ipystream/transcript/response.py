@@ -7,7 +7,7 @@ from typing import Literal
 
 from ipystream.model.events import Token, ToolCall
 from ipystream.model.options import Options
-from ipystream.transcript.calls import CallPart, CallRecord
+from ipystream.transcript.calls import CallPart
 from ipystream.transcript.parsed import ParsedText
 from ipystream.transcript.part import LogPart, Part
 from ipystream.transcript.parts import PartGroup, Parts
@@ -35,7 +35,7 @@ class Response:
         self._answer_parts: list[Part] = []
         self._written_calls: list[str] = []  # the ids of those in `_answer`
         self._is_in_written_call = False
-        self._calls: dict[str, CallRecord] = {}
+        self._calls: dict[str, CallPart] = {}
 
     @property
     def speaker(self) -> str | None:
@@ -60,7 +60,8 @@ class Response:
                 self._end_answer()
                 run = Part(kind, "markdown", self._options_without_schema)
             self._parts.add(self._group, run)
-            self._answer_parts += [run] if kind == "text" else []
+            if kind == "text":
+                self._answer_parts.append(run)
             self._run = run
         token = None if "\x1b" in text else token
         if token:
@@ -129,28 +130,27 @@ class Response:
         part.finish(now, cut=False)
         self.add(part, now)
 
-    def is_writing_call(self, call_id: str) -> bool:
-        return call_id in self._calls
-
-    def write_call(self, event: ToolCall, now: float | None) -> CallRecord:
-        call = self._calls.get(event.id)
+    def write_call(self, event: ToolCall, now: float | None) -> tuple[CallPart, bool]:
+        """Return the call that the event is a piece of, and whether it is the first piece."""
+        call, is_new = self._calls.get(event.id), event.id not in self._calls
         if call is None:
-            call = CallRecord(event, self._options_without_schema, now)
-            self.add(call.part, now)
+            call = CallPart(event, self._options_without_schema, now)
+            self.add(call, now)
             self._calls[event.id] = call
             if self._answer:
                 self._written_calls.append(event.id)
         call.write(event, now)
-        self._parts.note_change(call.part)
+        self._parts.note_change(call)
         if not isinstance(event.arguments, str):  # a whole value, and no fragment
             self.end_call(event.id, now)
-        return call
+        return call, is_new
 
     def add(self, part: Part, now: float | None) -> None:
         """Add a part that is no run."""
         self.interrupt(now)
         self._parts.add(self._group, part)
-        self._answer_parts += [part] if self._answer else []
+        if self._answer:
+            self._answer_parts.append(part)
 
     def interrupt(self, now: float | None) -> None:
         """End the current run, as something else comes after it."""
@@ -161,7 +161,7 @@ class Response:
     def end_call(self, call_id: str, now: float | None, *, cut: bool = False) -> None:
         if call := self._calls.pop(call_id, None):
             call.finish(now, cut=cut)
-            self._parts.note_change(call.part)
+            self._parts.note_change(call)
 
     def finish(self, now: float | None, *, cut: bool) -> None:
         self._end_run(now, cut=cut)

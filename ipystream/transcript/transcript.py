@@ -19,7 +19,7 @@ from ipystream.model.metrics import Metrics
 from ipystream.model.options import Options
 from ipystream.model.shading import NO_PROBABILITIES, past_limit
 from ipystream.model.values import picklable, picklable_error
-from ipystream.transcript.calls import CallRecord, image_part, result_part
+from ipystream.transcript.calls import CallPart, image_part, result_part
 from ipystream.transcript.parsed import ParsedText
 from ipystream.transcript.part import Part
 from ipystream.transcript.parts import Parts
@@ -52,16 +52,16 @@ class Transcript:
         self, options: Options, metrics: Metrics, raw: TextBuffer, label: Callable[[str], str]
     ) -> None:
         if options.schema is not None:
-            from ipystream.formats.data import check_schema
+            from ipystream.formats.schema import adapter_for
 
-            check_schema(options.schema)
+            adapter_for(options.schema)  # raises if it cannot be used
         self.options = replace(options, filters=(), adapter=None)
         self.metrics = metrics
         self.raw = raw
         self.now: float | None = None
         self.status: Status = "streaming"
         self.error: BaseException | None = None
-        self.calls: list[CallRecord] = []
+        self.calls: list[CallPart] = []
         self.images: list[events.Image] = []
         self.sources = Sources(options.max_parts)
         self.history: list[events.HistoryItem] = []
@@ -76,8 +76,8 @@ class Transcript:
         self._inner_writers: dict[Transcript, _Writer] = {}
         self._inner_notes: list[Note] = []
         self._turn_starts = [(0, 0)]  # in `history` and in `raw`
-        self._newest_calls: dict[tuple[str | None, str], CallRecord] = {}
-        self._first_parts: dict[bool, Part] = {}  # by whether it is reasoning
+        self._newest_calls: dict[tuple[str | None, str], CallPart] = {}
+        self._first_parts: dict[str, Part] = {}  # the first "reasoning", and the first "content"
         self._choices = 1
         self._tokens_to_shade = 0
         self._legend_part: Part | None = None
@@ -119,7 +119,8 @@ class Transcript:
         own = self._writer
         self._writer = self._inner_writers.setdefault(inner, _Writer(inner.options))
         try:
-            for self.now, event in timed:
+            for now, event in timed:
+                self.now = now
                 if not isinstance(event, events.HistoryItem):
                     self.add(event)
             if inner.status != "streaming":
@@ -204,7 +205,7 @@ class Transcript:
         return _joined(part.text for part in parts if part.kind == "reasoning").strip()
 
     def tool_calls(self) -> list[ToolCall]:
-        return [call.as_event() for call in self.calls if not call.part.unlisted]
+        return [call.as_event() for call in self.calls if not call.unlisted]
 
     def messages(self) -> list[dict[str, Any]]:
         """Return what the adapters built, as only they know each provider's form."""
@@ -227,7 +228,7 @@ class Transcript:
             return problem
         if any(finish.reason is None for finish in self.finishes):
             return "a response ended without its finish event"
-        if any(call.is_unfinished and call.part.unlisted == "cut" for call in self.calls):
+        if any(call.is_unfinished and call.unlisted == "cut" for call in self.calls):
             return "the arguments of a tool call are cut short"
         return "several speakers wrote it" if len(self.speakers()) > 1 else ""
 
@@ -236,7 +237,7 @@ class Transcript:
         answer = self._last_words()
         if self.options.schema is None:
             return answer
-        calls = [call.part for call in self.calls if call.part.unlisted != "replaced"]
+        calls = [call for call in self.calls if call.unlisted != "replaced"]
         if len(calls) != 1 or calls[0].result:
             return answer
         # A client gets structured output from some models by forcing one tool call.
@@ -267,7 +268,7 @@ class Transcript:
         repairs: list[Repair] = answer.value("repairs")
         offset = self.text().rfind(answer.text.read()) if repairs else 0
         return [Repair(offset + each.position, each.message) for each in repairs] + [
-            Repair(each.position, f"in the arguments of {call.part.name}: {each.message}")
+            Repair(each.position, f"in the arguments of {call.name}: {each.message}")
             for call in self.calls
             for each in call.arguments.value("repairs")
         ]
@@ -323,7 +324,8 @@ class Transcript:
                     self._parts.note_change(place[0])
             case events.Image():
                 response.add(image_part("image", event, self._writer.options), self.now)
-                self.images += [event] if response.is_answer else []
+                if response.is_answer:
+                    self.images.append(event)
             case events.Notice(text, level):
                 content = PartFrame("notice", notes=[Note(text, level=level)])
                 response.add(Part.drawn(content, self.options), self.now)
@@ -337,20 +339,21 @@ class Transcript:
                 self._forget_removed_calls()
             case events.Relabel(kind) if run := response.relabel(kind):
                 self._forget_removed_calls()
-                if (first := self._first_parts.get(kind == "text")) and first.text.size == run.size:
-                    del self._first_parts[kind == "text"]
+                was = "reasoning" if kind == "text" else "content"
+                if (first := self._first_parts.get(was)) and first.text.size == run.size:
+                    del self._first_parts[was]
                 self._note_start(run)
 
     def _unlist(self, event: events.Unlisted) -> None:
         call = self._newest_calls.get((event.speaker, event.id))
-        if call and event.cause != "hosted" and call.part in self._parts:
-            call.part.unlisted = event.cause
-            self._parts.note_change(call.part)
+        if call and event.cause != "hosted" and call in self._parts:
+            call.unlisted = event.cause
+            self._parts.note_change(call)
         elif self.calls and self.calls[-1] is call:
             self.calls.pop()
 
     def _forget_removed_calls(self) -> None:
-        self.calls[:] = [call for call in self.calls if call.part in self._parts]
+        self.calls[:] = [call for call in self.calls if call in self._parts]
 
     def _add_token(self, token: events.Token) -> None:
         part = self._response(token.speaker).write("text", token.text, self.now, token)
@@ -364,12 +367,11 @@ class Transcript:
 
     def _add_call(self, event: ToolCall) -> None:
         response = self._response(event.speaker)
-        is_new = not response.is_writing_call(event.id)
-        call = response.write_call(event, self.now)
+        call, is_new = response.write_call(event, self.now)
         if is_new:
             self._newest_calls[event.speaker, event.id] = call
             self.calls.append(call)
-            self._note_start(call.part)
+            self._note_start(call)
 
     def _add_result(self, event: ToolResult) -> None:
         if response := self._writer.responses.get(event.speaker):
@@ -377,14 +379,14 @@ class Transcript:
             response.end_call(event.id, self.now)
         part = result_part(event, self.options, self.now)
         call = self._newest_calls.get((event.speaker, event.id))
-        if call is None or call.part.result:
-            part.name = call.part.name if call else ""
+        if call is None or call.result:
+            part.name = call.name if call else ""
             self._response(event.speaker).add(part, self.now)
         else:
             part.started_at = call.written_at
-            call.part.result, call.part.is_error = part, part.is_error
-            call.result = part.text.read() if isinstance(event.content, str) else event.content
-            self._parts.note_change(call.part)
+            call.result, call.is_error = part, part.is_error
+            call.returned = part.text.read() if isinstance(event.content, str) else event.content
+            self._parts.note_change(call)
 
     def _finish_responses(self, speaker: str | None, *, cut: bool) -> None:
         responses = self._writer.responses
@@ -394,18 +396,16 @@ class Transcript:
 
     def _note_start(self, part: Part) -> None:
         if part.started_at is not None:
-            self._first_parts.setdefault(part.kind == "reasoning", part)
-            reasoning, content = map(self._first_parts.get, (True, False))
+            self._first_parts.setdefault(
+                "reasoning" if part.kind == "reasoning" else "content", part
+            )
+            reasoning, content = map(self._first_parts.get, ("reasoning", "content"))
             self.metrics.time_to_reasoning = reasoning.started_at if reasoning else None
             self.metrics.time_to_content = content.started_at if content else None
 
     def _is_cut_short(self) -> bool:
         """Say whether any speaker's last response stopped early, or left a call unfinished."""
-        last: dict[str | None, str | None] = {}
-        for finish in self.finishes:
-            if finish.speaker is None:
-                last.pop(None, None)
-            last[finish.speaker] = finish.reason
+        last = {finish.speaker: finish.reason for finish in self.finishes}
         return any(map(is_cut_short, last.values())) or any(c.is_unfinished for c in self.calls)
 
     def _notes(self) -> Iterator[Note]:
@@ -434,7 +434,7 @@ def _joined(runs: Iterable[TextBuffer]) -> str:
 
 
 def _pieces(runs: Iterable[TextBuffer]) -> Iterator[str]:
-    """Yield each run after a blank line, unless white space already parts it from the last."""
+    """Yield each run after a blank line, unless white space already stands between them."""
     last = " "
     for run in map(TextBuffer.read, runs):
         yield run if not run or last.isspace() or run[0].isspace() else "\n\n" + run
