@@ -59,8 +59,9 @@ class MarkdownFormat:
 
     def code_and_tables(self, first: int) -> list[Leaf]:
         """Return those leaves, from number `first` on. The open ones are tentative."""
-        leaves = self._read().code_and_tables(self._ending, first) if self._stream else None
-        return self._leaves[first:] if leaves is None else leaves
+        if self._stream is None:
+            return self._leaves[first:]
+        return self._read().code_and_tables(self._ending, first)
 
     def first_block_at(self, offset: int) -> int:
         """Return the index of the first finished block of the node that holds a character."""

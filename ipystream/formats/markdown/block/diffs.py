@@ -71,7 +71,7 @@ def verdict(parser: BlockParser, diff: Diff, deferred: Deferred, line: Line) -> 
 
 def _judge(parser: BlockParser, diff: Diff, line: Line, *, after_blank: bool) -> Look | None:
     """Models miscount a hunk's lines, so the count settles only what is otherwise unclear."""
-    text = " " * (line.indent > diff.indent) + line.body
+    text = " " + line.body if line.indent > diff.indent else line.body
     if line.body and text.startswith(DIFF_SIGNS) and (diff.lines_due > 0 or not after_blank):
         return Look.CODE
     if not (line.body and parser.can_judge(text)):
@@ -82,9 +82,8 @@ def _judge(parser: BlockParser, diff: Diff, line: Line, *, after_blank: bool) ->
     elif text.startswith(DIFF_SIGNS):
         belongs = not (_BULLET_OR_RULE.match(text) or EDIT_START.match(text))
     else:  # a line of context may have lost its space
-        is_code = look in (Look.CODE, Look.LIKE_CODE) or (
-            diff.lines_due > 0 and look is not Look.PROSE
-        )
+        is_due = diff.lines_due > 0 and look is not Look.PROSE
+        is_code = is_due or look in (Look.CODE, Look.LIKE_CODE)
         belongs = is_code and not (after_blank or DIFF_START.match(text))
     return Look.CODE if belongs else Look.PROSE
 

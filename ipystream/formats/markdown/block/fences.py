@@ -224,9 +224,11 @@ def _closes(parser: BlockParser, fence: Fence, line: Line) -> bool:
         if is_bare and fence.inner_fences:
             fence.inner_fences -= 1
             return False
-        # A bare one opens where the text above announces it, and no longer marker was chosen.
+        # A bare fence opens an inner one after a line that ends in a colon. A model that chose a
+        # longer marker for the outer fence would not have used it for that.
         announced = fence.after_lead_in and fence.marker == "```" and fence.count > 1
-        if announced if is_bare else OPENER.match(line.body):
+        is_opener = announced if is_bare else OPENER.match(line.body)
+        if is_opener:
             fence.inner_fences += 1
             return False
     is_level = line.indent < 4 or (parser.chat and line.indent <= fence.indent)

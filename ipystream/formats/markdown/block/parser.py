@@ -119,7 +119,7 @@ class BlockParser:
     def read_deferred(self, look: Look = Look.PROSE) -> None:
         """Read the lines that were deferred, now that `look` says what they are."""
         deferred, self.deferred = self.deferred, None
-        start = self._line_start  # the first of them is the last that was looked at
+        start = self._line_start  # reading stopped at the first of them
         for text in deferred.lines if deferred else ():
             self._read(text, start, "\n", look)
             start += len(text) + 1
@@ -327,7 +327,7 @@ class BlockParser:
                     break
 
     def _note_looseness(self) -> None:
-        """A list is loose once a blank line parts two of its items, or two blocks in one."""
+        """A list is loose once a blank line separates two of its items, or two blocks in one."""
         blank_inside, self._blank_inside = self._blank_inside, None
         parent, index = self.containers[-1], len(self.containers) - 1
         if blank_inside is not None and parent.count and index > blank_inside:

@@ -83,20 +83,20 @@ class Reader:
         parser = self.parser.fork()
         if self.unread and not self._must_wait(ending):
             parser.read(self.unread, whole=False)
-        if ending is Ending.OPEN and not (parser.deferred and parser.deferred.is_shown):
+        is_open = ending is Ending.OPEN
+        if is_open and not (parser.deferred and parser.deferred.is_shown):
             parser.deferred = None
         parser.read_deferred()
-        if ending is Ending.OPEN and isinstance(parser.leaf, Rule):
+        if is_open and isinstance(parser.leaf, Rule):
             parser.leaf = None  # it would vanish if code followed
-        if ending is Ending.OPEN and isinstance(parser.leaf, Paragraph) and number_alone(parser):
+        if is_open and isinstance(parser.leaf, Paragraph) and number_alone(parser):
             parser.take_last_line(parser.leaf)  # it would turn into a marker if its text followed
-        guess_table(parser, may_wait=ending is Ending.OPEN)
+        guess_table(parser, may_wait=is_open)
         if parser.leaf:
             parser.leaf.ending = ending
-        if ending is Ending.OPEN:
-            for container in parser.containers:
-                if isinstance(container, Tag):
-                    container.unclosed = False  # its end tag is still to come
+        for container in parser.containers:
+            if is_open and isinstance(container, Tag):
+                container.unclosed = False  # its end tag is still to come
         parser.finish()
         return parser
 
@@ -130,9 +130,8 @@ class Reader:
         leaf = trial.leaf
         if leaf is None or not leaf.extra or trial.deferred:
             return False
-        if (
-            isinstance(leaf, Paragraph) and not leaf.too_deep
-        ):  # an end tag or a formula's closer may follow
+        if isinstance(leaf, Paragraph) and not leaf.too_deep:
+            # An end tag or a formula's closer may follow.
             return not (trial.open_tags or leaf.formula_closer or starts_with_tag(head.lstrip()))
         return isinstance(leaf, Fence | IndentedCode | Paragraph)
 

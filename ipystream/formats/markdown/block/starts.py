@@ -35,9 +35,8 @@ def item_under_number(parser: BlockParser, line: Line) -> Outcome:
     if not (number and parser.paragraph and parser.has_room()):
         return Outcome.NO
     parser.take_last_line(parser.paragraph)
-    lists.open_item(
-        parser, Item(marker=number[2], marker_indent=0, indent=line.indent), int(number[1])
-    )
+    node = Item(marker=number[2], marker_indent=0, indent=line.indent)
+    lists.open_item(parser, node, int(number[1]))
     line.dedent(line.indent)
     return Outcome.ENTERED
 
@@ -180,9 +179,7 @@ _RULES: tuple[tuple[str, Start], ...] = (
 )
 # The rules for a line, by its first character. Those under "" are for any other character.
 STARTS = {
-    first: [
-        start for characters, start in _RULES if not characters or (first and first in characters)
-    ]
+    first: [start for characters, start in _RULES if not characters or first in set(characters)]
     for first in ["", *"".join(characters for characters, _ in _RULES)]
 }
 

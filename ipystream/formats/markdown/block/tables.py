@@ -1,4 +1,4 @@
-"""Pipe tables: where one starts, and where its cells part."""
+"""Pipe tables: where one starts, and how its rows split into cells."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _ALIGNS = {
 }
 _GFM_STOP = pattern(r"\\\||\|")
 _CHAT_STOP = pattern(r"\\.|[|$]|`+")
-# "|x| is the modulus" starts with a pipe as well. So might "|x", for all that is known yet.
+# "|x| is the modulus" starts with a pipe as well. An unfinished "|x" could be either.
 _BARS_OF_PROSE = pattern(r"\|+[^ |*][^|]*(?<! )\|+[ _^]|\|[:>=]")
 _UNCLEAR_ROW = pattern(r"\|+[^ |*][^|]{0,11}\|*\Z")
 _LONGEST_CELL_SPAN = 300

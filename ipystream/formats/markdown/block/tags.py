@@ -91,7 +91,7 @@ def read_text(parser: BlockParser, line: Line) -> Outcome:
             if _fits(parser, tag, may_open):  # the text before it may have ended its parent
                 _apply(parser, tag)
                 done, may_open = tag.end, True
-        if parser.too_deep:  # the rest is plain text, and every frame is spared so many open tags
+        if parser.too_deep:  # the rest is plain text; open tags would slow every frame
             while parser.open_tags:
                 parser.matched = min(parser.matched, len(parser.containers) - 1)
                 parser.close_unmatched()

@@ -64,9 +64,8 @@ def start(parser: BlockParser, line: Line) -> bool:
         return False
     # Markdown's own indented code. Here it is told only from a sentence and from a drawing.
     is_indented = line.indent >= 4 and not (leaf or line.wide_space)
-    if look is Look.DRAWING or (
-        not is_indented and (look is Look.DIFF or _is_code(parser, look, line.body))
-    ):
+    is_code = not is_indented and (look is Look.DIFF or _is_code(parser, look, line.body))
+    if is_code or look is Look.DRAWING:
         open_block(parser, line, look)
         return True
     if len(line.body) > LOOK_CHARS or (is_indented and look is not Look.UNKNOWN):
@@ -135,24 +134,23 @@ def _is_code(parser: BlockParser, look: Look, text: str) -> bool:
 
 
 def _goes_on_drawing(above: Line, line: Line) -> bool:
-    """Say whether a line of marks alone, which could be Markdown's, draws on from the one above."""
+    """Say whether a line of marks alone, which could be Markdown's, continues a drawing."""
     if not above.body.strip("* "):
         return bool(line.body) and not line.body.strip("* ")
     return line.indent > 0 and bool(line.body) and not line.body.strip("|v^↓↑▼▲ ")
 
 
 def _may_span_blank(deferred: Deferred) -> bool:
-    """A blank line settles a heading that is on show."""
+    """A `#` line that already shows as a heading stays one, once a blank line follows it."""
     return not (deferred.is_shown and deferred.lines[0].lstrip().startswith("#"))
 
 
 def _is_likely_code(parser: BlockParser, line: Line, look: Look) -> bool:
-    """Say whether an unclear line should wait unseen, so that it need not be taken back."""
+    """Say whether an unclear line is hidden while it waits, as it may well become code."""
     text, is_unfinished = line.body, not parser.line_end
     under_rule = isinstance(parser.leaf, Rule)
-    if look in (Look.CODE, Look.COLUMNS, Look.DIFF_HEADER) or "<!doctype html".startswith(
-        text.lower()
-    ):
+    may_start_page = "<!doctype html".startswith(text.lower())
+    if may_start_page or look in (Look.CODE, Look.COLUMNS, Look.DIFF_HEADER):
         return True
     if text[0] == "#":
         return under_rule or parser.has_unfenced_code or parser.after_lead_in or text[1:2] != " "
@@ -204,9 +202,10 @@ def read_inside(parser: BlockParser, code: UnfencedCode, line: Line) -> bool | N
 def add_line(parser: BlockParser, code: UnfencedCode, line: Line) -> None:
     line.dedent(code.indent)
     code.add_line(line, parser.locate(line.rest + parser.line_end))
-    for mark in () if code.is_drawing else _MULTILINE_MARK.findall(line.body):
-        if code.closer in ("", mark):
-            code.closer = "" if code.closer else _MULTILINE.get(mark, "")
+    if not code.is_drawing:
+        for mark in _MULTILINE_MARK.findall(line.body):
+            if code.closer in ("", mark):
+                code.closer = "" if code.closer else _MULTILINE.get(mark, "")
 
 
 def _belongs(parser: BlockParser, code: UnfencedCode, line: Line) -> bool | None:
