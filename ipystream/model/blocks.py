@@ -112,7 +112,7 @@ def wrap(start_tag: str, children: Sequence[Block], *, settled: bool) -> Block:
     return Block(start + "".join(inner) + end, settled=settled)
 
 
-class Run:
+class PackedBlocks:
     """Finished siblings. Small ones are packed into leaves, which then stay the same objects."""
 
     def __init__(self) -> None:
@@ -185,7 +185,7 @@ def common_prefix(old: Sequence[object], new: Sequence[object]) -> int:
     length = min(len(old), len(new))
     # Most often only the last few differ, and comparing slices is many times faster than a loop.
     start = max(0, length - _FEW)
-    start *= old[:start] == new[:start]
+    start = start if old[:start] == new[:start] else 0
     return next(compress(count(start), map(ne, old[start:], new[start:])), length)
 
 

@@ -34,9 +34,7 @@ class _Event:
     def __repr__(self) -> str:
         """Leave out the annotations that are not set."""
         values = ((each, getattr(self, each.name)) for each in fields(self))
-        shown = (
-            f"{f.name}={value!r}" for f, value in values if f.compare or value is not f.default
-        )
+        shown = (f"{f.name}={v!r}" for f, v in values if f.compare or v is not f.default)
         return f"{type(self).__name__}({', '.join(shown)})"
 
 
@@ -157,9 +155,8 @@ class Image(_Event):
     def __post_init__(self) -> None:
         data: Any = self.data
         try:
-            data = (
-                b64decode("".join(data.split()), validate=True) if isinstance(data, str) else data
-            )
+            if isinstance(data, str):
+                data = b64decode("".join(data.split()), validate=True)
         except ValueError as error:
             raise ValueError(f"an image's data must be bytes or Base64: {error}") from None
         object.__setattr__(self, "data", bytes(memoryview(data)))
@@ -297,15 +294,5 @@ class HistoryItem(_Event):
 
 
 _Public = Text | Token | Reasoning | ToolCall | ToolResult | Citation | Image | Finish | Usage
-Event = (
-    _Public
-    | Sampled
-    | Notice
-    | Unshown
-    | Unlisted
-    | Discard
-    | Relabel
-    | Retract
-    | Turn
-    | HistoryItem
-)
+_Correction = Unlisted | Discard | Relabel | Retract
+Event = _Public | _Correction | Sampled | Notice | Unshown | Turn | HistoryItem

@@ -146,9 +146,8 @@ def image_html(data: bytes, max_bytes: int, alt: str = "Image") -> str:
     else:
         address = f"data:{media_type};base64,{b64encode(data).decode()}"
         return f'<img src="{address}" alt="{escape(alt)}">'
-    return (
-        f'<span class="ips-limit">An image of {len(data):,} bytes is not shown: {problem}.</span>'
-    )
+    text = f"An image of {len(data):,} bytes is not shown: {problem}."
+    return f'<span class="ips-limit">{text}</span>'
 
 
 def remark(option: str, options: Options, tag: str = "span") -> str:

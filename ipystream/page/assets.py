@@ -70,9 +70,8 @@ def _parse(pieces: Iterator[str], *, is_keyframes: bool = False) -> list[_Rule |
         if mark == "{":
             heads = re.split(r",(?![^()]*\))", text)
             selectors = [(head, frozenset() if is_keyframes else _needs(head)) for head in heads]
-            body.append(
-                _Rule(selectors, _parse(pieces, is_keyframes=text.startswith("@keyframes")))
-            )
+            inside = _parse(pieces, is_keyframes=text.startswith("@keyframes"))
+            body.append(_Rule(selectors, inside))
         elif text:
             body.append(f"{text};")
         if mark == "}":

@@ -37,9 +37,12 @@ def at_end(part: PartFrame) -> PartFrame:
 def row(part: PartFrame) -> Block:
     """`part` is a call, or a result whose call is not known."""
     call, result = (part, part.result) if part.kind == "tool_call" else (None, part)
-    state = "running" if result is None else "failed" if result.is_error else "done"
-    if result is _NO_RESULT:
+    if result is None:
+        state = "running"
+    elif result is _NO_RESULT:
         state, result = "called", None
+    else:
+        state = "failed" if result.is_error else "done"
     arguments = call.read_text() if call else ""
     name = chrome.label(part.name or ("Tool call" if call else "Result"))
     cells = {
@@ -88,9 +91,8 @@ def _brief(text: str) -> str:
     if start.startswith("{"):
         outside_strings = _STRING.sub("", start)
         is_closed = outside_strings.count("{") == outside_strings.count("}")
-        start = _STRING.sub(
-            _readable, _HALF_ESCAPE.sub("", start[1:]).removesuffix("}" * is_closed)
-        )
+        members = _HALF_ESCAPE.sub("", start[1:])
+        start = _STRING.sub(_readable, members.removesuffix("}") if is_closed else members)
     line = " ".join(start.split())
     return line[:_BRIEF_CHARS] + "…" * (len(line) > _BRIEF_CHARS or not is_whole)
 
@@ -99,6 +101,6 @@ def _readable(string: re.Match[str]) -> str:
     text, closer, colon = string.groups("")
     with suppress(ValueError):
         decoded = json.loads(f'"{text}"', strict=False)
-        # A character with no look stays an escape. Dropping it could join the halves of a secret.
+        # An invisible character stays an escape. Dropping it could join the halves of a secret.
         text = decoded if "".join(decoded.split()).isprintable() else text
     return f"{text}: " if colon else f'"{text}{closer}'

@@ -31,10 +31,9 @@ _ANNOUNCEMENTS = {
 def root(html: str, *, busy: bool = False, styled: bool = False) -> str:
     """Wrap the HTML of one output. `styled` adds the style rules that it uses."""
     # Styles go by the class: a rule on the attribute would restyle all of a widget as it ends.
-    attributes = (
-        f'class="{ROOT_CLASSES} ips-live" aria-busy="true"' if busy else f'class="{ROOT_CLASSES}"'
-    )
-    html = f"<div {attributes}>{html}</div>"
+    classes = f"{ROOT_CLASSES} ips-live" if busy else ROOT_CLASSES
+    state = ' aria-busy="true"' if busy else ""
+    html = f'<div class="{classes}"{state}>{html}</div>'
     return style(html) + html if styled else html
 
 
@@ -78,11 +77,9 @@ def _note(note: Note) -> str:
         each = f'<span {_LEAD} style="display:none">Show each in turn</span>'
         start = buttons.leading(f'<details class="{classes}">')
         return f"{start}<summary>{text}</summary><ul>{items}</ul>{each}</details>"
-    details = "".join(f"<li>{label(detail)}</li>" for detail in note.details)
+    items = "".join(f"<li>{label(detail)}</li>" for detail in note.details)
     state = " open" if note.level == "error" else ""
-    return (
-        f'<details class="{classes}"{state}><summary>{text}</summary><ul>{details}</ul></details>'
-    )
+    return f'<details class="{classes}"{state}><summary>{text}</summary><ul>{items}</ul></details>'
 
 
 def announcement(status: Status) -> str:

@@ -82,9 +82,9 @@ class Controls:
         """Drop an erase with nothing after the cursor. grep writes one inside each match."""
         code, is_colour, is_erase = control[0], control[1], control[2]
         if is_colour:
-            return code * (self._kept == "edits and colours")
+            return code if self._kept == "edits and colours" else ""
         if is_erase:
-            return code * (self._has_gone_back or "1" in code or "2" in code)
+            return code if self._has_gone_back or "1" in code or "2" in code else ""
         self._has_gone_back = code != "\n"
         return code
 

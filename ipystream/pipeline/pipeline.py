@@ -257,7 +257,7 @@ class Pipeline:
 
         def emit(kept: str) -> None:
             chain = cleaning_chain(self._options.filters if kept else (), "markdown")
-            text = chain.feed(kept) + chain.flush(cut=kept != turn.text)
+            text = chain.whole(kept, cut=kept != turn.text)
             self._emit(Turn(role, self.label(turn.name), text))
 
         self._within_limit(turn.text, emit)
@@ -266,21 +266,18 @@ class Pipeline:
         stages = self._stages(event.speaker)
         if isinstance(event, ToolCall):
             text = "" if event.arguments is None else as_text(event.arguments)
-            self._within_limit(text, lambda kept: stages.write_call(event, kept))
+            self._within_limit(text, partial(stages.write_call, event))
         elif image := as_image(event.content):
             stages.write_result(replace(event, content=image), "")
         else:
-            self._within_limit(
-                as_text(event.content), lambda kept: stages.write_result(event, kept)
-            )
+            self._within_limit(as_text(event.content), partial(stages.write_result, event))
 
     def _unwrite(self, speaker: str | None) -> None:
         """Take retracted text out of `raw`, and out of the count that `max_chars` limits."""
         size = self._retractable.pop(speaker, 0)
         self.metrics.characters -= size + self._retractable_thoughts.pop(speaker, 0)
         if len(self._speakers) == 1:  # several speakers' text is mixed there
-            kept = self.raw.take()
-            self.raw.append(kept[: len(kept) - size])
+            self.raw.drop(size)
 
     def _enqueue(self, text: str, speaker: str | None) -> None:
         if speaker != self._queue_speaker:

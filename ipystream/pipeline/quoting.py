@@ -44,7 +44,7 @@ _TAG = pattern(r"<(?P<end>/?)(?P<name>[A-Za-z_][\w:.-]*)(?=[\s/>])[^<>]*>")
 _VOID_TAGS = ("br", "hr", "img", "input", "link", "meta", "p", "li")
 
 
-class Context:
+class QuotingContext:
     """What the text before a marker has left open. Call `catch_up` before reading its fields."""
 
     def __init__(self, options: Options) -> None:
@@ -164,7 +164,7 @@ class QuotedMarkerDetector:
     def __init__(self, options: Options) -> None:
         self.quoted_until = 0
         """Up to this place in the text last asked about, a fence is known to quote every marker."""
-        self._context = Context(options)
+        self._context = QuotingContext(options)
         self._open_elements = 0  # openers that were elements of an XML document
         self._named_opener = False  # an opener stood as a word in a sentence
         self._opener_in_code = False
@@ -251,7 +251,7 @@ class QuotedMarkerDetector:
         if text.find(closer[0], end, horizon) < 0 and len(text) < horizon:
             if not final:
                 return None
-            rest = Context(self._context.options).code
+            rest = QuotingContext(self._context.options).code
             rest.add(text[end:horizon] + "\n")
             if rest.in_fence:
                 return False

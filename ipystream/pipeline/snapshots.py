@@ -37,9 +37,8 @@ class Snapshots:
         if isinstance(chunk, Text | Reasoning):
             return [*self._send(type(chunk), chunk.text, chunk.speaker)]
         if isinstance(chunk, Event):
-            return (
-                [chunk] if isinstance(chunk, Usage | Citation) else [*self._end_run(chunk), chunk]
-            )
+            ends_run = not isinstance(chunk, Usage | Citation)
+            return [*self._end_run(chunk), chunk] if ends_run else [chunk]
         if not _is_value(chunk):
             return [chunk]
         self.model = chunk if hasattr(chunk, "model_dump") else None

@@ -146,7 +146,8 @@ class Fingerprints:
             return combined("set", sorted(self.of(each, steps) for each in value))
         if _is_a(value, "pydantic", "BaseModel"):
             private = value.__pydantic_private__ if _is_users(kind) else None
-            steps += _package(kind) == "langchain_core" and not steps  # its messages have ids
+            if _package(kind) == "langchain_core":  # as a library's object, it may hold random ids
+                steps = max(steps, 1)
             return self._named("model", [("", kind), *value, *(private or {}).items()], steps)
         if isinstance(value, re.Pattern):
             return self._all("pattern", [value.pattern, value.flags])
@@ -286,9 +287,8 @@ def _members(kind: Any) -> list[tuple[str, object]]:
 
 
 def _is_unset(setting: object) -> bool:
-    return (
-        setting is None or setting is MISSING or type(setting).__name__.startswith("PydanticUndef")
-    )
+    is_undefined = type(setting).__name__.startswith("PydanticUndef")
+    return is_undefined or setting is None or setting is MISSING
 
 
 def _annotations(owner: Any) -> dict[str, Any]:

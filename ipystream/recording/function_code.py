@@ -53,9 +53,8 @@ def function_code(code: CodeType) -> FunctionCode:
         steps = [step for step in dis.get_instructions(each) if step.opname != "EXTENDED_ARG"]
         for index, step in enumerate(steps):
             if step.opname in _LOADS:
-                following = "".join(
-                    _spelt(later, step.argval) for later in steps[index + 1 : index + 4]
-                )
+                next_steps = steps[index + 1 : index + 4]
+                following = "".join(_spelt(later, step.argval) for later in next_steps)
                 (added_to if _ONLY_ADDS.match(following) else read).add(step.argval)
     if node := _node_of(code):
         used: set[str] = set()
@@ -94,9 +93,8 @@ def _node_of(code: CodeType) -> ast.AST | None:
         for statement in (tree := _parsed("".join(linecache.getlines(code.co_filename)))).body:
             nodes = [node for node in ast.walk(statement) if _may_be(node, code)]
             # A notebook compiles one statement at a time, and that can give other bytecode.
-            if len(nodes) == 1 and any(
-                _compiles_to(each, code) for each in (ast.Module([statement], []), tree)
-            ):
+            units = ast.Module([statement], []), tree
+            if len(nodes) == 1 and any(_compiles_to(unit, code) for unit in units):
                 return nodes[0]
     return None
 
@@ -147,9 +145,7 @@ def _dump(node: object, names: set[str]) -> str:
             return f"f{_dump(kept, names)}"
         case ast.AST():
             names.update([node.id] if isinstance(node, ast.Name) else ())
-            fields = (
-                (name, each) for name, each in ast.iter_fields(node) if each not in (None, [])
-            )
+            fields = (field for field in ast.iter_fields(node) if field[1] not in (None, []))
             return f"{type(node).__name__}({','.join(f'{n}={_dump(v, names)}' for n, v in fields)})"
         case list():
             return f"[{','.join(_dump(each, names) for each in node)}]"

@@ -136,10 +136,8 @@ def _with_ending(recording: Recording) -> list[Entry]:
     last = next((event for _, event in reversed(entries) if not isinstance(event, Usage)), None)
     if isinstance(last, End) and last.status != "interrupted":
         return entries
-    # In version 1, a finished answer needs no end line.
-    if isinstance(last, Finish) and (
-        is_cut_short(last.reason) or (version == 1 and last.reason == "stop")
-    ):
+    is_whole = version == 1 and last == Finish("stop")  # version 1 needed no end line after that
+    if is_whole or (isinstance(last, Finish) and is_cut_short(last.reason)):
         return entries
     return [*entries, Entry(entries[-1].seconds if entries else 0, Finish(None))]
 

@@ -63,10 +63,8 @@ def record(
             output.write(header)
     except FileExistsError:
         raise FileExistsError(f"{path} exists; pass overwrite=True to replace it") from None
-    writer = RecordingWriter(file, options)
-    return (
-        _AsyncRecorder(source, writer) if transport.is_async(source) else _Recorder(source, writer)
-    )
+    recorder = _AsyncRecorder if transport.is_async(source) else _Recorder
+    return recorder(source, RecordingWriter(file, options))
 
 
 class _Recorder:
@@ -130,10 +128,9 @@ class RecordingWriter:
         self._options = options
         self._clock = clock
         # Limits are for whoever reads the stream.
-        unlimited: dict[str, Any] = dict.fromkeys(
-            ("max_chars", "max_parts", "max_empty_chunks"), sys.maxsize
-        )
-        self._pipeline = Pipeline(replace(options, **unlimited), None)
+        most = sys.maxsize
+        unlimited = replace(options, max_chars=most, max_parts=most, max_empty_chunks=most)
+        self._pipeline = Pipeline(unlimited, None)
         self._file: IO[bytes] | None = None
         self._start = 0.0
         self._failure: Exception | None = None

@@ -45,9 +45,8 @@ class Stream:
         """Is also given each clean event."""
         pipeline = Pipeline(options, self._add, lambda: transcript.now)
         self.pipeline = pipeline
-        if (options.fences or options.schema is not None) and (
-            masks := masks_among(options.filters)
-        ):
+        masks = masks_among(options.filters)
+        if masks and (options.fences or options.schema is not None):
             options = replace(options, mask=partial(filter_label, masks))
         transcript = Transcript(options, pipeline.metrics, pipeline.raw, pipeline.label)
         self.transcript = transcript

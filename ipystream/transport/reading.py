@@ -136,9 +136,8 @@ def _unless(iterator: object, source: object) -> object:
 
 def _check_entered(manager: object, stream: object, enter: str) -> None:
     if is_manager(stream, enter):
-        raise TypeError(
-            f"cannot stream an object of type {type(manager).__name__}: it has no chunks"
-        )
+        kind = type(manager).__name__
+        raise TypeError(f"cannot stream an object of type {kind}: it has no chunks")
 
 
 # Files and pipes
@@ -238,7 +237,7 @@ def _closing(source: Any) -> Iterator[None]:
 
 @asynccontextmanager
 async def _aclosing(source: Any) -> AsyncIterator[None]:
-    """The same as `closing`, for a source of either kind."""
+    """The same as `_closing`, for a source of either kind."""
     try:
         yield
     except BaseException:

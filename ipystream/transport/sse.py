@@ -104,7 +104,7 @@ class Framer:
         """An event's name may follow its data, which has been passed on by then."""
         data, event = self._data, self._event
         self._data, self._event, self._after_data = None, "", False
-        if data and event == "error" != data.event and self._has_line_ends:
+        if data and event == "error" and data.event != "error" and self._has_line_ends:
             yield data._replace(event=event)
 
     def _start(self) -> bool:

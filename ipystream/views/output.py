@@ -242,7 +242,7 @@ class FinalView(View):
 
 
 def _can_freeze(block: Block) -> bool:
-    """A call that only waits for its result may wait for good, and must not hold up the rest."""
+    """A call that only waits for its result may wait for ever, and must not hold up the rest."""
     return block.settled or (block.role == "call" and all(each.settled for each in block.children))
 
 

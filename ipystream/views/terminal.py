@@ -35,16 +35,15 @@ class TerminalView(View):
         owner = TerminalView._owner
         self.is_live = owner is None
         self._options = options
-        self._console: Console = (
-            owner._console if owner else Console(file=file, force_jupyter=False, highlight=False)
-        )
+        console = owner and owner._console
+        self._console: Console = console or Console(file=file, force_jupyter=False, highlight=False)
         self._live = self._new_live(redirect=True)
         self._parts: dict[Hashable, _PrintedPart] = {}
         self._headings = SpeakerHeadings()
         TerminalView._owner = owner or self
 
     def offer_stop(self, stop: Callable[[], None]) -> None:
-        # Such a stream ends at any time, so it could not put stdout back in its turn.
+        # A background stream ends at any time, so it could not restore stdout in the right order.
         self._live = self._new_live(redirect=False)
 
     def draw(self, frame: Frame) -> int:

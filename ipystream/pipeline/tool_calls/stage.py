@@ -18,7 +18,7 @@ from ipystream.model.options import Options
 from ipystream.pipeline.chain import FilterChain, masks_among
 from ipystream.pipeline.controls import kept_controls
 from ipystream.pipeline.markers import Marker, MarkerSet
-from ipystream.pipeline.quoting import Context
+from ipystream.pipeline.quoting import QuotingContext
 from ipystream.pipeline.tool_calls.scanner import CallScanner, Output, Parsing
 from ipystream.pipeline.tool_calls.syntaxes import SYNTAXES, CallSyntax, spaced
 from ipystream.pipeline.tool_calls.wrappers import CLOSER, OPENER, WRAPPERS
@@ -114,7 +114,7 @@ class ToolCallDetector:
 
     def __init__(self, new_id: Callable[[], str], options: Options) -> None:
         self._scanner = CallScanner(new_id)
-        self._context = Context(options)
+        self._context = QuotingContext(options)
         self._parser = self._parse()
 
     @property
@@ -130,7 +130,7 @@ class ToolCallDetector:
         scanner = self._scanner
         scanner.is_final = True
         next(self._parser, None)
-        # An error or an interrupt ends a generator for good, but must not lose what it left.
+        # An error or an interrupt ends the parser, so the text that it left is released here.
         scanner.take_to(len(scanner.text))
         scanner.release_as_answer()
         return scanner.take_output()
@@ -192,7 +192,7 @@ class ToolCallDetector:
             yield from syntax.read(scanner)
             if scanner.calls == calls_before:
                 return
-            self._context = Context(self._context.options)
+            self._context = QuotingContext(self._context.options)
             yield from scanner.take(spaced(syntax.tail))
             if (yield from scanner.take(_CLOSERS)):
                 wrapper = ""

@@ -17,7 +17,7 @@ from ipystream.formats.markdown.drawing.text import InlineContext, TextRenderer
 from ipystream.formats.markdown.inline.scan import References
 from ipystream.formats.schema import wants_table
 from ipystream.model.annotations import Annotations
-from ipystream.model.blocks import Block, Leaves, Run, leaf, to_html, wrap
+from ipystream.model.blocks import Block, Leaves, PackedBlocks, leaf, to_html, wrap
 from ipystream.model.markup import escape, remark
 from ipystream.model.options import Options
 
@@ -179,11 +179,11 @@ class NodeRenderer:
             blocks = [] if starts_with_text else [leaf(mark)]
         elif isinstance(node, nodes.Quote) and node.alert:
             blocks = [leaf(f'<p class="ips-alert-title">{node.alert.title()}</p>')]
-        run = self._state(node, Run, tight)
-        for child in node.items[run.count :]:
-            run.add((yield child, inside if run.count else first))
-        blocks += run.blocks(settled=self._is_settled(node))
-        for index, child in enumerate(node.extra, run.count):
+        done = self._state(node, PackedBlocks, tight)
+        for child in node.items[done.count :]:
+            done.add((yield child, inside if done.count else first))
+        blocks += done.blocks(settled=self._is_settled(node))
+        for index, child in enumerate(node.extra, done.count):
             blocks += yield child, inside if index else first
         if isinstance(node, nodes.Tag) and node.name == "caption":
             # The sanitiser drops this tag when it is given it without its table.

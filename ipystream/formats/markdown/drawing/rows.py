@@ -8,7 +8,7 @@ from ipystream.formats.markdown.block.nodes import Ending, Table
 from ipystream.formats.markdown.block.tables import split_row
 from ipystream.formats.markdown.drawing.text import InlineContext, TextRenderer
 from ipystream.model.annotations import Located, located
-from ipystream.model.blocks import Block, Run, leaf
+from ipystream.model.blocks import Block, PackedBlocks, leaf
 from ipystream.model.patterns import pattern
 
 # Or each lone "|" under a wide header would become kilobytes of empty cells.
@@ -29,7 +29,7 @@ class Rows:
         cells = split_cells(table.header, ending, self._chat)
         self._columns = max(len(cells), 1)
         self._room = inline.options.max_table_cells // self._columns - 1  # rows in the body
-        self._body, self._overflow = Run(), Run()
+        self._body, self._overflow = PackedBlocks(), PackedBlocks()
         self.header: Block | None = None
         if self._room < 0:
             self._overflow.add([self._as_text(table.header)])
