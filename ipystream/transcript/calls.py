@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from ipystream.formats.repairs import counted
 from ipystream.model.blocks import leaf
+from ipystream.model.buffer import TextBuffer
 from ipystream.model.events import Image, ToolCall, ToolResult, UnlistedCause
 from ipystream.model.frame import Note, PartFrame, PartKind
 from ipystream.model.json_strings import STRING
@@ -123,5 +123,6 @@ def _as_json_row(row: Any) -> Any:
 
 def image_part(kind: PartKind, image: Image, options: Options) -> Part:
     block = leaf(f"<p>{image_html(image.data, options.max_image_bytes)}</p>")
-    caption = partial(str, f"an image of {len(image.data):,} bytes")  # a lambda would not pickle
-    return Part.drawn(PartFrame(kind, [block], read_text=caption), options)
+    caption = TextBuffer()
+    caption.append(f"an image of {len(image.data):,} bytes")
+    return Part.drawn(PartFrame(kind, [block], read_text=caption.read), options)
