@@ -38,6 +38,7 @@ class MarkdownFormat:
         self._blocks: Sequence[Block] = ()
         self._leaves: list[Leaf] = []
         self._starts = self._stream.starts
+        self.links = self._stream.parsers[0].definitions.targets
 
     def feed(self, text: str) -> None:
         self._unread.append(text)

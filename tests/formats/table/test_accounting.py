@@ -204,6 +204,11 @@ def test_what_is_unclear_is_named_and_marked(text, last_cells, message):
     assert "⚠" in result.html
 
 
+def test_a_link_may_be_defined_below_its_table():
+    text = "| k |\n|---|\n| [site][1] |\n\n[1]: https://example.org"
+    assert render(text).rows == [{"k": "site (https://example.org)"}]
+
+
 def test_rows_are_numbered_as_in_repairs():
     result = render("a,b\n1,2\na,b\n3\n4,5,6\n", format="table")
     page = page_of(result.html)
