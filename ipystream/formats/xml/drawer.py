@@ -49,7 +49,8 @@ class XmlDrawer(XmlListener):
         self._text_repairs: list[str] = []  # marked where the text ends, whatever its chunks
 
     def blocks(self) -> Sequence[Block]:
-        return self._tree.blocks(self._head + html_of(self._inline) + PENDING * bool(self._head))
+        pending = PENDING if self._head else ""
+        return self._tree.blocks(self._head + html_of(self._inline) + pending)
 
     def begin(self) -> None:
         self._repairs.clear()  # what was done outside the elements is only in the note
@@ -178,9 +179,8 @@ class XmlDrawer(XmlListener):
     def _coloured(self, tag: str, end: str) -> str:
         """Only a tag that stands in the source as it is has annotations."""
         start, written = self._tree.source
-        html = partial(
-            self._slice, tag, start if self._tree.annotations and written == tag else None
-        )
+        is_annotated = self._tree.annotations and written == tag
+        html = partial(self._slice, tag, start if is_annotated else None)
         name = _NAME.match(tag)
         name_end, end_start = name.end() if name else 0, len(tag) - len(end)
         if name_end == end_start:

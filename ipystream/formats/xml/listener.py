@@ -69,8 +69,8 @@ class XmlWriter(XmlListener):
         self.pieces = [body]
         if self._section:
             # Half a comment may end in a hyphen, and an instruction may still lack its target.
-            body += " " * body.endswith("-") * (self._section == "<!--") + SECTIONS[self._section]
-            body = body.removesuffix("<??>")
+            gap = " " if self._section == "<!--" and body.endswith("-") else ""
+            body = (body + gap + SECTIONS[self._section]).removesuffix("<??>")
         body += "".join(f"</{name}>" for name in reversed(self._open))
         if self._roots == 1:
             return body.rstrip()
@@ -111,7 +111,7 @@ class XmlWriter(XmlListener):
         self.pieces.append(text)
 
     def section(self, opener: str, content: str, *, done: bool) -> None:
-        self.text(opener * (not self._section) + content + SECTIONS[opener] * done)
+        self.text(("" if self._section else opener) + content + (SECTIONS[opener] if done else ""))
         self._section = "" if done else opener
 
     def aside(self, text: str) -> None:

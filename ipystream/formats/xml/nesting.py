@@ -5,7 +5,7 @@ the innermost element if it looks like a slip for that name, or stands where tha
 Otherwise it is stray.
 
 A first reading cannot know that an element will never be closed. It leaves that in `FirstPass`,
-and a second reading ends such an element at its next sibling.
+and a second reading, which has that hindsight, ends such an element at its next sibling.
 """
 
 from __future__ import annotations
@@ -15,11 +15,12 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import lru_cache
 
+from ipystream.formats.detect import Unfinished
 from ipystream.formats.repairs import RepairLog, quoted
 from ipystream.formats.xml.characters import LONGEST_NAME
 from ipystream.formats.xml.listener import XmlListener
 from ipystream.formats.xml.namespaces import Scope, element_name
-from ipystream.formats.xml.tags import NAME_START, Attribute, Incomplete, StartTag
+from ipystream.formats.xml.tags import NAME_START, Attribute, StartTag
 
 _VOID = frozenset({"br", "hr", "img", "wbr"})
 _VOID_WITH_ATTRIBUTES = frozenset({"area", "base", "col", "input", "link", "meta", "source"})
@@ -112,10 +113,8 @@ class ElementStack:
 
     def lacks_closer(self, name: str) -> bool:
         """Say whether hindsight shows that the innermost element, of this name, gets none."""
-        return any(
-            element.name == name and self._is_never_closed(element.position)
-            for element in self.open[-1:]
-        )
+        is_innermost = bool(self.open) and self.open[-1].name == name
+        return is_innermost and self._is_never_closed(self.open[-1].position)
 
     def close_open(self, name: str, position: int) -> None:
         """Take a closer whose name some open element has."""
@@ -243,10 +242,8 @@ class ElementStack:
 def _is_alike(name: str, element: Element) -> bool:
     if f'"{name}"' in element.tag[:200]:  # <field name="x">...</x>
         return True
-    one, other = (
-        each.lower().rpartition(":")[2][:_LIKENESS_CHARS] for each in (name, element.name)
-    )
-    return _is_misspelling(one, other)
+    local_names = (each.lower().rpartition(":")[2] for each in (name, element.name))
+    return _is_misspelling(*(each[:_LIKENESS_CHARS] for each in local_names))
 
 
 @lru_cache(maxsize=256)
@@ -282,12 +279,12 @@ def read_closer(
         return None
     is_whole = tag[0].endswith(">")
     if not (is_whole or ended) and _MAY_GO_ON.match(text, tag.end()):
-        raise Incomplete
+        raise Unfinished
     if not is_whole and (tag["gap"] or not _STARTS_NAME.match(tag["name"])):
         return None
     if nesting.open and nesting.in_backticks:
         if tag.end() == len(text) and not ended:
-            raise Incomplete
+            raise Unfinished
         if text.startswith("`", tag.end()):
             return None
     name = element_name(tag["name"]) if tag["name"] else ""
@@ -321,7 +318,7 @@ def read_garbled(text: str, start: int, position: int, nesting: ElementStack) ->
 def _next_tag(text: str, position: int, ended: bool) -> str:
     following = _NEXT_TAG.match(text, position)
     if following and following.end() == len(text) and not ended:
-        raise Incomplete
+        raise Unfinished
     return (following[1] or "") if following else ""
 
 

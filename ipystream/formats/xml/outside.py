@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 
+from ipystream.formats.detect import Unfinished
 from ipystream.formats.indenter import SECTIONS
 from ipystream.formats.repairs import RepairLog
 from ipystream.formats.xml.characters import mend_section
 from ipystream.formats.xml.listener import XmlListener
 from ipystream.formats.xml.nesting import Element
-from ipystream.formats.xml.tags import Incomplete
 
 _LONGEST_DOCTYPE = 20_000
 _LONGEST_SENTENCE = 200
@@ -69,7 +69,7 @@ class Outside:
         limit = start + _LONGEST_DOCTYPE
         doctype = _DOCTYPE.match(text, start, limit)
         if not (doctype or ended or limit <= len(text)):
-            raise Incomplete
+            raise Unfinished
         if not doctype or doctype[1]:
             self._log.fix(position, "set aside a DOCTYPE, whose entities are never resolved")
         end = doctype.end() if doctype else min(limit, len(text))
@@ -85,13 +85,13 @@ class Outside:
         if not self._tail.removesuffix(" ").isalpha():
             return False
         if len(text) < end + 2 and not ended:
-            raise Incomplete
+            raise Unfinished
         if not _AFTER_MENTION.match(text, end, end + 2):
             return False
         rest, line_end, _ = text[end : end + _LONGEST_SENTENCE].partition("\n")
         has_closer = f"</{name}>" in rest
         if not (has_closer or line_end or ended or len(rest) == _LONGEST_SENTENCE):
-            raise Incomplete
+            raise Unfinished
         return not has_closer
 
 
@@ -165,11 +165,11 @@ class OpenSection:
         self.done = done
         content = mend_section(written, position, self._log)
         if self._opener == "<!--":
-            content = self._part_hyphens(content, position)
+            content = self._separate_hyphens(content, position)
         listener.locate(position, written)
         listener.section(self._opener, content, done=done)
 
-    def _part_hyphens(self, content: str, position: int) -> str:
+    def _separate_hyphens(self, content: str, position: int) -> str:
         """A comment may neither hold two hyphens in a row nor end in one."""
         known = self._last
         whole = known + content + "-" * self.done

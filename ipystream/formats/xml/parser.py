@@ -2,7 +2,7 @@
 
 - Whatever comes in, what is reported is well-formed, and the same at any chunking.
 - Text and complete tags are reported at once. Only half a tag, reference or terminator waits.
-- Each step returns where to go on, or raises `Incomplete` before it has changed anything.
+- Each step returns where to go on, or raises `Unfinished` before it has changed anything.
 - Nothing is ever resolved but character references and the names in HTML's table of entities.
 """
 
@@ -13,6 +13,7 @@ import sys
 from collections.abc import Callable
 from functools import cache
 
+from ipystream.formats.detect import Unfinished
 from ipystream.formats.document import Backlog
 from ipystream.formats.repairs import RepairLog, quoted
 from ipystream.formats.xml import characters
@@ -29,14 +30,14 @@ from ipystream.formats.xml.nesting import (
     unbracketed,
 )
 from ipystream.formats.xml.outside import OpenSection, Outside, declaration, fence_end
-from ipystream.formats.xml.tags import Incomplete, StartTag, read_start_tag
+from ipystream.formats.xml.tags import StartTag, read_start_tag
 
 _NAME = r"[A-Za-z_][A-Za-z0-9_.-]{0,100}"
 _VALUE = rf'"[^"<&{ILLEGAL}]*"'
 _HALF_TAG = re.compile(rf"""</?{_NAME}(?:\s+{_NAME}=["'][^<>]*|[\w\s:=/]*)\Z""")
 # What needs no repair and no namespace: text (1), a closer (2), or a start tag (3) with its
 # attributes (4) and slash (5). Or the text stops in what may become one of them (6).
-_SOUND = re.compile(
+_WELL_FORMED = re.compile(
     rf"""([^<>&{ILLEGAL}]+|{OWN_ENTITY})|</({_NAME})>
         |<({_NAME})((?:[ ](?!xmlns){_NAME}={_VALUE})*)[ ]?(/?)>
         |(?:{_HALF_TAG.pattern}|</?\Z|&[a-z]{{0,4}}\Z)()""",
@@ -117,12 +118,12 @@ class XmlParser:
         return self._backlog.offset + position
 
     def _read(self, text: str) -> None:
-        """Sound tokens are read in this loop, which is all that most chunks need."""
+        """Well-formed tokens are read in this loop, which is all that most chunks need."""
         nesting, offset = self._nesting, self._backlog.offset
         elements, position, size = nesting.open, 0, len(text)
         self._in_half_tag = False
         while position < size:
-            token = _SOUND.match(text, position) if elements and not self._section else None
+            token = _WELL_FORMED.match(text, position) if elements and not self._section else None
             if token is not None:
                 kind = token.lastindex
                 if kind == _HALF and not self._ended:
@@ -138,7 +139,7 @@ class XmlParser:
                     nesting.start(element, is_empty=bool(token[5]))
                 else:
                     token = None
-            end = token.end() if token else self._look_closer(text, position)
+            end = token.end() if token else self._read_slowly(text, position)
             if end == position:
                 break
             position = end
@@ -152,14 +153,14 @@ class XmlParser:
         names = _ATTRIBUTE_NAMES.findall(attributes) if attributes.count('"') > 2 else ()
         return not names or len(set(names)) == len(names)
 
-    def _look_closer(self, text: str, start: int) -> int:
+    def _read_slowly(self, text: str, start: int) -> int:
         if self.too_deep and self._nesting.known:  # a second reading has nothing more to learn
             return len(text)
         try:
             if self._section:
                 return self._in_section(self._section, text, start)
             return (self._in_element if self._nesting.open else self._at_top)(text, start)
-        except Incomplete:
+        except Unfinished:
             return start
 
     def _in_element(self, text: str, start: int) -> int:
@@ -168,7 +169,7 @@ class XmlParser:
             return end
         if half := characters.HALF_REFERENCE.match(text, start):
             if not self._ended:
-                raise Incomplete
+                raise Unfinished
             if characters.is_half_of_own(half[0]):
                 return self._drop_half(text, start)
         if suspect := characters.SUSPECT.match(text, start):
@@ -186,7 +187,8 @@ class XmlParser:
         is_surplus = self._one_root and self._roots > 1
         if text[start] == "<" and not is_surplus and (end := self._markup(text, start)) is not None:
             return end
-        end = text.find("<", start + 1) % (len(text) + 1)
+        bracket = text.find("<", start + 1)
+        end = len(text) if bracket < 0 else bracket
         self._outside.text(text[start:end], self._at(start), self._nesting.listener)
         return end
 
@@ -194,7 +196,7 @@ class XmlParser:
         """Read what a `<` starts, or return `None` if it is only text."""
         if not self._ended and _HALF_TAG.match(text, start):
             self._in_half_tag = True
-            raise Incomplete
+            raise Unfinished
         second = text[start + 1 : start + 2]
         if second == "/":
             return self._closer(text, start)
@@ -212,7 +214,7 @@ class XmlParser:
 
     def _drop_half(self, text: str, start: int) -> int:
         if not self._ended:
-            raise Incomplete
+            raise Unfinished
         self.log.cut(self._at(start), f"left out the unfinished {quoted(text[start:])}")
         if not (self._nesting.open or self._outside.has_chatter):
             self._begin()
@@ -324,10 +326,9 @@ class XmlParser:
             return False
         if nesting.open:
             return nesting.is_mention(name, position)
-        has_closer = nesting.known and name in nesting.known.strays
-        return not has_closer and self._outside.is_mention(
-            tag.name, text, tag.end, ended=self._ended
-        )
+        if nesting.known and name in nesting.known.strays:  # it has a closer
+            return False
+        return self._outside.is_mention(tag.name, text, tag.end, ended=self._ended)
 
     def _start_root(self, position: int) -> bool:
         self._roots += 1

@@ -3,7 +3,7 @@
 - A `<` starts a tag if a name and a `>` follow, with nothing between them but attributes. Once an
   attribute has a quoted value, it is a tag even without the `>`.
 - A quote ends a value if the tag's end or another attribute follows. Otherwise it is text.
-- Nothing is decided on the end of the text unless the text has ended: `Incomplete` is raised.
+- Nothing is decided on the end of the text unless the text has ended: `Unfinished` is raised.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ipystream.formats.detect import Unfinished
 from ipystream.formats.xml.characters import LONGEST_NAME
 
 _MOST_BARE_WORDS = 8  # more of them, with no value among them, are a sentence
@@ -33,10 +34,6 @@ _QUOTES = {
 _UP_TO_SYNTAX = re.compile(r"""[^<>="'“”]*""")
 _UP_TO_QUOTE = re.compile(r'[^<>"]*')
 _NAMES = re.compile(r"[\s,;]*[^\s,;]+(?:\s+[^\s,;]+){0,8}\s*")
-
-
-class Incomplete(Exception):  # noqa: N818 - a signal, not an error
-    """More text is needed."""
 
 
 class Attribute(NamedTuple):
@@ -77,7 +74,7 @@ def _odd_tag(text: str, start: int, ended: bool) -> StartTag | None:
         return StartTag(tag[1], start, tag.end())
     is_open = closer.startswith(f"</{rest}") and tag.end() + _LONGEST_ODD_ELEMENT > len(text)
     if is_open and not ended:
-        raise Incomplete
+        raise Unfinished
     return None
 
 
@@ -228,5 +225,5 @@ class _Reader:
 
     def _peek(self, position: int) -> str:
         if position >= len(self._text) and not self._ended:
-            raise Incomplete
+            raise Unfinished
         return self._text[position : position + 1]
