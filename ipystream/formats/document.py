@@ -96,40 +96,19 @@ class StoredReading(Generic[P]):
         return listener
 
 
-class _SharedText(Generic[P]):
-    """The text so far, in the pieces that it came in, and the two ways to parse it."""
-
-    def __init__(
-        self, parse: Callable[[Any], P], reread: Callable[[P, str], StoredReading[P]]
-    ) -> None:
-        self.pieces: list[str] = []
-        self.closed = False
-        self.parse = parse
-        self.broken: P | None = None  # a parser that has read all the text, and repaired it
-        self._reread = reread
-
-    @cached_property
-    def stored(self) -> StoredReading[P]:
-        assert self.broken
-        text = "".join(self.pieces)
-        if self.broken.log.guessed:
-            return self._reread(self.broken, text)
-        return StoredReading(self.parse, text)
-
-
 class Reading(Generic[P, L]):
     """One listener and the parser that tells it of the text, brought up to date on demand."""
 
-    def __init__(self, source: _SharedText[P], listen: Callable[[], L]) -> None:
-        self._source = source
+    def __init__(self, document: DocumentFormat[P, Any], listen: Callable[[], L]) -> None:
+        self._document = document
         self._listen = listen
         self._listener = listen()
         self._pieces_read = 0
         self._closed = False
-        if source.broken:
+        if document.broken:
             self._replay()
         else:
-            self._parser = source.parse(self._listener)
+            self._parser = document.parse(self._listener)
 
     def parser(self) -> P:
         self._catch_up()
@@ -142,21 +121,21 @@ class Reading(Generic[P, L]):
     def _catch_up(self) -> None:
         if self._closed:
             return
-        source, parser = self._source, self._parser
-        if self._pieces_read < len(source.pieces):
-            unread, self._pieces_read = source.pieces[self._pieces_read :], len(source.pieces)
+        document, parser = self._document, self._parser
+        if self._pieces_read < len(document.pieces):
+            unread, self._pieces_read = document.pieces[self._pieces_read :], len(document.pieces)
             parser.feed("".join(unread))
-        if source.closed:
+        if document.closed:
             self._closed = True
             parser.close()
             if parser.log.guessed or parser.log.faults or parser.log.cuts:
-                source.broken = parser
+                document.broken = parser
             if parser.log.guessed:
                 self._listener = self._listen()
                 self._replay()
 
     def _replay(self) -> None:
-        stored = self._source.stored
+        stored = self._document.stored
         self._parser, self._closed = stored.parser, True
         stored.replay(self._listener)
 
@@ -173,7 +152,9 @@ class DocumentFormat(ABC, Generic[P, L]):
         self._annotations = annotations
         self._max_depth = options.max_depth
         self._embedded = embedded
-        self._source = _SharedText(self._parser, self._reread)
+        self.pieces: list[str] = []
+        self.closed = False
+        self.broken: P | None = None  # a parser that has read all the text, and repaired it
         self._values: list[Any] | None = None
         self._blocks: Sequence[Block] | None = None
         self._is_cut = False
@@ -182,7 +163,16 @@ class DocumentFormat(ABC, Generic[P, L]):
 
     def reading(self, listen: Callable[[], T]) -> Reading[P, T]:
         """Return a reading of the text for the listener that `listen` makes."""
-        return Reading(self._source, listen)
+        return Reading(self, listen)
+
+    @cached_property
+    def stored(self) -> StoredReading[P]:
+        """The one reading of a broken text, which every listener is then given."""
+        assert self.broken
+        text = "".join(self.pieces)
+        if self.broken.log.guessed:
+            return self._reread(self.broken, text)
+        return StoredReading(self.parse, text)
 
     @cached_property
     def _building(self) -> Reading[P, L]:
@@ -193,11 +183,11 @@ class DocumentFormat(ABC, Generic[P, L]):
         return self.reading(self._drawer)
 
     def feed(self, text: str) -> None:
-        self._source.pieces.append(text)
+        self.pieces.append(text)
         self._values = self._blocks = None
 
     def close(self, *, cut: bool) -> None:
-        self._source.closed, self._is_cut = True, cut
+        self.closed, self._is_cut = True, cut
         self._values = self._blocks = None
 
     def blocks(self) -> Sequence[Block]:
@@ -206,7 +196,7 @@ class DocumentFormat(ABC, Generic[P, L]):
         return self._blocks
 
     def notes(self) -> Sequence[Note]:
-        parser, closed = self._drawing.parser(), self._source.closed
+        parser, closed = self._drawing.parser(), self.closed
         if not parser.found:
             return []
         log = parser.log
@@ -219,7 +209,7 @@ class DocumentFormat(ABC, Generic[P, L]):
 
     def _details(self, log: RepairLog) -> list[str]:
         last_log, count = self._tallied
-        if log is not last_log or self._source.closed:
+        if log is not last_log or self.closed:
             self._messages, count = Counter(), 0
         self._messages.update(repair.message for repair in log.faults[count:])
         self._tallied = log, len(log.faults)
@@ -244,16 +234,14 @@ class DocumentFormat(ABC, Generic[P, L]):
     def value(self) -> Any:
         """Return the value so far, or a list if there are several."""
         if not (values := self.values()):
-            raise ValueError(
-                f"the answer holds no {self.name}" + " yet" * (not self._source.closed)
-            )
+            raise ValueError(f"the answer holds no {self.name}" + " yet" * (not self.closed))
         return values if len(values) > 1 else values[0]
 
     def repairs(self) -> list[Repair]:
         return self._building.parser().log.in_order() if self.found else []
 
     @abstractmethod
-    def _parser(self, listener: Any) -> P: ...
+    def parse(self, listener: Any) -> P: ...
 
     @abstractmethod
     def _reread(self, first: P, text: str) -> StoredReading[P]:

@@ -25,15 +25,15 @@ class JsonFormat(DocumentFormat[JsonParser, ValueBuilder]):
         """Return where each value of the finished text starts and ends."""
         return self._building.parser().spans
 
-    def _parser(self, listener: JsonListener, index: BracketIndex | None = None) -> JsonParser:
+    def parse(self, listener: JsonListener, index: BracketIndex | None = None) -> JsonParser:
         return JsonParser(listener, self._max_depth, embedded=self._embedded, index=index)
 
     def _reread(self, first: JsonParser, text: str) -> StoredReading[JsonParser]:
-        ours = StoredReading(partial(self._parser, index=BracketIndex(text)), text)
+        ours = StoredReading(partial(self.parse, index=BracketIndex(text)), text)
         if len(text) <= fallback.MOST_CHARS and (
             theirs := self._second_readings(ours.parser, text)
         ):
-            return StoredReading(partial(self._parser, index=BracketIndex(text, theirs)), text)
+            return StoredReading(partial(self.parse, index=BracketIndex(text, theirs)), text)
         return ours
 
     def _second_readings(self, ours: JsonParser, text: str) -> dict[int, fallback.Reading]:

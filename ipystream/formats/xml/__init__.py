@@ -20,11 +20,11 @@ class XmlFormat(DocumentFormat[XmlParser, XmlWriter]):
 
     name = "XML"
 
-    def _parser(self, listener: XmlListener, first: XmlParser | None = None) -> XmlParser:
+    def parse(self, listener: XmlListener, first: XmlParser | None = None) -> XmlParser:
         return XmlParser(listener, self._max_depth, embedded=self._embedded, first_reading=first)
 
     def _reread(self, first: XmlParser, text: str) -> StoredReading[XmlParser]:
-        return StoredReading(lambda listener: self._parser(listener, first), text)
+        return StoredReading(lambda listener: self.parse(listener, first), text)
 
     def _builder(self) -> XmlWriter:
         return XmlWriter()
@@ -36,7 +36,7 @@ class XmlFormat(DocumentFormat[XmlParser, XmlWriter]):
         if not self.found:
             return []
         document = self._building.listener().document()
-        if self._source.closed:  # once only: a check of every frame would be quadratic
+        if self.closed:  # once only: a check of every frame would be quadratic
             _check(document)
         return [document]
 
