@@ -11,7 +11,7 @@ from ipystream.display.loops import Frames, Watch
 from ipystream.display.scrubber import Scrubber
 from ipystream.magic import StreamMagics
 from ipystream.model.annotations import Repair
-from ipystream.model.metrics import Metrics
+from ipystream.model.frame import Metrics
 from ipystream.model.options import OptionArguments
 from ipystream.recording.player import Replay, shipped_names
 

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from ipystream.display.scheduler import SCHEDULER, Scheduler, frame_cost
 from ipystream.model.ending import error_note, error_status
 from ipystream.model.events import Event, Turn
-from ipystream.model.frame import Frame, PartFrame
-from ipystream.model.metrics import Metrics
+from ipystream.model.frame import Frame, Metrics, PartFrame
 from ipystream.model.options import Options
 from ipystream.pipeline.families import family_for
 from ipystream.stream.result import Result

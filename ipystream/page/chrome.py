@@ -8,9 +8,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from ipystream.model.blocks import Block
-from ipystream.model.frame import Note, PartFrame, Status
+from ipystream.model.frame import Metrics, Note, PartFrame, Status
 from ipystream.model.markup import escape
-from ipystream.model.metrics import Metrics
 from ipystream.model.shading import LEGEND, legend_html
 from ipystream.page import buttons
 from ipystream.page.assets import style_sheet

@@ -29,7 +29,7 @@ from ipystream.model.events import (
     Turn,
     Usage,
 )
-from ipystream.model.metrics import Metrics
+from ipystream.model.frame import Metrics
 from ipystream.model.options import Options
 from ipystream.model.values import as_image, as_text
 from ipystream.pipeline.chain import (

@@ -28,7 +28,7 @@ from ipystream.model.events import (
     ToolResult,
     Unshown,
 )
-from ipystream.model.metrics import Metrics
+from ipystream.model.frame import Metrics
 from ipystream.model.options import FormatName, Options
 from ipystream.model.values import DataFrameRows, as_rows, as_text, is_json
 from ipystream.pipeline.chain import FilterChain, cleaning_chain, filter_label, log_codes, run_all

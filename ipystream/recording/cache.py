@@ -24,8 +24,7 @@ from uuid import uuid4
 from ipystream.model import events
 from ipystream.model.ending import is_final
 from ipystream.model.events import Event
-from ipystream.model.frame import Note
-from ipystream.model.metrics import Metrics
+from ipystream.model.frame import Metrics, Note
 from ipystream.model.options import Options
 from ipystream.pipeline.chain import filter_label, masks_among
 from ipystream.pipeline.pipeline import FILTERED

@@ -13,8 +13,7 @@ from ipystream.hosts.base import Outputs
 from ipystream.hosts.tracebacks import own_frames_hidden
 from ipystream.model.annotations import Repair
 from ipystream.model.events import Citation, Image, Token, ToolCall
-from ipystream.model.frame import Frame, Status
-from ipystream.model.metrics import Metrics
+from ipystream.model.frame import Frame, Metrics, Status
 from ipystream.page.layout import ContentJoiner
 from ipystream.transcript.parsed import ParsedText, ValueName
 from ipystream.transcript.transcript import Transcript

@@ -14,8 +14,7 @@ from ipystream.model.annotations import Repair
 from ipystream.model.buffer import TextBuffer
 from ipystream.model.ending import Stopped, error_note, error_status, is_cut_short, reason_note
 from ipystream.model.events import Event, ToolCall, ToolResult
-from ipystream.model.frame import Frame, Note, PartFrame, Status
-from ipystream.model.metrics import Metrics
+from ipystream.model.frame import Frame, Metrics, Note, PartFrame, Status
 from ipystream.model.options import Options
 from ipystream.model.shading import NO_PROBABILITIES, past_limit
 from ipystream.model.values import picklable, picklable_error
