@@ -25,12 +25,10 @@ def get(node: Any, *path: str) -> Any:
             break
         if type(node) is dict:
             node = node.get(name)
+        elif isinstance(node, _MAPPINGS):
+            node = _fields(node).get(name)
         else:
-            node = (
-                _fields(node).get(name)
-                if isinstance(node, _MAPPINGS)
-                else getattr(node, name, None)
-            )
+            node = getattr(node, name, None)
     return node
 
 

@@ -18,6 +18,7 @@ from ipystream.adapters.response import ResponseState
 from ipystream.adapters.usage import total
 
 _CODE = "code_execution"
+_COUNTS = ("prompt", "tool_use_prompt", "candidates", "thoughts", "cached_content", "total")
 _STEP = r"""\[(\d{1,9})\]|\[['"](.*?)['"]\]|\.([^.\[]+)"""
 
 
@@ -105,15 +106,7 @@ def read_usage(holder: object, state: ResponseState) -> None:
     if not (usage := field(holder, "usage_metadata")):
         return
     prompt, tools, answer, thought, cached, everything = (
-        integer(field(usage, f"{name}_token_count"))
-        for name in (
-            "prompt",
-            "tool_use_prompt",
-            "candidates",
-            "thoughts",
-            "cached_content",
-            "total",
-        )
+        integer(field(usage, f"{name}_token_count")) for name in _COUNTS
     )
     # Gemini counts thoughts apart from the answer, but ADK's `LiteLlm` counts them in both.
     has_thoughts = everything == total(prompt, tools, answer) and (answer or 0) >= (thought or 0)
@@ -122,8 +115,8 @@ def read_usage(holder: object, state: ResponseState) -> None:
 
 
 def finish(reason: str, state: ResponseState) -> None:
-    if searches := not state.finished and state.memo(Content).searches:
-        state.notice(f"Searched for: {'; '.join(searches)}")  # any sooner, it would part the text
+    if not state.finished and (searches := state.memo(Content).searches):
+        state.notice(f"Searched for: {'; '.join(searches)}")  # any sooner, it would split the text
     state.history(*state.memo(Content).messages())
     state.finish(reason)
 
@@ -150,10 +143,8 @@ def _read_hosted(part: object, state: ResponseState) -> None:
         failure = "" if outcome in ("", "ok") else f"{outcome.capitalize()}\n"
         state.result(_CODE, failure + string(result, "output"), is_error=bool(failure))
     elif call := field(part, "tool_call"):
-        name = _tool_name(call)
-        state.unlist(
-            state.call(None, string(call, "id"), name, get(call, "args") or {}, hosted=True)
-        )
+        name, arguments = _tool_name(call), get(call, "args") or {}
+        state.unlist(state.call(None, string(call, "id"), name, arguments, hosted=True))
     elif response := field(part, "tool_response"):
         key = string(response, "id") or _tool_name(response)
         state.result(key, readable(get(response, "response")) or "completed")

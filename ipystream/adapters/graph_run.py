@@ -71,21 +71,19 @@ def read_streamed(
 ) -> None:
     """Read a piece of a message. `key` tells it from those that are streaming beside it."""
     run = stream.memo(GraphRun)
-    attempt = _Attempt(
-        string(metadata, "langgraph_checkpoint_ns"), integer(metadata, "langgraph_step") or 0
-    )
+    task = string(metadata, "langgraph_checkpoint_ns")
+    attempt = _Attempt(task, integer(metadata, "langgraph_step") or 0)
     if key not in run.attempts:
         _discard_failed(stream, attempt)
     is_event = has(message, "event")
     if not (is_event or langchain.is_chunk(message)):
         if state := read_whole(message, name, stream):
-            _note_successor(attempt.task, state, run)
+            _note_successor(task, state, run)
         return
     run.seen[string(message, "id")] = None
     # OpenAI's Responses open with an empty chunk, under another id than those that follow.
-    if string(message, "id").startswith("resp_") and not (
-        is_event or stream.claimed(key) or get(message, "content")
-    ):
+    is_from_responses = string(message, "id").startswith("resp_")
+    if is_from_responses and not (is_event or stream.claimed(key) or get(message, "content")):
         langchain.read_usage(get(message, "usage_metadata"), stream.latest)
         return
     state = stream.claim(key, name) if name else stream.unnamed
@@ -93,7 +91,7 @@ def read_streamed(
         if name:  # the graph will try again, or raise the error itself
             return
         raise provider_error(message)
-    _note_successor(attempt.task, state, run)
+    _note_successor(task, state, run)
     run.attempts[key] = attempt
     stream.before_end = partial(_discard_failed, stream)
     (langchain_protocol if is_event else langchain).read(message, state)
@@ -238,10 +236,8 @@ def _read_writes(fields: object, speaker: str, stream: StreamState) -> None:
         messages = messages_in(name, value)
         roles = [_role_and_text(each)[0] for each in messages]
         # A node that asks a human returns its own words first, and the reply last.
-        is_echo = roles[:1] in (["human"], ["system"]) or (
-            not run.last_input and "human" in roles[:-1]
-        )
-        if is_echo or _end_of_input(messages, run):
+        has_question = not run.last_input and "human" in roles[:-1]
+        if roles[:1] in (["human"], ["system"]) or has_question or _end_of_input(messages, run):
             _skip_history(messages, run)
     _read_fields(fields, speaker, stream)
 

@@ -60,6 +60,5 @@ def _logprob(token: object) -> float | None:
         if isinstance(value, int | float):
             return float(value)
     probability = get(token, "prob")
-    return (
-        math.log(probability) if isinstance(probability, int | float) and probability > 0 else None
-    )
+    is_measured = isinstance(probability, int | float) and probability > 0
+    return math.log(probability) if is_measured else None

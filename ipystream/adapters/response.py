@@ -72,8 +72,15 @@ class ResponseState(_Memory):
     def emit(self, *made: Event) -> None:
         self.stream.events.extend(made)
 
-    def enter(self, adapter: str, response_id: str = "", *, promised: bool = True) -> None:
-        """Note that a chunk arrived. `promised` says that its stream ends with a finish event."""
+    def enter(
+        self, adapter: str, response_id: str = "", *, first: bool = False, promised: bool = True
+    ) -> None:
+        """Note that a chunk arrived, which may be known to be the `first` of its response.
+
+        `promised` says that its stream ends with a finish event.
+        """
+        if first:
+            self.end()
         is_trailer = self.finished and adapter == self.adapter
         id_changed = bool(response_id and self._id) and response_id != self._id
         if adapter != self.adapter or (id_changed and (self._id_is_steady or self.finished)):
@@ -83,11 +90,6 @@ class ResponseState(_Memory):
         self.adapter, self._promised = adapter, promised
         self.is_open |= promised and not is_trailer
         self.stream.active[self] = None
-
-    def begin(self, adapter: str, response_id: str = "", *, promised: bool = True) -> None:
-        """Note a chunk that is known to be the first of its response."""
-        self.end()
-        self.enter(adapter, response_id, promised=promised)
 
     def end(self) -> None:
         read_rest, self.before_end = self.before_end, None
@@ -401,9 +403,8 @@ class Positions:
     def place(self, citation: Citation, end: int | None, part: Hashable) -> list[Citation]:
         """Return the citation with its offset, unless it is a repeat."""
         # Some servers send 0 for a position that they do not know.
-        return self._at(
-            citation, self._starts[part] + end if end and part in self._starts else None
-        )
+        position = self._starts[part] + end if end and part in self._starts else None
+        return self._at(citation, position)
 
     def hold(self, citation: Citation, part: Hashable) -> list[Citation]:
         """Keep a citation of a whole part until its end, and return those of the part before."""

@@ -60,9 +60,7 @@ def read_output(item: object, state: ResponseState) -> None:
     output = next(filter(None, found), None) or get(item, "action", "sources")
     outcomes = [get(each, "outcome") for each in items(output)]  # of shell commands
     is_error = bool(get(item, "error")) or string(item, "status") in ("failed", "incomplete")
-    is_error |= any(
-        get(each, "exit_code") or string(each, "type") == "timeout" for each in outcomes
-    )
+    is_error |= any(get(each, "exit_code") or get(each, "type") == "timeout" for each in outcomes)
     value: Any = readable(output) or string(item, "status") or "completed"
     if string(value, "type") == "computer_screenshot":
         value = [{**value, "type": "image"}]
@@ -70,10 +68,9 @@ def read_output(item: object, state: ResponseState) -> None:
 
 
 def _id(item: object) -> str:
-    is_unnumbered_search = string(item, "type").startswith("tool_search") and not get(
-        item, "call_id"
-    )
-    return "tool_search" if is_unnumbered_search else first_string(item, "call_id", "id")
+    if string(item, "type").startswith("tool_search") and not get(item, "call_id"):
+        return "tool_search"
+    return first_string(item, "call_id", "id")
 
 
 def _is_hosted(item: object) -> bool:

@@ -73,9 +73,8 @@ def _read_text(kind: str, chunk: object, state: ResponseState) -> None:
     message = _message_id(chunk, stream)
     if kind == "TEXT_MESSAGE_START" or message not in run.writers:
         if state in run.open:  # two messages at once need a speaker each
-            state = stream.claim(
-                message, string(chunk, "name") or f"{state.speaker or 'Assistant'} (2)"
-            )
+            name = string(chunk, "name") or f"{state.speaker or 'Assistant'} (2)"
+            state = stream.claim(message, name)
         is_answer = string(chunk, "role") in ("", "assistant")
         run.writers[message] = state if is_answer else None
         if is_answer and kind == "TEXT_MESSAGE_START":
@@ -114,7 +113,7 @@ def _read_subagent(kind: str, chunk: object, parent: ResponseState) -> None:
         # What the parent says next belongs under the subagent's part.
         parent.finish("stop" if parent.has_content and not running else "")
         running.add(key)
-        state.begin(__name__)
+        state.enter(__name__, first=True)
         return
     if kind == "SUBAGENT_ERROR":
         state.notice(string(chunk, "message"), "error")
@@ -122,7 +121,7 @@ def _read_subagent(kind: str, chunk: object, parent: ResponseState) -> None:
     running.discard(key)
     stream.release(key)
     if parent.finished:
-        parent.begin(__name__)
+        parent.enter(__name__, first=True)
 
 
 def _read_run(kind: str, chunk: object, state: ResponseState) -> None:
@@ -130,15 +129,14 @@ def _read_run(kind: str, chunk: object, state: ResponseState) -> None:
         state.model(string(usage, "model"))
         state.add_usage(counts_in(usage))
     if kind == "RUN_STARTED":
-        state.begin(__name__)
+        state.enter(__name__, first=True)
         state.stream.memo(_AgUiRun).open.clear()
     elif kind == "RUN_ERROR":
         raise provider_error(chunk)
     else:
         for interrupt in items(chunk, "outcome", "interrupts"):
-            state.notice(
-                f"Waiting for a human: {first_string(interrupt, 'message', 'reason')}", "warning"
-            )
+            question = first_string(interrupt, "message", "reason")
+            state.notice(f"Waiting for a human: {question}", "warning")
         if (result := get(chunk, "result")) is not None and not state.has_content:
             state.output(result)
         state.finish("cancelled" if string(chunk, "outcome", "type") == "cancelled" else "stop")

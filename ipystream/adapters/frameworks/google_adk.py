@@ -49,7 +49,7 @@ def _is_text(part: object) -> bool:
 
 def _read_turn(event: object, reason: str, state: ResponseState) -> None:
     was_streamed = state.is_open and state.has_content
-    (state.enter if was_streamed else state.begin)(__name__)
+    state.enter(__name__, first=not was_streamed)
     state.model(string(field(event, "model_version")))
     for part in items(event, "content", "parts"):
         if not (was_streamed and _is_text(part)):

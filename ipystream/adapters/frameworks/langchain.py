@@ -46,9 +46,8 @@ def read_any_block(block: object, state: ResponseState) -> None:
     kind, index = string(block, "type"), integer(block, "index")
     if kind in _HOSTED_CALLS:
         arguments = get(block, "args") or get(block, "input") or ""
-        state.unlist(
-            state.call(index, string(block, "id"), string(block, "name"), arguments, hosted=True)
-        )
+        call_id, name = string(block, "id"), string(block, "name")
+        state.unlist(state.call(index, call_id, name, arguments, hosted=True))
     elif kind == "server_tool_result":
         status = string(block, "status")
         output = readable(get(block, "output")) or status
@@ -78,10 +77,8 @@ def read_usage(usage: object, state: ResponseState) -> None:
 def _read_answer(message: object, state: ResponseState) -> None:
     metadata, content = get(message, "response_metadata"), get(message, "content")
     is_whole = string(message, "type") in ("ai", "chat")
-    if is_whole:
-        state.begin(__name__)
-    else:
-        state.enter(__name__, promised=string(metadata, "model_provider") in _REPORT_A_FINISH)
+    promised = is_whole or string(metadata, "model_provider") in _REPORT_A_FINISH
+    state.enter(__name__, first=is_whole, promised=promised)
     state.model(first_string(metadata, "model_name", "model"))
     read_logprobs(get(metadata, "logprobs"), state)
     if not has_thought(content):
@@ -95,9 +92,8 @@ def _read_answer(message: object, state: ResponseState) -> None:
         read_any_block(block, state)
     state.refusal(string(message, "additional_kwargs", "refusal"))
     for call in calls:
-        state.call(
-            integer(call, "index"), string(call, "id"), string(call, "name"), get(call, "args")
-        )
+        index, arguments = integer(call, "index"), get(call, "args")
+        state.call(index, string(call, "id"), string(call, "name"), arguments)
     read_usage(get(message, "usage_metadata"), state)
     if reported := get(metadata, "token_usage"):  # the provider's own record
         state.usage(cost=cost_in(reported))

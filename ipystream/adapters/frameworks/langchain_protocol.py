@@ -10,13 +10,8 @@ from ipystream.adapters.fields import class_names, first_string, get, integer, i
 from ipystream.adapters.frameworks import langchain
 from ipystream.adapters.response import ResponseState
 
-_EVENTS = frozenset(
-    (
-        "message-start",
-        "message-finish",
-        *(f"content-block-{s}" for s in ("start", "delta", "finish")),
-    )
-)
+_BLOCK_EVENTS = ("content-block-start", "content-block-delta", "content-block-finish")
+_EVENTS = frozenset(("message-start", "message-finish", *_BLOCK_EVENTS))
 
 
 class _Streamed(set[int | None]):
@@ -25,9 +20,8 @@ class _Streamed(set[int | None]):
 
 def stream_of(source: Any) -> object:
     """Awaiting this one would give only the finished message."""
-    return (
-        _events(source) if "AsyncChatModelStream" in class_names(source, "langchain_core") else None
-    )
+    is_stream = "AsyncChatModelStream" in class_names(source, "langchain_core")
+    return _events(source) if is_stream else None
 
 
 def matches(chunk: object) -> bool:
@@ -36,7 +30,7 @@ def matches(chunk: object) -> bool:
 
 def read(chunk: object, state: ResponseState) -> None:
     kind, index = string(chunk, "event"), integer(chunk, "index")
-    (state.begin if kind == "message-start" else state.enter)(__name__)
+    state.enter(__name__, first=kind == "message-start")
     block = get(chunk, "content") or get(chunk, "delta")
     if kind == "message-start":
         state.model(string(chunk, "metadata", "model"))

@@ -78,10 +78,8 @@ def read(chunk: object, state: ResponseState) -> None:
     if isinstance(data, _Labelled):
         stream.memo(GraphRun).last_input = data.last_input
     if mode == "debug":
-        mode, data = (
-            "checkpoints" if get(data, "type") == "checkpoint" else "tasks",
-            get(data, "payload"),
-        )
+        mode = "checkpoints" if get(data, "type") == "checkpoint" else "tasks"
+        data = get(data, "payload")
     match mode:
         case "messages":
             message, metadata = data

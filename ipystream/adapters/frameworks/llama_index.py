@@ -38,7 +38,8 @@ def read(chunk: object, state: ResponseState) -> None:
         state.text(string(chunk, "delta"))
     else:  # a finished response
         for block in blocks:
-            state.reasoning(string(block, "content") * (string(block, "block_type") == "thinking"))
+            if string(block, "block_type") == "thinking":
+                state.reasoning(string(block, "content"))
         state.text(string(chunk, "text") or string(chunk, "message", "content"))
     state.before_end = partial(_read_rest, blocks, reason_in(raw), state)
 

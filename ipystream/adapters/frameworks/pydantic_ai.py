@@ -33,18 +33,14 @@ def stream_of(source: Any) -> object:
 
 
 def matches(chunk: object) -> bool:
-    is_own = bool(class_names(chunk, "pydantic_ai"))
-    return is_own and bool(
-        string(chunk, "event_kind") or string(chunk, "kind") in ("request", "response")
-    )
+    if not class_names(chunk, "pydantic_ai"):
+        return False
+    return bool(string(chunk, "event_kind")) or string(chunk, "kind") in ("request", "response")
 
 
 def read(chunk: Any, state: ResponseState) -> None:
-    kind, index, part = (
-        first_string(chunk, "event_kind", "kind"),
-        integer(chunk, "index"),
-        get(chunk, "part"),
-    )
+    kind = first_string(chunk, "event_kind", "kind")
+    index, part = integer(chunk, "index"), get(chunk, "part")
     state.enter(__name__, promised=False)
     match kind:
         case "part_start":
@@ -107,18 +103,15 @@ def _output_in(response: object) -> list[Event]:
     """
     calls = [part for part in items(response, "parts") if string(part, "part_kind") == "tool-call"]
     is_whole = string(response, "finish_reason") in ("", "stop", "tool_call")
-    if (
-        len(calls) != 1
-        or not is_whole
-        or not string(calls[0], "tool_name").startswith(_OUTPUT_TOOL)
-    ):
+    is_output = len(calls) == 1 and string(calls[0], "tool_name").startswith(_OUTPUT_TOOL)
+    if not (is_whole and is_output):
         return []
     return [Text(as_text(get(calls[0], "args"))), Finish()]
 
 
 def _read_snapshot(response: object, state: ResponseState) -> None:
     if state.memo(_Response).timestamp != get(response, "timestamp"):
-        state.begin(__name__, promised=False)
+        state.enter(__name__, first=True, promised=False)
         state.memo(_Response).timestamp = get(response, "timestamp")
     elif state.finished:
         return
@@ -182,10 +175,8 @@ def _read_citation(citation: object, index: int | None, state: ResponseState) ->
 
 
 def _has_failed(part: object) -> bool:
-    return string(part, "part_kind") == "retry-prompt" or string(part, "outcome") not in (
-        "",
-        "success",
-    )
+    is_retry = string(part, "part_kind") == "retry-prompt"
+    return is_retry or string(part, "outcome") not in ("", "success")
 
 
 def _read_result(part: object, state: ResponseState) -> None:
@@ -214,7 +205,5 @@ def _is_structured(output: object) -> bool:
 
 def _counts(usage: object) -> Counts:
     """A count that the provider left out is zero here, and `cost` may be an estimate."""
-    read, written, cached = (
-        integer(usage, f"{n}_tokens") for n in ("input", "output", "cache_read")
-    )
-    return Counts(read, written, cached=cached or None)
+    read, written = integer(usage, "input_tokens"), integer(usage, "output_tokens")
+    return Counts(read, written, cached=integer(usage, "cache_read_tokens") or None)

@@ -15,12 +15,8 @@ from ipystream.adapters.usage import counts_in
 from ipystream.model.json_strings import ESCAPE, HIGH_SURROGATE
 from ipystream.model.values import as_image, as_text
 
-_CLASSES = frozenset(
-    (
-        *("ChatMessageStreamDelta", "ToolCall", "ToolOutput", "ActionOutput"),
-        *("ActionStep", "PlanningStep", "FinalAnswerStep"),
-    )
-)
+_STEPS = ("ActionStep", "PlanningStep", "FinalAnswerStep")
+_CLASSES = frozenset(("ChatMessageStreamDelta", "ToolCall", "ToolOutput", "ActionOutput", *_STEPS))
 _FINAL = "final_answer"
 _OPENING = re.compile(r'\s*\{\s*"answer"\s*:\s*"')
 _LONGEST_OPENING = 100

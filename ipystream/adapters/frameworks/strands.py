@@ -31,13 +31,12 @@ def also_matches(chunk: object, state: ResponseState) -> bool:
         return False
     if len(chunk) == 1 and ("start" in chunk or "event" in chunk):
         return chunk.get("start") is True or isinstance(chunk.get("event"), dict)
+    message = chunk.get("message")
     return (
         any(name in chunk for name in _OTHERS)
         or (isinstance(chunk.get("delta"), dict) and state.stream.latest.is_open)
         or "event_loop_cycle_id" in chunk
-        or (
-            has(chunk.get("message"), "role") and isinstance(get(chunk, "message", "content"), list)
-        )
+        or (has(message, "role") and isinstance(get(message, "content"), list))
         or bool(class_names(chunk.get("result"), "strands"))
     )
 
@@ -77,13 +76,12 @@ def _read_outcome(chunk: Any, state: ResponseState) -> None:
 
 def _read_team(kind: str, chunk: Any, state: ResponseState) -> None:
     node = state.stream.speaker(string(chunk, "node_id"))
+    result = get(chunk, "node_result", "result")
     if kind == "node_stream":
         read(get(chunk, "event"), node)
     elif kind == "handoff":
         state.stream.latest.notice(f"Handed off to {', '.join(items(chunk, 'to_node_ids'))}")
     elif kind == "node_cancel":
         node.notice(string(chunk, "message"), "warning")
-    elif kind == "node_stop" and isinstance(
-        error := get(chunk, "node_result", "result"), Exception
-    ):
-        node.notice(f"{type(error).__name__}: {error}", "error")
+    elif kind == "node_stop" and isinstance(result, Exception):
+        node.notice(f"{type(result).__name__}: {result}", "error")

@@ -37,29 +37,25 @@ class _Message:
 def matches(chunk: object) -> bool:
     kind = string(chunk, "type")
     if kind == "message":  # an item of OpenAI's Responses has a role and content too
-        return has(chunk, "content") and any(
-            has(chunk, n) for n in ("stop_reason", "usage", "model")
-        )
+        marks = ("stop_reason", "usage", "model")
+        return has(chunk, "content") and any(has(chunk, name) for name in marks)
     return kind in _EVENTS
 
 
 def also_matches(chunk: object, state: ResponseState) -> bool:
     """`.stream()` adds events that repeat the deltas, and the API may add new kinds."""
     is_own = isinstance(chunk, dict) or bool(class_names(chunk, "anthropic"))
-    return (
-        is_own and state.is_open and not state.paused and string(chunk, "type") not in ("", "error")
-    )
+    is_event = string(chunk, "type") not in ("", "error")
+    return is_own and is_event and state.is_open and not state.paused
 
 
 def read(chunk: object, state: ResponseState) -> None:
     kind, index = string(chunk, "type"), integer(chunk, "index")
-    if kind in ("message", "message_start"):
-        if state.paused:  # and now resumed
-            _replace_calls(state.memo(_Message).incomplete_calls, state)
-            state.finish("stop")
-        state.begin(__name__)
-    else:
-        state.enter(__name__)
+    is_first = kind in ("message", "message_start")
+    if is_first and state.paused:  # and now resumed
+        _replace_calls(state.memo(_Message).incomplete_calls, state)
+        state.finish("stop")
+    state.enter(__name__, first=is_first)
     match kind:
         case "content_block_delta":
             _read_delta(get(chunk, "delta"), index, state)
@@ -157,9 +153,8 @@ def _read_delta(delta: object, index: int | None, state: ResponseState) -> None:
             added["citations"] = [plain(get(delta, "citation"))]
             read_citation(get(delta, "citation"), state, index)
         case "signature_delta" | "compaction_delta":
-            added = {
-                name: get(delta, name) for name in ("signature", "content", "encrypted_content")
-            }
+            names = ("signature", "content", "encrypted_content")
+            added = {name: get(delta, name) for name in names}
     merge(state.memo(_Message).additions.setdefault(index, {}), added)
 
 
@@ -187,7 +182,7 @@ def _finish(ending: object, default: str, state: ResponseState) -> None:
         state.notice(explanation, "warning")
     try:
         content = _content(state.memo(_Message))
-        state.history(*[{"role": "assistant", "content": content}] * bool(content))
+        state.history(*([{"role": "assistant", "content": content}] if content else []))
     except ValueError as error:
         state.stream.rule_out_history(str(error))
     if reason in _PAUSES:

@@ -13,16 +13,8 @@ from ipystream.model.errors import ProviderError
 _EVENTS = frozenset(
     ("messageStart", "messageStop", "contentBlockStart", "contentBlockDelta", "contentBlockStop")
 )
-_ERRORS = frozenset(
-    f"{name}Exception"
-    for name in (
-        "internalServer",
-        "modelStreamError",
-        "validation",
-        "throttling",
-        "serviceUnavailable",
-    )
-)
+_CAUSES = ("internalServer", "modelStreamError", "validation", "throttling", "serviceUnavailable")
+_ERRORS = frozenset(f"{cause}Exception" for cause in _CAUSES)
 _COUNTS = ("input", "output", "cacheReadInput", "cacheWriteInput", "total")
 
 
@@ -42,24 +34,18 @@ def matches(chunk: object) -> bool:
     if len(chunk) != 1:
         return "stopReason" in chunk and has(chunk.get("output"), "message")
     ((kind, body),) = chunk.items()
-    return (
-        kind in _EVENTS
-        or kind in _ERRORS
-        or (kind == "metadata" and has(get(body, "usage"), "inputTokens"))
-    )
+    is_usage = kind == "metadata" and has(get(body, "usage"), "inputTokens")
+    return is_usage or kind in _EVENTS or kind in _ERRORS
 
 
 def also_matches(chunk: object, state: ResponseState) -> bool:
-    return (
-        isinstance(chunk, dict)
-        and list(chunk) == ["metadata"]
-        and has(chunk["metadata"], "metrics")
-    )
+    is_metadata = isinstance(chunk, dict) and list(chunk) == ["metadata"]
+    return is_metadata and has(get(chunk, "metadata"), "metrics")
 
 
 def read(chunk: Any, state: ResponseState) -> None:
     kind, body = next(iter(chunk.items())) if len(chunk) == 1 else ("", chunk)
-    (state.begin if kind in ("", "messageStart") else state.enter)(__name__)
+    state.enter(__name__, first=kind in ("", "messageStart"))
     if kind in _ERRORS:
         raise ProviderError(string(body, "message") or kind)
     index = integer(body, "contentBlockIndex")
@@ -84,9 +70,8 @@ def read(chunk: Any, state: ResponseState) -> None:
 def read_tool_result(result: object, state: ResponseState) -> None:
     blocks = [_typed(block) for block in items(result, "content")]
     output = blocks[0]["json"] if len(blocks) == 1 and has(blocks[0], "json") else blocks
-    read_result(
-        string(result, "toolUseId"), output, state, is_error=string(result, "status") == "error"
-    )
+    is_error = string(result, "status") == "error"
+    read_result(string(result, "toolUseId"), output, state, is_error=is_error)
 
 
 def _typed(block: object) -> Any:
@@ -107,13 +92,8 @@ def _read_block(block: object, index: int | None, state: ResponseState) -> None:
         state.cite_part(url, string(citation, "title"), quote, index)
     if call := get(block, "toolUse"):
         hosted = string(call, "type") == "server_tool_use"
-        state.call(
-            index,
-            string(call, "toolUseId"),
-            string(call, "name"),
-            get(call, "input"),
-            hosted=hosted,
-        )
+        call_id, name = string(call, "toolUseId"), string(call, "name")
+        state.call(index, call_id, name, get(call, "input"), hosted=hosted)
     elif result := get(block, "toolResult"):
         read_tool_result(result, state)
     elif has(block, "image"):

@@ -8,16 +8,11 @@ from ipystream.adapters.fields import first_string, get, has, integer, items, st
 from ipystream.adapters.response import ResponseState
 from ipystream.adapters.usage import number
 
-_EVENTS = frozenset(
-    (
-        *("message-start", "message-end", "tool-plan-delta", "citation-start", "citation-end"),
-        *(
-            f"{kind}-{step}"
-            for kind in ("content", "tool-call")
-            for step in ("start", "delta", "end")
-        ),
-    )
-)
+_EVENTS = {
+    *("message-start", "message-end", "tool-plan-delta", "citation-start", "citation-end"),
+    *("content-start", "content-delta", "content-end"),
+    *("tool-call-start", "tool-call-delta", "tool-call-end"),
+}
 
 
 def matches(chunk: object) -> bool:
@@ -35,7 +30,7 @@ def also_matches(chunk: object, state: ResponseState) -> bool:
 
 def read(chunk: object, state: ResponseState) -> None:
     kind, index = string(chunk, "type"), integer(chunk, "index")
-    (state.begin if kind in ("", "message-start") else state.enter)(__name__)
+    state.enter(__name__, first=kind in ("", "message-start"))
     body = get(chunk, "delta") if kind else chunk
     message = get(body, "message")
     state.reasoning(string(message, "tool_plan"), section="plan")

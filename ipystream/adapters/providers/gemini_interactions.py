@@ -35,7 +35,7 @@ def also_matches(chunk: object, state: ResponseState) -> bool:
 def read(chunk: object, state: ResponseState) -> None:
     kind, index = string(chunk, "event_type"), integer(chunk, "index")
     is_first = kind in ("", "interaction.created") and not state.paused
-    (state.begin if is_first else state.enter)(__name__)
+    state.enter(__name__, first=is_first)
     state.stream.rule_out_history("the Interactions API continues by previous_interaction_id")
     if kind == "step.start":
         _start_step(get(chunk, "step"), index, state)

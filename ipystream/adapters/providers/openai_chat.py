@@ -58,7 +58,7 @@ def read(chunk: object, state: ResponseState) -> None:
     chunk = _unwrapped(chunk)
     choices = items(chunk, "choices")
     is_whole = string(chunk, "object") != _OBJECTS[0] and any(map(_is_finished, choices))
-    (state.begin if is_whole else state.enter)(__name__, string(chunk, "id"))
+    state.enter(__name__, string(chunk, "id"), first=is_whole)
     state.model(string(chunk, "model"))
     reason = "stop" if is_whole else ""
     for choice in choices:
@@ -69,9 +69,8 @@ def read(chunk: object, state: ResponseState) -> None:
             # A spoken answer may end with its expiry, and no finish reason.
             has_expiry = get(message, "audio", "expires_at") is not None
             reason = string(choice, "finish_reason") or ("stop" if has_expiry else reason)
-            if (
-                has_error := "error" in present(choice) and reports_error(choice)
-            ) or reason == "error":
+            has_error = "error" in present(choice) and reports_error(choice)
+            if has_error or reason == "error":
                 raise provider_error(choice if has_error else chunk)
     if not choices or reason or not _EXTRAS.isdisjoint(present(chunk)):
         _read_extras(chunk, state)
@@ -133,23 +132,16 @@ def read_message(message: object, text: str, state: ResponseState) -> None:
 
 def _thought(message: object) -> str:
     """Servers send the same thought under up to three names, so one is taken."""
-    return (
-        string(message, "reasoning_content")
-        or string(message, "reasoning")
-        or "".join(
-            first_string(detail, "text", "summary")
-            for detail in items(message, "reasoning_details")
-        )
-    )
+    details = (first_string(d, "text", "summary") for d in items(message, "reasoning_details"))
+    return first_string(message, "reasoning_content", "reasoning") or "".join(details)
 
 
 def _read_groq_tool(tool: object, state: ResponseState) -> None:
     """Groq sends a tool that it runs twice: when it starts, and with its output."""
     key = f"{string(tool, 'type')}-{integer(tool, 'index')}"
     if not state.stream.ledger.awaits(key):
-        state.unlist(
-            state.call(None, key, string(tool, "type"), string(tool, "arguments"), hosted=True)
-        )
+        name, arguments = string(tool, "type"), string(tool, "arguments")
+        state.unlist(state.call(None, key, name, arguments, hosted=True))
     if get(tool, "output") is not None:
         state.result(key, get(tool, "output"))
 

@@ -42,7 +42,7 @@ def matches(chunk: object) -> bool:
 def read(chunk: object, state: ResponseState) -> None:
     kind = string(chunk, "type").removeprefix("response.")
     response = get(chunk, "response") if kind else chunk
-    (state.begin if kind in ("", "created") else state.enter)(__name__)
+    state.enter(__name__, first=kind in ("", "created"))
     state.model(string(response, "model"))
     index, item = integer(chunk, "output_index"), get(chunk, "item")
     if kind.endswith(".delta"):
@@ -52,9 +52,8 @@ def read(chunk: object, state: ResponseState) -> None:
     elif kind == "output_item.done":
         close_item(item, index, state)
     elif kind == "output_text.annotation.added":
-        read_citation(
-            get(chunk, "annotation"), state, (index, integer(chunk, "content_index") or 0)
-        )
+        part = index, integer(chunk, "content_index") or 0
+        read_citation(get(chunk, "annotation"), state, part)
     elif kind in _ENDINGS or not kind:
         _read_ending(response, kind or string(response, "status") or "completed", state)
     elif kind == "error":

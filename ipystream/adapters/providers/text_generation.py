@@ -17,7 +17,7 @@ def matches(chunk: object) -> bool:
 
 def read(chunk: object, state: ResponseState) -> None:
     token, details = get(chunk, "token"), get(chunk, "details")
-    (state.enter if token else state.begin)(__name__)
+    state.enter(__name__, first=not token)
     tokens = [token] if token else items(details, "tokens")
     tops = [items(chunk, "top_tokens")] if token else items(details, "top_tokens")
     for each, others in zip_longest(tokens, tops[: len(tokens)]):
