@@ -194,7 +194,7 @@ class Batch:
         with self._lock:
             if not self._loop.done():
                 self._loop.set_result(asyncio.get_running_loop())
-        for _ in range(workers * self._uses_tasks):
+        for _ in range(workers if self._uses_tasks else 0):
             keep_running(self._work())
 
     async def _finish_on_new_loop(self, workers: int) -> None:
@@ -297,9 +297,8 @@ class Batch:
                 pause = pause_before_retry(outcome.result, is_invalid=is_invalid, attempts=attempts)
             if pause is None or not await self._retry_after(job, pause):
                 break
-        is_answer = verdict.state == "complete" or (
-            verdict.state == "truncated" and self._options.schema is None and not self._is_map
-        )
+        may_be_cut = self._options.schema is None and not self._is_map
+        is_answer = verdict.state == "complete" or (verdict.state == "truncated" and may_be_cut)
         if self._score and is_answer and not self._halted.is_set():
             verdict = await self._scored(outcome, verdict, helper)
         have_all_raised = self._note_call(job)

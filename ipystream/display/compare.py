@@ -96,9 +96,8 @@ class Comparison(Results, dict[Any, Result]):
         kept = [known.get((key, id(result))) for key, result in self.items()]
         keys = [each.key if each else key for each, key in zip(kept, self, strict=True)]
         outcomes = []
-        for each, result, about in zip(
-            kept, self.values(), _about(keys, self._options), strict=True
-        ):
+        abouts = _about(keys, self._options)
+        for each, result, about in zip(kept, self.values(), abouts, strict=True):
             if each:
                 outcomes.append(replace(each, place=about["place"]))
             else:
@@ -193,12 +192,11 @@ def _about(keys: Sequence[Any], options: Options) -> Iterator[dict[str, Any]]:
     has_pairs, name = _are_pairs(keys), lru_cache(partial(label, options))
     for key in keys:
         prompt, model = key if has_pairs else (None, key)
+        row = prompts.setdefault(prompt, len(prompts))
+        column = models.setdefault(model, len(models))
         yield {
             "key": key,
-            "place": (
-                prompts.setdefault(prompt, len(prompts)),
-                models.setdefault(model, len(models)),
-            ),
+            "place": (row, column),
             "prompt": name(str(prompt)) if has_pairs else None,
             "model": name(_key_name(model)),
         }
@@ -235,7 +233,7 @@ class Mapped(Results, Sequence[Result]):
                     "status": each.state,
                     "finish_reason": each.result.finish_reason,
                     "cached": bool(each.is_cached),
-                    "attempts": each.attempts * (not each.is_cached),
+                    "attempts": 0 if each.is_cached else each.attempts,
                     **{name: each.measures.get(name) for name in (*TIMES, *USAGE)},
                 }
         if not self._outcomes:
@@ -363,9 +361,9 @@ def _item_text(item: object) -> str:
 def _ask(function: Callable[[Any], object], item: object, options: Options) -> object:
     __tracebackhide__ = True
     answer = function(item)
-    return (
-        _once_awaited(answer, options) if inspect.isawaitable(answer) else _source(answer, options)
-    )
+    if inspect.isawaitable(answer):
+        return _once_awaited(answer, options)
+    return _source(answer, options)
 
 
 async def _aask(function: Callable[[Any], object], item: object, options: Options) -> object:

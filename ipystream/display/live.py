@@ -58,10 +58,8 @@ class LiveStream:
     ) -> None:
         self._saved = saved = cache.read(options) if cache else None
         self.is_cached = saved is not None
-        if saved:
-            self._stream = Stream(saved.options, CachedResult, self._elapsed, self._conclude)
-        else:
-            self._stream = Stream(options, Result, self._elapsed, self._conclude)
+        own_options, result_type = (saved.options, CachedResult) if saved else (options, Result)
+        self._stream = Stream(own_options, result_type, self._elapsed, self._conclude)
         self.result = self._stream.result
         self.view = View()
         self.may_be_empty = False
@@ -178,7 +176,8 @@ class LiveStream:
             view.follow(self._stream, self._started)
         self._take_cache_notes()
         if self._saved:
-            for transcript.now, event in self._saved.events:
+            for seconds, event in self._saved.events:
+                transcript.now = seconds
                 pipeline.feed(event)
                 pipeline.catch_up()
         elif cache := self._cache:
@@ -199,7 +198,7 @@ class LiveStream:
         is_awaited = self.view.is_live and not self.view.frame_seconds
         has_begun = self._has_shown_content if is_awaited else self._metrics.characters
         # Until something shows, no chunk waits for a batch.
-        self._next_batch = now + _BATCH_SECONDS * bool(has_begun or now > self._started + 1)
+        self._next_batch = now + _BATCH_SECONDS if has_begun or now > self._started + 1 else now
         if self._waits_for_thinking:
             self._waits_for_thinking = self._is_thinking_awaited(now - self._started)
             if not self._waits_for_thinking:
@@ -220,10 +219,9 @@ class LiveStream:
         work = self._clock.now() - now
         if frame.parts or self._has_shown_content:
             # The first frame pays for imports, which says nothing about the next one.
-            work *= self._has_shown_content
-            self._next_frame = now + max(
-                FRAME_SECONDS, self.view.frame_seconds, frame_cost(sent, work)
-            )
+            work = work if self._has_shown_content else 0
+            pause = max(FRAME_SECONDS, self.view.frame_seconds, frame_cost(sent, work))
+            self._next_frame = now + pause
             # A slow fence delays this stream's next frame, and not those of the others.
             self._cost = frame_cost(sent, min(work, _MOST_SHARED_SECONDS))
             self._has_shown_content = True
@@ -251,7 +249,7 @@ class LiveStream:
         if seconds < (metrics.time_to_first_chunk or 0) + wait:
             return True
         metrics.strategy = "timeout"
-        self._milestones.timeout(wait)
+        logger.debug("timeout: no reasoning marker after %.3f s", wait)
         return False
 
     def _elapsed(self) -> float | None:
@@ -329,9 +327,6 @@ class _Milestones:
         # All are taken off first, since a handler that prints under `%%stream` comes back here.
         for name, field in [(self._ahead.pop(field), field) for field in reached]:
             logger.debug("%s after %.3f s", name, getattr(self._metrics, field))
-
-    def timeout(self, seconds: float) -> None:
-        logger.debug("timeout: no reasoning marker after %.3f s", seconds)
 
     def end(self, status: str, error: BaseException | None) -> None:
         self.check()

@@ -67,7 +67,7 @@ class Outcome(Entry):
         metrics = self.result.metrics
         for name in (*TIMES, *USAGE):
             if (value := getattr(metrics, name)) is not None:
-                self.measures[name] = value + self.measures.get(name, 0) * (name in USAGE)
+                self.measures[name] = value + (self.measures.get(name, 0) if name in USAGE else 0)
 
     def take(self, verdict: Verdict) -> None:
         self.error, self.fields, self.score = verdict.error, verdict.fields, verdict.score

@@ -43,18 +43,18 @@ def pause_before_retry(result: Result, *, is_invalid: bool, attempts: int) -> fl
     error = result.error
     if error is None:
         is_dropped = result.status == "truncated" and result.finish_reason not in _FINAL_REASONS
-        is_passing = is_invalid or is_dropped
+        is_transient = is_invalid or is_dropped
     else:
-        is_passing = not isinstance(error, LimitError) and _is_passing(error)
+        is_transient = not isinstance(error, LimitError) and _is_transient(error)
     asked = _asked_pause(error)
-    if not is_passing or asked > _LONGEST_ASKED_SECONDS:
+    if not is_transient or asked > _LONGEST_ASKED_SECONDS:
         return None
     # The jitter keeps rows that failed together from coming back together.
     grown = FIRST_SECONDS * 2.0 ** min(attempts - 1, 16) * random.uniform(1, 1.25)
     return max(min(grown, _LONGEST_SECONDS), asked)
 
 
-def _is_passing(error: BaseException) -> bool:
+def _is_transient(error: BaseException) -> bool:
     for cause in _causes(error):
         statuses = (get(cause, *path) for path in _STATUSES)
         if status := next((s for s in statuses if isinstance(s, int) and 300 <= s < 600), None):

@@ -54,7 +54,7 @@ class SharedView:
         if not self._view.is_live:
             return View()
         view = _OneOfMany(partial(self._show_running, outcome))
-        view.frame_seconds = _LONG_PAGE_SECONDS * self._page.is_long
+        view.frame_seconds = _LONG_PAGE_SECONDS if self._page.is_long else 0
         return view
 
     def update(self, outcome: Outcome) -> None:
