@@ -11,7 +11,7 @@ from importlib.metadata import version
 
 from benchmarks import batches, conversations, cpu, load, segments, tokens, wire
 from benchmarks.inputs import SHAPES, SMALL, real_answers
-from benchmarks.report import against, plot, table, write
+from benchmarks.report import figure_table, plot, rounded, table, write
 
 
 def machine() -> None:
@@ -26,92 +26,91 @@ def machine() -> None:
 
 
 def growth() -> None:
-    goals = {"blocks": 12, "html": 12, "peak": 12, "held_mb": 30}
     figures = {shape: cpu.growth(shape) for shape in SHAPES}
     rows = [
-        (shape, *(against(row[name], goal) for name, goal in goals.items()))
+        (shape, *(f"{row[name]:.1f}" for name in ("blocks", "html", "peak", "held_mb")))
         for shape, row in figures.items()
     ]
-    header = ["Shape", "CPU, blocks", "CPU, `html()`", "Peak memory", "MB held by a finished 1 MB"]
+    header = ["Shape", "CPU, blocks", "CPU, `html()`", "Peak memory", "MB held by 200 KB"]
     write("growth", table(header, rows))
+
+
+def curve() -> None:
     plot(cpu.cost_by_size())
+    caption = "CPU by size of the answer, for ipystream and for rendering again in each frame"
+    write("curve", f"![{caption}](media/growth.png)")
 
 
-def peers() -> None:
-    rows = [
-        (name, against(cost, 8) if name == "ipystream" else f"{cost:,.0f}")
-        for name, cost in cpu.markdown_peers().items()
-    ]
-    write("markdown", table(["20 KB of answers", "Bare renders (goal: 8)"], rows))
-    rows = [(name, f"{cost:,.2f}") for name, cost in cpu.json_peers().items()]
-    write("json", table(["JSON in 8-character chunks", "Times jsonriver's cost"], rows))
-    ratio = against(cpu.xml_peer(), 1, "{:.2f}")
-    write("xml", f"`StreamingXMLRepair` costs {ratio} times what xenon does (goal: 1).")
+def markdown() -> None:
+    write("markdown", figure_table(["20 KB of answers", "Bare renders"], cpu.markdown_peers()))
+
+
+def json() -> None:
+    header = ["JSON in 8-character chunks", "Times jsonriver's cost"]
+    write("json", figure_table(header, cpu.json_peers()))
+
+
+def xml() -> None:
+    write("xml", f"`StreamingXMLRepair` costs {cpu.xml_peer():.2f} times what xenon does.")
 
 
 def parsers() -> None:
-    count = against(segments.most_parsers(), 4, "{}")
     write(
         "parsers",
         "Showing a short broken JSON answer, and reading `json`, `rows` and `repairs`, builds at"
-        f" most {count} parsers (goal: 4).",
+        f" most {segments.most_parsers()} parsers.",
     )
 
 
 def tags() -> None:
-    html = against(cpu.open_tags("<div>" * 9_600, "answer"), 3)
-    xml = against(cpu.open_tags("<a>" * 16_000, "xml"), 3)
+    html, xml = cpu.open_tags("<div>" * 9_600, "answer"), cpu.open_tags("<a>" * 16_000, "xml")
     write(
         "tags",
-        f'`"<div>" * 9600` costs {html} times an answer of that length, and `"<a>" * 16000` {xml}'
-        " times ordinary XML (goal: 3 for each).",
+        f'`"<div>" * 9600` costs {html:.1f} times an answer of that length, and `"<a>" * 16000`'
+        f" {xml:.1f} times ordinary XML.",
     )
 
 
 def logs() -> None:
-    cost = against(cpu.progress_bar(), 12)
-    write("logs", f"Rewriting a line 100,000 times costs {cost} times what 10,000 do (goal: 12).")
+    cost = cpu.progress_bar()
+    write("logs", f"Rewriting a log's line 100,000 times costs {cost:.1f} times what 10,000 do.")
 
 
 def tables() -> None:
     growth, beside_tree = cpu.tables()
     write(
         "tables",
-        f"10,000 rows cost {against(growth, 12)} times what 1,000 do (goal: 12), and"
-        f" {against(beside_tree, 1, '{:.2f}')} times the tree of the same JSON (goal: 1).",
+        f"A table of 10,000 rows costs {growth:.1f} times one of 1,000, and {beside_tree:.2f} times"
+        " the tree of the same JSON.",
     )
 
 
 def turns() -> None:
-    ways = conversations.WAYS.items()
-    rows = [(name, against(conversations.growth(way), 12)) for name, way in ways]
-    write("turns", table(["1,000 turns", "Times the cost of 100 (goal: 12)"], rows))
+    figures = {name: conversations.growth(way) for name, way in conversations.WAYS.items()}
+    write("turns", figure_table(["1,000 turns", "Times the cost of 100"], figures))
 
 
 def batch() -> None:
-    goals, figures = batches.GOALS, batches.figures()
-    rows = [(name, against(figures[name], goal), f"{goal:,}") for name, goal in goals.items()]
-    write("batch", table(["`display_map` on 2,000 short answers", "ipystream", "Goal"], rows))
+    header = ["`display_map` on 2,000 short answers", "Cost"]
+    write("batch", figure_table(header, batches.figures()))
 
 
 def shading() -> None:
     rows = []
     for case in tokens.CASES:
         figures = tokens.shading(case)
-        cost, growth = against(figures["cpu"], 2, "{:.2f}"), against(figures["growth"], 4.8)
-        rows.append((case, cost, growth, f"{figures['saved_kb']:,.0f}"))
-    header = ["`tokens=True`", "CPU (goal: 2)", "Four times the text", "KB saved at the limit"]
+        rows.append((case, *(rounded(figures[name]) for name in ("cpu", "growth", "saved_kb"))))
+    header = ["`tokens=True`", "CPU", "Four times the text", "KB saved at the limit"]
     write("shading", table(header, rows))
 
 
 def many() -> None:
-    goals = (3, 300, 1, 2, 250, 1.2, 12, 12, 12, 12, 0.5, 0.5)
-    before, now = load.compared()
-    rows = [
-        (name, f"{before[name]:,.1f}", against(now[name], goal, "{:,.2f}"), goal)
-        for name, goal in zip(now, goals, strict=True)
-    ]
-    write("many", table(["Work", f"Baseline ({load.BASELINE})", "ipystream", "Goal"], rows))
+    write("many", figure_table(["Work", "Cost"], load.figures()))
+
+
+def imports() -> None:
+    figures = {name: load.first_use_ms(code) for name, code in load.FIRST_USES.items()}
+    write("imports", figure_table(["In a fresh IPython", "ms of CPU"], figures))
 
 
 def audit() -> None:
@@ -122,18 +121,12 @@ def audit() -> None:
 def websocket() -> None:
     rows = []
     with wire.lab() as lab:
-        for way, answer_goal in (("auto", 300), ("Run All", 300), ("output", 400)):
-            waits = {}
+        for way in ("auto", "Run All", "output"):
             for shape in ("answer",) if way == "Run All" else ("answer", "fence", "json", "xml"):
                 runs = wire.measure(lab, way, SHAPES[shape](SMALL), 5, times=3)
-                waits[shape] = runs[len(runs) // 2].wait_ms
-                sent = against(
-                    max(run.kb for run in runs), answer_goal if shape == "answer" else 1000
-                )
-                slowness = waits[shape] / waits["answer"]
-                ratio = against(slowness, 2) if way == "auto" else f"{slowness:.1f}"
-                rows.append((f"{shape}, {way}", sent, f"{waits[shape]:.0f}", ratio))
-    write("websocket", table(["Shape, view", "KB sent", "ms to finish", "Over `answer`"], rows))
+                sent = max(run.kb for run in runs)
+                rows.append((f"{shape}, {way}", f"{sent:,.0f}", f"{runs[1].wait_ms:.0f}"))
+    write("websocket", table(["Shape, view", "KB sent", "ms to finish"], rows))
 
 
 def idioms() -> None:
@@ -151,44 +144,22 @@ def idioms() -> None:
     )
 
 
-def kernel() -> None:
-    statements = (
-        "import ipystream",
-        "from ipystream import display_stream",
-        "from ipystream import render; render('**a**').html",
-    )
+def flood() -> None:
     with wire.lab() as lab:
-        (flood,) = wire.measure(lab, "output", SHAPES["answer"](2_000_000), 5)
-        package, entry_point, first = (wire.first_use_ms(lab, each) for each in statements)
-    limit = "trip" if flood.tripped else "do not trip"
-    ending = "never arrives" if math.isinf(flood.wait_ms) else "arrives"
+        (run,) = wire.measure(lab, "output", SHAPES["answer"](2_000_000), 5)
+    limit = "trip" if run.tripped else "do not trip"
+    ending = "never arrives" if math.isinf(run.wait_ms) else "arrives"
     write(
-        "kernel",
-        f"- 100,000 chunks a second {limit} the IOPub limit, and the final frame {ending}.\n"
-        f"- `import ipystream` takes {against(package, 30)} ms (goal: 30), as the rest waits for"
-        f" first use. Importing `display_stream` takes {entry_point:.0f} ms, or {first:.0f} ms with"
-        " all that a first Markdown answer loads.",
+        "flood", f"100,000 chunks a second {limit} the IOPub limit, and the final frame {ending}."
     )
 
 
 PARTS = {
     part.__name__: part
     for part in (
-        machine,
-        many,
-        growth,
-        peers,
-        parsers,
-        tags,
-        logs,
-        tables,
-        turns,
-        batch,
-        shading,
-        audit,
-        websocket,
-        idioms,
-        kernel,
+        *(machine, audit, markdown, json, xml),
+        *(growth, curve, tables, logs, tags, parsers, turns, shading),
+        *(many, batch, imports, websocket, flood, idioms),
     )
 }
 

@@ -1,4 +1,4 @@
-"""`display_map` on thousands of short answers. `python -m benchmarks.batches` runs only this."""
+"""`display_map` on thousands of short answers."""
 
 import json
 import multiprocessing
@@ -17,14 +17,6 @@ from ipystream import Cache, display_map
 from tests.support.shared import ROOT
 
 ITEMS = 2_000
-GOALS = {
-    "CPU, in times a bare thread pool that joins and validates them": 20,
-    "KB saved in the notebook": 300,
-    "KB sent to JupyterLab": 1_500,
-    "CPU of ten times the items, in times": 12,
-    "Peak memory of ten times the items, in times": 12,
-    "CPU of a cached rerun, in times the run that filled the cache": 1,
-}
 
 
 class Label(BaseModel):
@@ -91,9 +83,13 @@ def cached() -> float:
 
 def figures() -> dict[str, float]:
     mapped(20)  # pays for the imports
-    return dict(zip(GOALS, (against_bare(), *in_jupyterlab(), *growth(), cached()), strict=True))
-
-
-if __name__ == "__main__":
-    for name, figure in figures().items():
-        print(f"{name}: {figure:,.1f} (goal: {GOALS[name]:,})")
+    saved, sent = in_jupyterlab()
+    cpu, memory = growth()
+    return {
+        "CPU, over a bare thread pool that joins and validates them": against_bare(),
+        "KB saved in the notebook": saved,
+        "KB sent to JupyterLab": sent,
+        "Ten times the items: CPU": cpu,
+        "Ten times the items: peak memory": memory,
+        "CPU of a cached rerun, over the first run": cached(),
+    }

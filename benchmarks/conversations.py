@@ -1,4 +1,4 @@
-"""How a conversation's cost grows. Run it alone with `python -m benchmarks.conversations`."""
+"""How a conversation's cost grows."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -53,8 +53,3 @@ def growth(show: Callable[[Messages], object]) -> float:
     """Return the cost of 1,000 turns over that of 100."""
     short = history(100)
     return 10 * ratio(partial(show, history(1_000)), lambda: [show(short) for _ in range(10)], 5)
-
-
-if __name__ == "__main__":
-    for name, way in WAYS.items():
-        print(name, round(growth(way), 1))

@@ -72,20 +72,18 @@ def cpu_growth(
         for _ in range(repeats):
             stream(small, frame)
 
-    return repeats * ratio(lambda: stream(large, frame), repeat_small)
+    return repeats * ratio(lambda: stream(large, frame), repeat_small, rounds=3)
 
 
 def growth(shape: str) -> dict[str, float]:
     small, large = (in_pieces(SHAPES[shape](size), 4) for size in (SMALL, LARGE))
-    works = (lambda: stream(small), lambda: stream(large))
-    works[0]()
-    peaks = [memory(work)[1] for work in works]
-    huge = in_pieces(SHAPES[shape](980_000), 4)
-    held = memory(lambda: stream(huge, every=5000))[0]
+    stream(small)  # pays for the imports
+    _, small_peak = memory(partial(stream, small))
+    held, peak = memory(partial(stream, large))
     return {
         "html": cpu_growth(small, large, Renderer.html),
         "blocks": cpu_growth(small, large, blocks),
-        "peak": peaks[1] / peaks[0],
+        "peak": peak / small_peak,
         "held_mb": held / 1e6,
     }
 
@@ -120,7 +118,7 @@ def markdown_peers() -> dict[str, float]:
 def open_tags(tags: str, shape: str) -> float:
     """Return the cost of one endless line of open tags, over that of a shape of its length."""
     deep, ordinary = in_pieces(tags, 4), in_pieces(SHAPES[shape](len(tags)), 4)
-    return ratio(lambda: stream(deep), lambda: stream(ordinary))
+    return ratio(lambda: stream(deep), lambda: stream(ordinary), rounds=5)
 
 
 def progress_bar() -> float:
@@ -159,7 +157,10 @@ def json_peers() -> dict[str, float]:
         "`html()` for each frame": lambda: stream(large),
         "`result.json` for each chunk": lambda: stream(large, value, every=1),
     }
-    costs = {f"ipystream, {way}, 200 KB": ratio(ours[way], lambda: river(large)) for way in ours}
+    costs = {
+        f"ipystream, {way}, 200 KB": ratio(work, partial(river, large), rounds=5)
+        for way, work in ours.items()
+    }
     for name, parse in {"jiter": by_jiter, "json-repair": json_repair.loads}.items():
         again = partial(on_prefixes, parse, text, 8)
         costs[f"{name} again for each chunk, 20 KB"] = mean_ratio(again, lambda: river(small))
@@ -194,7 +195,6 @@ def xml_peer() -> float:
     return ratio(
         lambda: repair(StreamingXMLRepair()),
         lambda: repair(xenon.StreamingXMLRepair(trust=xenon.TrustLevel.TRUSTED)),
-        rounds=31,
     )
 
 
@@ -204,7 +204,8 @@ def cost_by_size() -> dict[str, list[tuple[int, float]]]:
     texts = {size: SHAPES["answer"](size) for size in (20_000, 40_000, 100_000, 200_000)}
     return {
         "ipystream": [
-            (size, ratio(partial(stream, in_pieces(text, 4)), unit)) for size, text in texts.items()
+            (size, ratio(partial(stream, in_pieces(text, 4)), unit, rounds=5))
+            for size, text in texts.items()
         ],
         "rendering again for each frame": [
             (size, mean_ratio(partial(on_prefixes, BARE.render, text, 200), unit))

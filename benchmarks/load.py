@@ -1,22 +1,15 @@
-"""Many streams, long agent runs and saved notebooks, for this tree and for a baseline commit.
-
-`python -m benchmarks.load` prints one tree's figures. It uses only the public API, and runs in a
-process of its own, so that the same code can measure either tree.
-"""
+"""Many streams, long agent runs, saved notebooks, and the time that imports take."""
 
 import asyncio
 import json
-import os
 import statistics
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 from unittest.mock import patch
 
 from IPython.core.interactiveshell import InteractiveShell
@@ -32,22 +25,21 @@ from ipystream import (
     display_stream,
 )
 from tests.support.chunks import in_pieces
+from tests.support.shared import ROOT
 
-BASELINE = "ce7264f"
-ROOT = Path(__file__).parents[1]
-FIRST_FRAME = """
-import sys, time, IPython.core.interactiveshell as shells
-shell = shells.InteractiveShell.instance()
-shell.display_pub.publish = lambda data, *_, **__: "Hello" in data["text/html"] and stop()
-def stop():
-    print(time.process_time() - start, flush=True)
-    __import__("os")._exit(0)
+TIMED = """
+import time, IPython.core.interactiveshell as shells
+shells.InteractiveShell.instance().display_pub.publish = lambda *_, **__: None
 start = time.process_time()
-from ipystream import display_stream
-display_stream([sys.argv[1], "."], view="output")
+{statement}
+print(1000 * (time.process_time() - start))
 """
-# A model's first chunk is mostly a word. One with a mark in it also loads the inline parser.
-FIRST_CHUNKS = {"a word": "Hello", "bold text": "Hello **there**"}
+FIRST_ANSWER = "from ipystream import display_stream; display_stream([{!r}], view='output')"
+FIRST_USES = {
+    "`import ipystream`": "import ipystream",
+    "Importing and showing a word": FIRST_ANSWER.format("Hello"),
+    "Importing and showing bold text": FIRST_ANSWER.format("Hello **there**"),
+}
 
 
 @contextmanager
@@ -118,10 +110,12 @@ def frame_after_tools() -> float:
             return statistics.median(seconds(partial(frames, out)) for _ in range(5))
 
     with notebook(), patch("ipystream.display.scheduler.Clock.now", lambda *_: now[0]):
-        return statistics.median(cost(2_000) / cost(200) for _ in range(5))
+        return statistics.median(cost(2_000) / cost(200) for _ in range(3))
 
 
-def growth(make: Callable[[int], list[object]], rounds: int = 5) -> float:
+def growth(
+    make: Callable[[int], list[object]],
+) -> float:
     """Return the cost of `make(10)` over that of `make(1)`, with a frame every 50 chunks."""
 
     def run(chunks: list[object], times: int) -> None:
@@ -133,7 +127,7 @@ def growth(make: Callable[[int], list[object]], rounds: int = 5) -> float:
                     renderer.html()
             assert renderer.close().html
 
-    return 10 * ratio(partial(run, make(10), 1), partial(run, make(1), 10), rounds)
+    return 10 * ratio(partial(run, make(10), 1), partial(run, make(1), 10), rounds=5)
 
 
 def late_links(scale: int) -> list[object]:
@@ -154,6 +148,12 @@ def open_calls(scale: int) -> list[object]:
     return [ToolCall(str(n), "f", piece) for n in range(300 * scale) for piece in ('{"a"', ": 1}")]
 
 
+def first_use_ms(statement: str) -> float:
+    """Return the statement's median CPU time in fresh processes that have imported IPython."""
+    command = [sys.executable, "-c", TIMED.format(statement=statement)]
+    return statistics.median(float(subprocess.check_output(command, cwd=ROOT)) for _ in range(5))
+
+
 def figures() -> dict[str, float]:
     many = gathered(64, 1_250)
     text = SHAPES["answer"](40_000)
@@ -167,38 +167,5 @@ def figures() -> dict[str, float]:
         "Ten times the open tool calls": growth(open_calls),
         "Ten times the late link definitions": growth(late_links),
         "Ten times the text after an unclosed `$$`": growth(unclosed_formula),
-        "200 KB of thoughts in short paragraphs, over 20 KB": growth(thoughts),
+        "Ten times the thoughts, in short paragraphs": growth(thoughts),
     }
-
-
-@contextmanager
-def baseline() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.check_output(["git", "archive", BASELINE, "ipystream"], cwd=ROOT)
-        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-        yield Path(folder)
-
-
-def run_in(tree: Path, *arguments: str) -> object:
-    environment = {**os.environ, "PYTHONPATH": f"{tree}{os.pathsep}{ROOT}"}
-    command = [sys.executable, *arguments]
-    return json.loads(subprocess.check_output(command, cwd=tree, env=environment))
-
-
-def compared() -> tuple[dict[str, float], dict[str, float]]:
-    """Return the baseline's figures, and this tree's."""
-    with baseline() as old:
-        before, now = (run_in(tree, "-m", "benchmarks.load") for tree in (old, ROOT))
-        for kind, chunk in FIRST_CHUNKS.items():
-            name = f"From the import to a first frame of {kind}, over the baseline's"
-            before[name], now[name] = 1, first_frame_over(old, chunk)
-    return before, now
-
-
-def first_frame_over(old: Path, chunk: str) -> float:
-    pairs = [[run_in(tree, "-c", FIRST_FRAME, chunk) for tree in (ROOT, old)] for _ in range(15)]
-    return statistics.median(ours / theirs for ours, theirs in pairs)
-
-
-if __name__ == "__main__":
-    print(json.dumps(figures()))

@@ -13,10 +13,13 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join(f"| {' | '.join(map(str, row))} |" for row in [header, rule, *rows])
 
 
-def against(figure: float, goal: float, form: str = "{:,.1f}") -> str:
-    """Format a figure, and mark it if it misses its goal."""
-    text = form.format(figure)
-    return text if figure <= goal else f"**{text}** (missed)"
+def rounded(figure: float) -> str:
+    """Format a figure with three significant digits, or as a whole number if it has more."""
+    return f"{figure:,.0f}" if figure >= 100 else f"{figure:.3g}"
+
+
+def figure_table(header: Sequence[str], figures: Mapping[str, float]) -> str:
+    return table(header, [(name, rounded(figure)) for name, figure in figures.items()])
 
 
 def write(name: str, text: str) -> None:

@@ -1,4 +1,4 @@
-"""What `tokens=True` costs. Run it alone with `python -m benchmarks.tokens`."""
+"""What `tokens=True` costs."""
 
 import random
 from functools import partial
@@ -40,8 +40,3 @@ def shading(case: str) -> dict[str, float]:
     )
     page = shaded(large, every=len(large))._repr_mimebundle_()["text/html"]
     return {"cpu": cpu, "growth": 4 * growth, "saved_kb": len(page.encode()) / 1000}
-
-
-if __name__ == "__main__":
-    for name in CASES:
-        print(name, {key: round(figure, 2) for key, figure in shading(name).items()})

@@ -127,17 +127,3 @@ def _run(notebook: Notebook, is_done: str, *, run_all: bool) -> Run:
         outputs=output.locator(".jp-OutputArea-child").count(),
         tripped="IOPub" in (output.text_content() or ""),
     )
-
-
-def first_use_ms(server: Jupyter, statement: str) -> float:
-    """Return the median time that a statement takes in three fresh kernels."""
-    times = []
-    for _ in range(3):
-        notebook = server.new(
-            f"from time import perf_counter as now\nt = now()\n{statement}\n1000 * (now() - t)"
-        )
-        notebook.page.wait_for_timeout(2000)  # the page is still busy with opening the notebook
-        notebook.run(0)
-        times.append(float(notebook.output(0).locator(".jp-OutputArea-output").inner_text()))
-        server.close_all()
-    return sorted(times)[1]
