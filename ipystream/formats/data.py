@@ -92,7 +92,8 @@ class Data:
         repairs: list[Repair] = []
         for kind in [self._whole.kind] if self._whole else ("json", "xml"):
             for number, segment in enumerate(self.documents(kind)):
-                repairs += [Repair(segment.start, "made a list of several values")] * (number > 0)
+                if number:
+                    repairs.append(Repair(segment.start, "made a list of several values"))
                 repairs += _located(segment, segment.read().repairs())
         options = self._options
         is_asked = schema.wants_table(options) or schema.is_list_of_records(options.schema)
@@ -147,7 +148,7 @@ class Data:
         values = {}
         if self._finished and self.segmenter.text.size <= _LONGEST_READ_AHEAD:
             is_broken = any(each.read().repairs() for each in self.documents("json"))
-            for name in ("json", "rows", "repairs") * is_broken:
+            for name in ("json", "rows", "repairs") if is_broken else ():
                 with suppress(Exception):  # raised again when the value is read
                     values[name] = getattr(self, name)()
         return values
@@ -404,9 +405,3 @@ def _is_last(location: Sequence[int | str], value: Any) -> bool:
                 return False
             value = value[step]
     return True
-
-
-def check_schema(value: Any) -> None:
-    """Raise an error that names the cause if `value` cannot be used as a schema."""
-    if value is not None:
-        schema.adapter_for(value)

@@ -68,9 +68,8 @@ def detect_amid_prose(head: str, *, ended: bool) -> Kind | None:
     kind = detect(head, ended=ended)
     if kind not in ("json", "xml"):
         return kind
-    usual, partial = (
-        (_JSON_AMID_PROSE, _MAY_BE_JSON) if kind == "json" else (_XML_AMID_PROSE, _MAY_BE_XML)
-    )
+    usual = _JSON_AMID_PROSE if kind == "json" else _XML_AMID_PROSE
+    partial = _MAY_BE_JSON if kind == "json" else _MAY_BE_XML
     window = head[:LOOK_AHEAD]
     if usual.match(window):
         return kind
@@ -94,7 +93,9 @@ def is_html_page(head: str) -> bool:
 
 
 def _kind(kind: Kind, confidence: Confidence | None) -> Kind | None:
-    return None if confidence is None else kind if confidence is Confidence.CLEAR else "markdown"
+    if confidence is None:
+        return None
+    return kind if confidence is Confidence.CLEAR else "markdown"
 
 
 _OPEN_STRING = rf"""(?:"{STRING_BODY}|'[^'\n]*|[“‘][^”’\n]*)"""
@@ -149,11 +150,8 @@ def _classify_object(window: str, start: int, final: bool) -> Confidence | None:
     part = _PART_OF_MEMBER.match(window, start)
     if part and not final:
         return None
-    return (
-        Confidence.CLEAR
-        if part and (part["quoted"] is not None or ":" in part[0])
-        else Confidence.NO
-    )
+    is_cut_member = part and (part["quoted"] is not None or ":" in part[0])
+    return Confidence.CLEAR if is_cut_member else Confidence.NO
 
 
 def _classify_in_sentence(items: list[str], following: str) -> Confidence:

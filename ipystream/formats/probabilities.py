@@ -59,9 +59,8 @@ class Probabilities:
     def _of_scalar(self, segment: Segment, start: int, end: int, is_inside: bool) -> float | None:
         start, end = _located(segment, start, end)
         may_go_on = end == len(self._text) and self._text[-1].isdigit()
-        return (
-            None if may_go_on and (is_inside or not self._is_whole) else self._of_span(start, end)
-        )
+        may_be_cut = may_go_on and (is_inside or not self._is_whole)
+        return None if may_be_cut else self._of_span(start, end)
 
     def _of_span(self, start: int, end: int) -> float | None:
         logprob, covered = 0.0, start

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from operator import attrgetter
 
 from ipystream.model.annotations import Repair
@@ -77,7 +78,7 @@ def tally(counts: Counter[str]) -> list[str]:
     """Return the details of a note: each message once, with how often it applies."""
     listed = [
         shortened(message) + f" ({count:,} times)" * (count > 1)
-        for (message, count), _ in zip(counts.items(), range(_MOST_DETAILS), strict=False)
+        for message, count in islice(counts.items(), _MOST_DETAILS)
     ]
     return capped(listed, len(counts))
 
@@ -85,4 +86,4 @@ def tally(counts: Counter[str]) -> list[str]:
 def capped(details: Sequence[str], total: int | None = None) -> list[str]:
     """Return as many details as a note should list."""
     rest = (total or len(details)) - _MOST_DETAILS
-    return [*details[:_MOST_DETAILS], *[f"and {rest:,} more"] * (rest > 0)]
+    return [*details[:_MOST_DETAILS], f"and {rest:,} more"] if rest > 0 else list(details)

@@ -222,7 +222,6 @@ class Segmenter:
                 at = repair.position - segment.start
                 index = segment.read().first_block_at(at) if segment.kind == "markdown" else 0
                 html = mark([repair.message]).lstrip()
-                html = mark([repair.message]).lstrip()
                 own.insert(index, leaf(f'<p class="ips-apart">{html}</p>'))
             blocks += reversed(own)
         return blocks[::-1]
@@ -403,7 +402,7 @@ class _Extent:
             self._is_open, self._in_text = self._nesting.depth > 0, self._nesting.in_string
         elif self._kind == "xml":
             # The parser may be waiting to see what follows. A blank line settles that.
-            self._parser.feed(line + _PADDING * (self._after_blank and self._in_text))
+            self._parser.feed(line + _PADDING if self._after_blank and self._in_text else line)
             self._is_open = self._parser.is_open or self._parser.too_deep
             self._in_text = self._parser.in_text or self._parser.too_deep
         else:

@@ -5,7 +5,6 @@ import pydantic
 import pytest
 
 from ipystream import LimitError, Renderer, render
-from ipystream.formats.data import check_schema
 from tests.support.documents import attempt, finished, outcome, table_outcome
 from tests.support.shared import shared_rows
 
@@ -133,13 +132,13 @@ def test_schema_failures_are_noted_with_their_paths(text, details):
 @pytest.mark.parametrize("schema", [{"type": "object"}, "Item", Renderer])
 def test_an_unusable_schema_is_refused(schema):
     with pytest.raises(TypeError, match="schema must be a type"):
-        check_schema(schema)
+        Renderer(schema=schema)
 
 
 def test_a_missing_pydantic_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "pydantic", None)
     with pytest.raises(ImportError, match="needs Pydantic"):
-        check_schema(int)
+        Renderer(schema=int)
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,7 @@ class CsvFormat(LineTable):
             if is_wide and not number:
                 break
             after_blank |= not (wide or line.strip())
-            wide = wide or line * is_wide
+            wide = wide or (line if is_wide else "")
         return Verdict.ROW
 
     def _whole_record(self, text: str, start: int, ended: bool) -> str:
@@ -128,18 +128,17 @@ class CsvFormat(LineTable):
             signs += (
                 bool(_SENTENCE_END.search(line)) and not self._has_sentences,
                 any(len(c.split()) > most + 2 for c, most in zip(cells, self._words, strict=False)),
-                any(
-                    cells[i] and not _NUMBER.match(cells[i])
-                    for i in self._numeric
-                    if i < len(cells)
-                ),
+                any(cell and not _NUMBER.match(cell) for cell in self._in_numeric_columns(cells)),
             )
         return sum(signs)
 
     def _has_numbers(self, cells: list[str]) -> bool:
         """Say whether a line has a number wherever the first row has."""
-        found = [_NUMBER.match(cells[i]) for i in self._numeric if i < len(cells)]
-        return bool(found) and all(found)
+        found = self._in_numeric_columns(cells)
+        return bool(found) and all(map(_NUMBER.match, found))
+
+    def _in_numeric_columns(self, cells: list[str]) -> list[str]:
+        return [cells[column] for column in self._numeric if column < len(cells)]
 
     def _start(self, line: str, position: int) -> None:
         self._has_spaces = _is_spaced(line, self._delimiter)
@@ -232,9 +231,8 @@ def _may_be_header(line: str, below: str) -> bool:
     width = len(_cells_of(below, delimiter))
     end = _LEAD_IN_END if _is_spaced(below, delimiter) else _SENTENCE_END
     is_lead_in = _is_spaced(line, delimiter) and end.search(line)
-    return not is_lead_in and 1 < width == len(
-        _cells_of(line.rstrip().rstrip(delimiter), delimiter)
-    )
+    cells = _cells_of(line.rstrip().rstrip(delimiter), delimiter)
+    return not is_lead_in and width > 1 and len(cells) == width
 
 
 def _are_names(cells: list[str]) -> bool:

@@ -81,9 +81,8 @@ class PipeTable(LineTable):
         end = start + len(value)
         if self._annotations or SPECIAL.search(value):
             html = cell_html(self._annotated, pieces, ending, draft=ending is Ending.OPEN)
-            value = _TextOf(
-                cell_html(self._plain, pieces, ending) if self._annotations else html
-            ).text
+            unannotated = cell_html(self._plain, pieces, ending) if self._annotations else html
+            value = _TextOf(unannotated).text
             html = html or " "  # a mark that is still open shows as nothing
         return Cell(value, start, end, html)
 

@@ -103,10 +103,8 @@ class Records:
                 steps = each["loc"]
                 start = next((i for i, step in enumerate(steps[:2]) if step in self.columns), None)
                 key = None if start is None else str(steps[start])
-                message = reason(
-                    schema.path(steps[0 if start is None else start + 1 :]),
-                    self._options.mask(each["msg"]),
-                )
+                inside = steps if start is None else steps[start + 1 :]
+                message = reason(schema.path(inside), self._options.mask(each["msg"]))
                 earlier = record.errors.get(key)
                 record.errors[key] = f"{earlier}; {message}" if earlier else message
         except Exception as error:  # a validator's own failure costs only its row
@@ -124,9 +122,7 @@ class Records:
             try:
                 return self._adapter.validate_python(cells, strict=False)
             except ValidationError as error:
-                refused = empty.intersection(
-                    step for each in error.errors() for step in each["loc"]
-                )
+                refused = empty & {step for each in error.errors() for step in each["loc"]}
                 if not refused:
                     raise
             for key in refused:
