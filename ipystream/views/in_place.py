@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from ipystream.views.widget import CapturedOutputs, StopLink
 
 # The copy is renewed when it is both this old and this far behind, so that bytes stay linear.
-_FIRST_COPY_SECONDS, _COPY_SECONDS = 1.0, 3.0
+_FIRST_COPY_SECONDS, _COPY_SECONDS = 0.5, 3.0
 _COPY_SHARE = 0.1
 # A stream that is silent says that it is still there, ever less often.
 _QUICKEST_HEARTBEAT_SECONDS, _SLOWEST_HEARTBEAT_SECONDS = 1.0, 30.0

@@ -6,8 +6,10 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import count
 from threading import RLock
 from typing import Any
+from uuid import uuid4
 
 import anywidget
 import traitlets
@@ -30,6 +32,7 @@ _LARGEST_EARLY_PAGE = 5_000
 
 # Widgets that static HTML has replaced, until the browser says that it has seen that.
 _kept_open: deque[StreamWidget] = deque()
+_slot_numbers = count()
 
 
 class StreamWidget(anywidget.AnyWidget):
@@ -177,9 +180,8 @@ class CapturedOutputs:
         self._slots: dict[str, Output] = {}
 
     def add(self, bundle: Bundle) -> str:
-        slot = Output(_dom_classes=["ips-slot"])
-        display_id = str(slot.model_id)
-        self._slots[display_id] = slot
+        display_id = f"ips-{next(_slot_numbers):012}-{uuid4().hex}"  # later ones sort later
+        slot = self._slots[display_id] = Output(model_id=display_id, _dom_classes=["ips-slot"])
         self.update(display_id, bundle)
         self._cell.add(widget_bundle(slot))
         return display_id
@@ -197,13 +199,18 @@ class CapturedOutputs:
         stored = {key: slot.outputs * (key == display_id) for key, slot in self._slots.items()}
 
         def correct(change: dict[str, Any]) -> None:
-            widget = change["owner"]
-            keys = [o.get("data", {}).get(_WIDGET_VIEW, {}).get("model_id") for o in widget.outputs]
+            widget, outputs = change["owner"], change["owner"].outputs
+            keys = [o.get("data", {}).get(_WIDGET_VIEW, {}).get("model_id", "") for o in outputs]
+            is_past = not self._slots or any(k.startswith("ips-") and k > display_id for k in keys)
             if stored.keys() & keys:
-                pieces = (stored.get(k, [o]) for k, o in zip(keys, widget.outputs, strict=True))
+                pieces = (stored.get(k, [o]) for k, o in zip(keys, outputs, strict=True))
                 widget.outputs = tuple(output for piece in pieces for output in piece)
-                while self._slots:
-                    close_widget(self._slots.popitem()[1])
+            elif is_past and stored[display_id][0] not in outputs:  # the widget was cleared
+                widget.unobserve(correct, "outputs")
+            else:
+                return
+            while self._slots:
+                close_widget(self._slots.popitem()[1])
 
         for widget in self._capturing:
             widget.observe(correct, "outputs")

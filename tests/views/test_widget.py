@@ -1,15 +1,16 @@
 import json
 import random
 
+import ipywidgets
 import lxml.html
 import pytest
 
 from ipystream import StreamWidget, display_stream
 from ipystream.model.blocks import Block
 from ipystream.views.patches import diff, to_nodes
-from ipystream.views.widget import WidgetView
+from ipystream.views.widget import CapturedOutputs, WidgetView
 from tests.support.chunks import in_pieces
-from tests.support.fakes import FakeClock, play, start_stream
+from tests.support.fakes import FakeCell, FakeClock, play, start_stream
 from tests.support.shapes import SHAPES
 
 
@@ -97,3 +98,20 @@ def test_stop_is_offered_only_where_it_can_work():
     widget._receive(widget, "stop", [])
     assert running.result(30).status == "interrupted"
     assert page_of(widget)["state"] == {"announcement": "Answer interrupted"}
+
+
+def test_an_output_widget_stores_each_answer_and_lets_go_of_those_that_were_cleared(monkeypatch):
+    cell, out, slots = FakeCell(), ipywidgets.Output(), []
+    monkeypatch.setattr("ipystream.views.widget.cell_outputs", lambda: cell)
+    for answer in ("cleared", "first", "second"):
+        captured = CapturedOutputs([out])
+        display_id = captured.add({"text/plain": answer})
+        slots += captured._slots.values()
+        captured.leave_only(display_id)
+    _, first, second = ({"output_type": "display_data", "data": data} for data in cell.outputs)
+    for report in ([first], [first, second]):  # from the browser, which the kernel hears late
+        out.outputs = report
+    assert [each["data"]["text/plain"] for each in out.outputs] == ["first", "second"]
+    assert [slot.comm for slot in slots] == [None] * 3
+    out.outputs = ()
+    assert not out._trait_notifiers["outputs"]["change"]
