@@ -110,60 +110,6 @@ def test_nbconverts_html_shows_the_answer(lab):
         expect(page.locator(".ips-tex").first).to_be_hidden()
 
 
-@pytest.mark.parametrize(
-    ("first", "rest", "so_far"),
-    [
-        ('{"city":"Oslo","tags":["col', 'd",]}', '"city": "Oslo"'),
-        ("<trip><city>Oslo</city><tag>col", "d & wet</trip>", "<city>Oslo</city>"),
-    ],
-    ids=["json", "xml"],
-)
-def test_data_is_a_tree_mid_stream_and_folds(lab, first, rest, so_far):
-    notebook = lab.new(f"{IMPORTS}display_stream(gated({first!r}, {rest!r}))")
-    output = notebook.output(0)
-    notebook.start(0)
-    expect(output.locator(".ips-tree")).to_contain_text("col")
-    expect(output.locator(".ips-tree")).to_contain_text(so_far)
-    expect(output.locator(".ips-pending").first).to_be_visible()
-    notebook.release("next")
-    notebook.wait_for_cell(0)
-    expect(output.locator(".ips-status")).to_contain_text("repaired", ignore_case=True)
-    expect(output.locator(".ips-pending")).to_have_count(0)
-    output.locator(".ips-tree summary").first.press("Enter")
-    expect(output).not_to_contain_text("Oslo", use_inner_text=True)
-
-
-def test_the_end_of_a_long_tree_is_laid_out_only_when_it_is_scrolled_to(lab):
-    notebook = lab.new(f"{IMPORTS}display_stream({SHAPES['json'](20_000)!r})")
-    notebook.run(0)
-    last = notebook.output(0).locator(".ips-tree summary").last
-    is_laid_out = "line => line.checkVisibility({contentVisibilityAuto: true})"
-    assert not last.evaluate(is_laid_out)
-    last.evaluate("line => line.scrollIntoView()")
-    notebook.page.wait_for_function(is_laid_out, arg=last.element_handle())
-    expect(last).to_be_in_viewport()
-
-
-@pytest.mark.parametrize("view", ["'output'", "'final'", "w"])
-def test_buttons_copy_by_mouse_and_keyboard(lab, view):
-    codes = ["echo <a> && ls\n", "pwd\n" * 400]
-    answer = "".join(f'Run "this":\n\n```sh\n{code}```\n' for code in codes)
-    notebook = lab.new(
-        f"{IMPORTS}w = StreamWidget()\ndisplay(w)\n"
-        f"display_stream(typed({answer!r}, size=40), view={view})"
-    )
-    notebook.run(0)
-    output, page = notebook.output(0), notebook.page
-    expect(output.get_by_role("button", name="Copy answer")).to_be_visible()
-    for button, code in zip(
-        output.get_by_role("button", name="Copy code").all(), codes, strict=True
-    ):
-        button.click()
-        assert page.evaluate("navigator.clipboard.readText()") == code
-    output.get_by_role("button", name="Copy answer").press("Enter")
-    assert page.evaluate("navigator.clipboard.readText()") == answer
-
-
 def test_hostile_text_runs_and_loads_nothing(lab):
     bait = f"{lab.address}/bait"
     text = (
@@ -201,16 +147,3 @@ def test_axe_finds_no_violation_in_either_theme(lab):
         notebook.use_theme(theme)
         report = Axe().run(notebook.page, context=".ips")
         assert report.violations_count == 0, report.generate_report()
-
-
-def test_a_flood_of_chunks_never_trips_the_message_limit(lab):
-    notebook = lab.new(f"""{IMPORTS}
-def flood():
-    for burst in range(400):
-        yield from ["word "] * 999 + ["\\n\\n"]
-        time.sleep(0.005)
-    yield "The last word."
-display_stream(flood(), max_display_chars=200_000)""")
-    notebook.run(0)
-    expect(notebook.output(0)).to_contain_text("The last word.")
-    expect(notebook.output(0)).not_to_contain_text("IOPub")

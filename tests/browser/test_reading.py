@@ -6,8 +6,10 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import select, selected, wait_for_gate
+from tests.support.shapes import SHAPES
 
 IMPORTS = "import ipywidgets\nfrom ipystream import *\nfrom helpers import *\n"
+SHOWN = "w = StreamWidget()\ndisplay(w)\n"
 AT_END = "box => box.scrollHeight - box.scrollTop - box.clientHeight < 2"
 SAVED = ".ips:not(.ips-widget, .ips-live)"
 
@@ -221,3 +223,135 @@ def test_as_outputs_a_crop_says_so_and_has_no_copy_button(notebook):
     notebook.release("next")
     output.get_by_role("button", name="Copy code").click()
     assert notebook.page.evaluate("navigator.clipboard.readText()") == lines(0, 600)
+
+
+@pytest.mark.parametrize(
+    ("first", "rest", "so_far"),
+    [
+        ('{"city":"Oslo","tags":["col', 'd",]}', '"city": "Oslo"'),
+        ("<trip><city>Oslo</city><tag>col", "d & wet</trip>", "<city>Oslo</city>"),
+    ],
+    ids=["json", "xml"],
+)
+def test_data_is_a_tree_mid_stream_and_folds(notebook, first, rest, so_far):
+    notebook.start_code(f"display_stream(gated({first!r}, {rest!r}))")
+    output = notebook.output(1)
+    expect(output.locator(".ips-tree")).to_contain_text("col")
+    expect(output.locator(".ips-tree")).to_contain_text(so_far)
+    expect(output.locator(".ips-pending").first).to_be_visible()
+    notebook.release("next")
+    notebook.wait_for_cell(1)
+    expect(output.locator(".ips-status")).to_contain_text("repaired", ignore_case=True)
+    expect(output.locator(".ips-pending")).to_have_count(0)
+    output.locator(".ips-tree summary").first.press("Enter")
+    expect(output).not_to_contain_text("Oslo", use_inner_text=True)
+
+
+def test_the_end_of_a_long_tree_is_laid_out_only_when_it_is_scrolled_to(notebook):
+    notebook.start_code(f"display_stream({SHAPES['json'](20_000)!r}, view='final')")
+    notebook.wait_for_cell(1)
+    last = notebook.output(1).locator(".ips-tree summary").last
+    is_laid_out = "line => line.checkVisibility({contentVisibilityAuto: true})"
+    assert not last.evaluate(is_laid_out)
+    last.evaluate("line => line.scrollIntoView()")
+    notebook.page.wait_for_function(is_laid_out, arg=last.element_handle())
+    expect(last).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("view", ["'output'", "'final'", "w"])
+def test_buttons_copy_by_mouse_and_keyboard(notebook, view):
+    codes = ["echo <a> && ls\n", "pwd\n" * 400]
+    answer = "".join(f'Run "this":\n\n```sh\n{code}```\n' for code in codes)
+    notebook.start_code(
+        f"w = StreamWidget()\ndisplay(w)\ndisplay_stream(typed({answer!r}, size=40), view={view})"
+    )
+    notebook.wait_for_cell(1)
+    output, page = notebook.output(1), notebook.page
+    expect(output.get_by_role("button", name="Copy answer")).to_be_visible()
+    for button, code in zip(
+        output.get_by_role("button", name="Copy code").all(), codes, strict=True
+    ):
+        button.click()
+        assert page.evaluate("navigator.clipboard.readText()") == code
+    output.get_by_role("button", name="Copy answer").press("Enter")
+    assert page.evaluate("navigator.clipboard.readText()") == answer
+
+
+def test_a_flood_of_chunks_never_trips_the_message_limit(notebook):
+    notebook.start_code("""
+def flood():
+    for burst in range(400):
+        yield from ["word "] * 999 + ["\\n\\n"]
+        time.sleep(0.005)
+    yield "The last word."
+display_stream(flood(), max_display_chars=200_000)""")
+    notebook.wait_for_cell(1)
+    expect(notebook.output(1)).to_contain_text("The last word.")
+    expect(notebook.output(1)).not_to_contain_text("IOPub")
+
+
+def test_a_selection_survives_in_a_growing_paragraph(notebook):
+    source = f"gated('Keep these words, and', {' ' + SHAPES['paragraph'](4000)!r})"
+    notebook.start_code(f"{SHOWN}display_stream({source}, view=w)")
+    output = notebook.output(1)
+    expect(output.locator("p")).to_have_text("Keep these words, and")
+    select(output.locator("p"), "these words")
+    notebook.release("next")
+    expect(output.get_by_role("status")).to_have_text("Answer complete")
+    assert selected(notebook.page) == "these words"
+
+
+def test_folds_and_scrolling_survive_in_growing_json(notebook):
+    numbers = ", ".join(map(str, range(100)))
+    parts = [
+        f'{{"first": {{"a": "folded"}}, "more": [{numbers}, "one"',
+        f', {numbers}, "two"',
+        "]}",
+    ]
+    notebook.start_code(f"{SHOWN}display_stream(gated(*{parts!r}), view=w)")
+    tree = notebook.output(1).locator(".ips-tree")
+    expect(tree).to_contain_text("one")
+    assert tree.evaluate(AT_END)
+    tree.locator("summary", has_text="first").click()
+    tree.evaluate("box => box.scrollTop = 40")
+    notebook.release("next")
+    expect(tree).to_contain_text("two")
+    notebook.release("next")
+    expect(notebook.output(1).get_by_role("status")).to_have_text("Answer complete")
+    assert tree.evaluate("box => box.scrollTop") == 40
+    assert "folded" not in tree.inner_text()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "await display_stream(endless('So far'), view='widget')",
+        "display_stream(typed('So far' + ' ' * 99_999, 0.1), background=True)",
+    ],
+    ids=["awaited", "background"],
+)
+def test_stop_ends_the_stream_and_leaves_static_html(notebook, call):
+    notebook.start_code(call)
+    output = notebook.output(1)
+    expect(output).to_contain_text("So far")
+    output.get_by_role("button", name="Stop").click()
+    expect(output.locator(".jp-RenderedHTML .ips-status")).to_have_text("Stopped")
+    notebook.wait_for_cell(1)
+    assert "<script" not in notebook.save_when_it_has("Stopped", index=1)
+
+
+def test_compare_streams_side_by_side(notebook):
+    notebook.start_code("compare({'a': typed('Left'), 'b': gated('Right', ' side')})")
+    left, right = (notebook.output(1).locator("p", has_text=word) for word in ("Left", "Right"))
+
+    def check_places():
+        expect(left).to_be_visible()
+        expect(right).to_be_visible()
+        assert left.bounding_box()["y"] == right.bounding_box()["y"]
+        assert left.bounding_box()["x"] < right.bounding_box()["x"]
+
+    check_places()
+    notebook.release("next")
+    notebook.wait_for_cell(1)
+    expect(notebook.output(1).locator(".ips-columns")).to_contain_text("Right side")
+    check_places()

@@ -7,7 +7,6 @@ from tests.support.visible import text_of
 
 IMPORTS = "import ipywidgets\nfrom ipystream import *\nfrom helpers import *\n"
 SHOWN = f"{IMPORTS}w = StreamWidget()\ndisplay(w)\n"
-AT_END = "box => box.scrollHeight - box.scrollTop - box.clientHeight < 2"
 APP = f"""{IMPORTS}
 answer, button = StreamWidget(), ipywidgets.Button(description="Ask")
 button.on_click(lambda _: display_stream(gated("Half **bo", "ld** done."), view=answer))
@@ -71,40 +70,6 @@ def test_a_voila_page_streams(lab):
         use_app(page, lab.folder)
 
 
-def test_a_selection_survives_in_a_growing_paragraph(lab):
-    source = f"gated('Keep these words, and', {' ' + SHAPES['paragraph'](4000)!r})"
-    notebook = lab.new(f"{SHOWN}display_stream({source}, view=w)")
-    notebook.start(0)
-    output = notebook.output(0)
-    expect(output.locator("p")).to_have_text("Keep these words, and")
-    select(output.locator("p"), "these words")
-    notebook.release("next")
-    expect(output.get_by_role("status")).to_have_text("Answer complete")
-    assert selected(notebook.page) == "these words"
-
-
-def test_folds_and_scrolling_survive_in_growing_json(lab):
-    numbers = ", ".join(map(str, range(100)))
-    parts = [
-        f'{{"first": {{"a": "folded"}}, "more": [{numbers}, "one"',
-        f', {numbers}, "two"',
-        "]}",
-    ]
-    notebook = lab.new(f"{SHOWN}display_stream(gated(*{parts!r}), view=w)")
-    notebook.start(0)
-    tree = notebook.output(0).locator(".ips-tree")
-    expect(tree).to_contain_text("one")
-    assert tree.evaluate(AT_END)
-    tree.locator("summary", has_text="first").click()
-    tree.evaluate("box => box.scrollTop = 40")
-    notebook.release("next")
-    expect(tree).to_contain_text("two")
-    notebook.release("next")
-    expect(notebook.output(0).get_by_role("status")).to_have_text("Answer complete")
-    assert tree.evaluate("box => box.scrollTop") == 40
-    assert "folded" not in tree.inner_text()
-
-
 def test_every_view_ends_as_the_one_shot_rendering_also_after_a_reload(lab):
     text = "<think>Hmm.\n\nSo.</think>" + "Python and JavaScript count 🙂 differently. " * 30
     text += "\n\n" + "\n\n".join(
@@ -133,40 +98,3 @@ def test_every_view_ends_as_the_one_shot_rendering_also_after_a_reload(lab):
     notebook.save()
     notebook.reload()
     check(0)
-
-
-@pytest.mark.parametrize(
-    "call",
-    [
-        "await display_stream(endless('So far'), view='widget')",
-        "display_stream(gated('So far', 'never'), view='widget', background=True)",
-    ],
-    ids=["awaited", "background"],
-)
-def test_stop_ends_the_stream_and_leaves_static_html(lab, call):
-    notebook = lab.new(IMPORTS + call)
-    notebook.start(0)
-    output = notebook.output(0)
-    expect(output).to_contain_text("So far")
-    output.get_by_role("button", name="Stop").click()
-    expect(output.locator(".jp-RenderedHTML .ips-status")).to_have_text("Stopped")
-    notebook.wait_for_cell(0)
-    assert "<script" not in notebook.save_when_it_has("Stopped")
-
-
-def test_compare_streams_side_by_side(lab):
-    notebook = lab.new(f"{IMPORTS}compare({{'a': typed('Left'), 'b': gated('Right', ' side')}})")
-    notebook.start(0)
-    left, right = (notebook.output(0).locator("p", has_text=word) for word in ("Left", "Right"))
-
-    def check_places():
-        expect(left).to_be_visible()
-        expect(right).to_be_visible()
-        assert left.bounding_box()["y"] == right.bounding_box()["y"]
-        assert left.bounding_box()["x"] < right.bounding_box()["x"]
-
-    check_places()
-    notebook.release("next")
-    notebook.wait_for_cell(0)
-    expect(notebook.output(0).locator(".ips-columns")).to_contain_text("Right side")
-    check_places()

@@ -29,6 +29,18 @@ def test_a_grid_shows_progress_and_an_open_cell_stays_open(lab):
     expect(grid.locator("td > details[open]")).to_have_count(1)
 
 
+def test_a_maps_row_opens_while_it_runs_under_run_all(lab):
+    code = "labels = display_map(lambda n: gated('**Row**', ' ends') if n else 'Yes', range(2))"
+    notebook = lab.new(f"{IMPORTS}\n{code}", "1")
+    notebook.start_all()
+    row = notebook.output(0).locator("details", has_text="Row")
+    row.locator("summary").click()
+    expect(row.locator("strong")).to_be_visible()
+    notebook.release("next")
+    notebook.wait_for_cell(1)
+    expect(row.locator("p", has_text="Row ends")).to_be_visible()
+
+
 def test_a_long_map_keeps_its_height_and_header_and_can_show_only_what_failed(lab):
     code = "labels = display_map(lambda n: 'Yes' if n % 100 else 1 / 0, range(500))"
     notebook = lab.new(IMPORTS, code)
