@@ -2,8 +2,8 @@
 
 A format only collects text. It is parsed for the value when that is read, and for the display
 when that is drawn, so neither pays for the other. A push parser must guess where input is broken.
-If it had to, the finished text is read once more, whole. That reading stands, and it is stored,
-so that the page, the value and the rows are all made from it.
+If it had to, the finished text is read once more with hindsight: knowing all that follows. That
+reading stands, and it is stored, so that the page, the value and the rows are all made from it.
 """
 
 from __future__ import annotations

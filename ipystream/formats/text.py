@@ -18,7 +18,6 @@ class TextFormat:
         self._drawn: list[list[Block]] = []
         self._leaves = Leaves()
         self._closed = False
-        self.is_cut = False
 
     def feed(self, text: str) -> None:
         del self._drawn[len(self._pages) - 1 :]
@@ -32,7 +31,7 @@ class TextFormat:
         del self._drawn[number:]
 
     def close(self, *, cut: bool) -> None:
-        self._closed, self.is_cut = True, cut
+        self._closed = True
 
     def blocks(self) -> Sequence[Block]:
         for number in range(len(self._drawn), len(self._pages)):

@@ -111,7 +111,8 @@ class Tree:
     def mark(self, messages: list[str]) -> None:
         """Move `messages` to the end of the current line."""
         for message in messages:
-            if not self._has_cut if message == CUT else len(self._marks) < _MOST_MARKS:
+            has_room = not self._has_cut if message == CUT else len(self._marks) < _MOST_MARKS
+            if has_room:
                 self._marks[message] = None
             self._has_cut |= message == CUT
         messages.clear()
@@ -279,7 +280,7 @@ def gist(first: str, count: int, noun: str) -> str:
     first = " ".join(first[:_LONGEST_GIST].split()) + "..." * (len(first) > _LONGEST_GIST)
     if first and count <= 1:
         return first
-    return f"{first}{', ' * bool(first)}... {counted(count, noun)}"
+    return f"{first}, ... {counted(count, noun)}" if first else f"... {counted(count, noun)}"
 
 
 @cache

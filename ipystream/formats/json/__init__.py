@@ -30,9 +30,8 @@ class JsonFormat(DocumentFormat[JsonParser, ValueBuilder]):
 
     def _reread(self, first: JsonParser, text: str) -> StoredReading[JsonParser]:
         ours = StoredReading(partial(self.parse, index=BracketIndex(text)), text)
-        if len(text) <= fallback.MOST_CHARS and (
-            theirs := self._second_readings(ours.parser, text)
-        ):
+        is_short = len(text) <= fallback.MOST_CHARS
+        if is_short and (theirs := self._second_readings(ours.parser, text)):
             return StoredReading(partial(self.parse, index=BracketIndex(text, theirs)), text)
         return ours
 

@@ -158,9 +158,8 @@ class JsonDrawer(JsonListener):
         """Annotate the text that was just located. Each escape stands for a source of its own."""
         tree = self._tree
         start, written = tree.source
-        parts = (
-            list(decoded_parts(written)) if tree.annotations and showable(text) != written else []
-        )
+        has_escapes = tree.annotations and showable(text) != written
+        parts = list(decoded_parts(written)) if has_escapes else []
         if not parts or "".join(decoded for decoded, _ in parts) != text:
             return tree.pieces(showable(text))
         pieces = []
@@ -202,7 +201,7 @@ class JsonDrawer(JsonListener):
 
 
 def showable(text: str) -> str:
-    """Leave as an escape each character that has no look of its own."""
+    """Leave as an escape each character that is invisible."""
     if text.isprintable():
         return text
     return _UNSHOWABLE.sub(lambda char: _SHORT_ESCAPES.get(char[0], f"\\u{ord(char[0]):04x}"), text)

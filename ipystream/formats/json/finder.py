@@ -38,6 +38,7 @@ _STRICT_START = re.compile(r'[\[\s]{0,40}(?:\{\s*"|"|[-\w.]+\s*[,\]])')
 _MEMBER = re.compile(r""""[^"\n]{1,100}": ?(?:["\[{\d-]|true|false|null)""")
 _QUOTED_KEY = re.compile(r'[\[\s]{0,40}\{\s*"')
 _LIST_MARK = re.compile(r"(?:[-*]|\d+[.)])?\s*")
+_ATTACHING = ("]", ")", "\\", "_", "^", "$", "{", "[")  # before an index, or TeX's argument
 _CONTEXT = 40
 
 
@@ -111,12 +112,10 @@ class ValueFinder:
     def _starts_value(self, text: str, start: int, ended: bool) -> bool | None:
         first = text[start]
         if first in "[{":
-            if self.best is None and not self._whole:
+            is_like_prose = self._whole and _LIKE_PROSE.match(text, start, start + 200)
+            if self.best is None and not is_like_prose:
                 return True
-            is_doubtful = self.best is not None or _LIKE_PROSE.match(text, start, start + 200)
-            confidence = (
-                classify_json(text, start, ended=ended) if is_doubtful else Confidence.CLEAR
-            )
+            confidence = classify_json(text, start, ended=ended)
             return None if confidence is None else confidence is Confidence.CLEAR
         if self._embedded or self.on_line_of_value:
             return False
@@ -130,16 +129,11 @@ class ValueFinder:
 
     def _rank(self, confidence: Confidence, text: str, start: int) -> Rank | None:
         line = self._line
-        is_attached = line[-1:].isalnum() or line.endswith(
-            ("]", ")", "\\", "_", "^", "$", "{", "[")
-        )
+        is_attached = line[-1:].isalnum() or line.endswith(_ATTACHING)
         # In Markdown, code that is not strict JSON is some other language's.
         is_code = self._embedded and (self._fence is not None or line.endswith("`"))
-        if (
-            confidence is Confidence.NO
-            or is_attached
-            or (is_code and not _STRICT_START.match(text, start))
-        ):
+        is_other_language = is_code and not _STRICT_START.match(text, start)
+        if confidence is Confidence.NO or is_attached or is_other_language:
             return None
         is_introduced = line.rstrip(" *`").endswith((":", ">"))
         is_object = _QUOTED_KEY.match(text, start)

@@ -16,6 +16,7 @@ from ipystream.formats.json.finder import VISIBLE, TopLevel, starts_member
 from ipystream.formats.json.listener import JsonListener
 from ipystream.formats.json.strings import CLOSING_QUOTES, KEY, WINDOW, OpenString
 from ipystream.formats.json.structure import SET, BracketIndex, Structure, resolve_closers
+from ipystream.formats.json.words import LITERALS
 from ipystream.formats.repairs import RepairLog, quoted
 
 _SPACE = r"[\s\ufeff\u200b]*"
@@ -144,10 +145,8 @@ class JsonParser:
                 if self._index and structure.in_object and words.WITH_COMMA.match(text, start):
                     return self._word(text, start)
                 structure.start_value(offset + start)
-                is_literal = written in words.LITERALS
-                listener.scalar(
-                    words.LITERALS[written] if is_literal else words.number(written), written
-                )
+                value = LITERALS[written] if written in LITERALS else words.number(written)
+                listener.scalar(value, written)
             elif not structure.wants_key and kind == _OPENER and len(awaited) < self._max_depth:
                 self._open(text, start)
             elif kind == _CLOSER and written == awaited[-1] and self._is_routine_depth():

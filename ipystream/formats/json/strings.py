@@ -21,6 +21,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ipystream.formats.repairs import RepairLog
+from ipystream.model.patterns import pattern
 
 _HEX = "[0-9a-fA-F]"
 _HIGH = rf"u[dD][89abAB]{_HEX}{{2}}"
@@ -152,14 +153,10 @@ class StringContext(NamedTuple):
     strong: re.Pattern[str]  # enough to overrule an open quotation
 
 
-def _any(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns))
-
-
-AS_KEY = StringContext(sure=_any(r"\s*:"), likely=_any(r"(?!\w)"), strong=_any(r"\s*:"))
+AS_KEY = StringContext(sure=pattern(r"\s*:"), likely=pattern(r"(?!\w)"), strong=pattern(r"\s*:"))
 IN_OBJECT = StringContext(
-    sure=_any(r"\s*[}\]]", rf"\s*,\s*{_QUOTE}"),
-    likely=_any(
+    sure=pattern(r"\s*[}\]]", rf"\s*,\s*{_QUOTE}"),
+    likely=pattern(
         _LAST,
         rf"\s*[,;，][\s,]*(?:{KEY}|[}}\]{{\n…]|\.\.\.|{_COMMENT})",
         rf"(?:\s+|(?={_QUOTE})){KEY}",
@@ -169,16 +166,16 @@ IN_OBJECT = StringContext(
         _THEN_COMMENT,
         _THEN_ELLIPSIS,
     ),
-    strong=_any(_LAST, _CLOSERS, rf"\s*,\s*(?={_QUOTE}){KEY}", rf",?\s*\n\s*{KEY}"),
+    strong=pattern(_LAST, _CLOSERS, rf"\s*,\s*(?={_QUOTE}){KEY}", rf",?\s*\n\s*{KEY}"),
 )
 IN_ARRAY = StringContext(
-    sure=_any(r"\s*[,\]}]"),
-    likely=_any(
+    sure=pattern(r"\s*[,\]}]"),
+    likely=pattern(
         _LAST, r"\s*[)，]", rf"(?:\s+|\s*:\s*){_NEXT_VALUE}", _THEN_COMMENT, _THEN_ELLIPSIS
     ),
-    strong=_any(_LAST, _CLOSERS, rf",?\s*\n\s*{_NEXT_VALUE}"),
+    strong=pattern(_LAST, _CLOSERS, rf",?\s*\n\s*{_NEXT_VALUE}"),
 )
-ALONE = StringContext(sure=_any(r"[^\S\n]*\n"), likely=_any(""), strong=_any(""))
+ALONE = StringContext(sure=pattern(r"[^\S\n]*\n"), likely=pattern(""), strong=pattern(""))
 
 
 class _Quote(Enum):

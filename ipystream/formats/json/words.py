@@ -92,9 +92,8 @@ def _ends_scalar(text: str, end: int, in_object: bool) -> bool:
     following = text[end : end + 40]
     if following.startswith(("//", "/*", "#", "，", "\\n")):
         return True
-    second = _FIRST_WORD.match(following.lstrip())
+    rest = following.lstrip()
+    second = _FIRST_WORD.match(rest)
     if not (second and following[0].isspace()):
         return False
-    return (
-        following.lstrip()[second.end() :].startswith(":") if in_object else bool(scalar(second[0]))
-    )
+    return rest.startswith(":", second.end()) if in_object else bool(scalar(second[0]))
