@@ -306,7 +306,7 @@ def _value(name: str, source: str, evaluate: Callable[[str], object]) -> object:
         return evaluate(source)
     except Exception as error:
         is_word = isinstance(error, NameError) and source.isidentifier()
-        advice = f'. For text, write {name}="{source}"' * is_word
+        advice = f'. For text, write {name}="{source}"' if is_word else ""
         raise UsageError(
             f"in {name}=: {type(error).__name__}: {_one_line(error)}{advice}"
         ) from None

@@ -254,4 +254,4 @@ class PathWriter:
     def _leave(self, depth: int) -> str:
         """Return the text that closes everything from `depth` down."""
         closers = ("]" if isinstance(step, int) else "}" for step in reversed(self._path[depth:]))
-        return '"' * self._in_string + "".join(closers)
+        return ('"' if self._in_string else "") + "".join(closers)

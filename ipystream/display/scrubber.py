@@ -260,7 +260,7 @@ def _as_written(event: Event) -> str:
             return text
         # A call that was written as text is here already, as `Unshown`.
         case ToolCall(call_id, name, arguments) if not call_id.startswith("text_call_"):
-            return f"{name} " * bool(name) + as_text(arguments)
+            return (f"{name} " if name else "") + as_text(arguments)
         case ToolResult(content=content):
             return as_text(content)
     return ""

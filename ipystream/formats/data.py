@@ -319,7 +319,7 @@ class Data:
         return schema.adapter_for(self._options.schema)
 
     def _missing(self, what: str) -> ValueError:
-        return ValueError(f"the answer holds no {what}" + " yet" * (not self._finished))
+        return ValueError(f"the answer holds no {what}" + ("" if self._finished else " yet"))
 
 
 class _Sentences:

@@ -234,7 +234,7 @@ class DocumentFormat(ABC, Generic[P, L]):
     def value(self) -> Any:
         """Return the value so far, or a list if there are several."""
         if not (values := self.values()):
-            raise ValueError(f"the answer holds no {self.name}" + " yet" * (not self.closed))
+            raise ValueError(f"the answer holds no {self.name}" + ("" if self.closed else " yet"))
         return values if len(values) > 1 else values[0]
 
     def repairs(self) -> list[Repair]:

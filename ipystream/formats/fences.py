@@ -111,7 +111,7 @@ def data_format(
     if kind in TABLES:
         from ipystream.formats.table.csv import CsvFormat
 
-        return CsvFormat(options, annotations, "\t" * (kind == "tsv"), fenced=not amid_prose)
+        return CsvFormat(options, annotations, "\t" if kind == "tsv" else "", fenced=not amid_prose)
     if kind == "xml":
         from ipystream.formats.xml import XmlFormat
 

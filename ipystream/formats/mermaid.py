@@ -85,7 +85,7 @@ def draw_mermaid(source: str) -> str:
     if len(source) > _MOST_CHARS:
         raise ValueError(f"the diagram is longer than {_MOST_CHARS:,} characters")
     root, missing, is_quoted = _best_diagram(source)
-    notes = ["Drawn after putting its labels in quotes."] * is_quoted
+    notes = ["Drawn after putting its labels in quotes."] if is_quoted else []
     if missing:
         words = ", ".join(missing[:_MOST_WORDS_NAMED]) + "…" * (len(missing) > _MOST_WORDS_NAMED)
         notes.append(f"In the source, but not in the drawing: {words}")
@@ -255,4 +255,4 @@ def _without_end_as_node(body: str) -> str:
     """`end` closes a subgraph, so a node of that name gets another, and keeps it as its label."""
     renamed = _END_AS_NODE.sub(lambda found: "end_" if found[1] else found[0], body)
     is_unlabelled = renamed != body and not re.search(r"\bend_ ?[\[({>]", renamed)
-    return renamed + '\nend_["end"]' * is_unlabelled
+    return renamed + ('\nend_["end"]' if is_unlabelled else "")

@@ -57,7 +57,7 @@ def by_position(repairs: Iterable[Repair]) -> list[Repair]:
 
 
 def shortened(text: str, size: int = _LONGEST_SHOWN) -> str:
-    return text[:size] + "…" * (len(text) > size)
+    return text[:size] + ("…" if len(text) > size else "")
 
 
 def quoted(text: str) -> str:
@@ -77,7 +77,7 @@ def counted(number: int, noun: str) -> str:
 def tally(counts: Counter[str]) -> list[str]:
     """Return the details of a note: each message once, with how often it applies."""
     listed = [
-        shortened(message) + f" ({count:,} times)" * (count > 1)
+        shortened(message) + (f" ({count:,} times)" if count > 1 else "")
         for message, count in islice(counts.items(), _MOST_DETAILS)
     ]
     return capped(listed, len(counts))

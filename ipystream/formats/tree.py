@@ -277,7 +277,7 @@ def gist(first: str, count: int, noun: str) -> str:
 
     Its dots are ASCII, since one wider character doubles the memory that a string takes.
     """
-    first = " ".join(first[:_LONGEST_GIST].split()) + "..." * (len(first) > _LONGEST_GIST)
+    first = " ".join(first[:_LONGEST_GIST].split()) + ("..." if len(first) > _LONGEST_GIST else "")
     if first and count <= 1:
         return first
     return f"{first}, ... {counted(count, noun)}" if first else f"... {counted(count, noun)}"

@@ -55,8 +55,8 @@ class Style(NamedTuple):
         names = [
             _NAMES[self.colour],
             _NAMES[self.background] and f"on-{_NAMES[self.background]}",
-            "bold" * self.is_bold,
-            "underlined" * self.is_underlined,
+            "bold" if self.is_bold else "",
+            "underlined" if self.is_underlined else "",
         ]
         return " ".join(f"ips-{name}" for name in names if name)
 

@@ -61,7 +61,7 @@ def _copying(finding_text: str) -> str:
 
 
 def _button(name: str, handler: str, text: str = "") -> str:
-    data = f' data-text="{text}"' * bool(text)
+    data = f' data-text="{text}"' if text else ""
     return (
         f'<button class="ips-copy" style="display:none" aria-label="Copy {name}"{data}'
         f' onclick="{handler}"></button>'

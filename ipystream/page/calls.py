@@ -94,7 +94,7 @@ def _brief(text: str) -> str:
         members = _HALF_ESCAPE.sub("", start[1:])
         start = _STRING.sub(_readable, members.removesuffix("}") if is_closed else members)
     line = " ".join(start.split())
-    return line[:_BRIEF_CHARS] + "…" * (len(line) > _BRIEF_CHARS or not is_whole)
+    return line[:_BRIEF_CHARS] + ("…" if len(line) > _BRIEF_CHARS or not is_whole else "")
 
 
 def _readable(string: re.Match[str]) -> str:

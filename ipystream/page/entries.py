@@ -95,7 +95,7 @@ class Entry:
             if isinstance(self.score, bool):
                 score = "✓ Passed" if self.score else "✗ Wrong"
             words = score if self.state == "complete" else f"{words} · {score}"
-        return words + f" · try {self.attempts}" * (self.attempts > 1)
+        return words + (f" · try {self.attempts}" if self.attempts > 1 else "")
 
     @property
     def cause(self) -> str:
@@ -104,7 +104,7 @@ class Entry:
 
     @property
     def outcome(self) -> str:
-        return self.state_words + f": {self.cause}" * bool(self.cause)
+        return self.state_words + (f": {self.cause}" if self.cause else "")
 
 
 class Tally:
@@ -131,7 +131,7 @@ class Tally:
 
     def score_words(self) -> list[str]:
         scored, mean = self.counts["score"], self.mean("score")
-        among = f" of the {scored:,} scored" * (scored < self.count)
+        among = f" of the {scored:,} scored" if scored < self.count else ""
         return [] if mean is None else [f"mean score {_number(mean)}{among}"]
 
     def usage_words(self) -> list[str]:
@@ -171,7 +171,7 @@ class Answer:
         markup = _edge(blocks, 1)
         if sum(block.size for block in blocks) > len(markup):
             markup = f"{markup} {_edge(blocks, -1)}"
-        text = _MARKUP.sub(lambda tag: " " * bool(tag["block"] or tag[0] == "<br>"), markup)
+        text = _MARKUP.sub(lambda tag: " " if tag["block"] or tag[0] == "<br>" else "", markup)
         calls = [f"{part.name}(…)" for part in parts[:5] if part.kind == "tool_call"]
         words = " ".join((html.unescape(text).strip() or " ".join(calls)).split())
         half = PREVIEW_CHARS // 2

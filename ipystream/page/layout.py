@@ -73,7 +73,7 @@ def lay_out(part: PartFrame, options: Options | None = None) -> Sequence[Block]:
     body = chrome.with_notes(part) if options else part.blocks
     match part.kind:
         case "speaker":
-            classes = "ips-speaker" + " ips-prompter" * (part.role != "assistant")
+            classes = "ips-speaker" + (" ips-prompter" if part.role != "assistant" else "")
             return [Block(f'<div class="{classes}"><b>{chrome.label(part.name)}</b></div>')]
         case "message" if options:
             return [_message(part, body)]
@@ -104,10 +104,10 @@ def _message(part: PartFrame, body: Sequence[Block]) -> Block:
     """Fold instructions and long texts, so that the dialogue stays in view."""
     text = part.read_text().strip()
     is_long = len(text) > _LONGEST_OPEN_CHARS or text.count("\n") >= _LONGEST_OPEN_LINES
-    classes = "ips-message" + " ips-user" * (part.role == "user")
+    classes = "ips-message" + (" ips-user" if part.role == "user" else "")
     if not is_long and part.role not in ("system", "developer"):
         return Block(f'<div class="{classes}">', body, "</div>")
-    start = " ".join(text[:_PREVIEW_CHARS].split()) + "…" * (len(text) > _PREVIEW_CHARS)
+    start = " ".join(text[:_PREVIEW_CHARS].split()) + ("…" if len(text) > _PREVIEW_CHARS else "")
     size = f"({len(text):,} character{'s' * (len(text) != 1)})"
     summary = Block(f"<summary><span>{chrome.label(start)}</span> <small>{size}</small></summary>")
     return Block(f'<details class="{classes}">', [summary, chrome.scrolling(body)], "</details>")

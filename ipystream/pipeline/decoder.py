@@ -264,7 +264,7 @@ class Decoder:
         if self._body_is_providers and (self._state.unnamed.is_open or message.kind == "cut"):
             return
         if message.event not in _KEEP_ALIVES and not self._is_empty(message.value):
-            self._read_own(Text(message.text + "\n" * (message.kind == "json")))
+            self._read_own(Text(message.text + ("\n" if message.kind == "json" else "")))
 
     def _unknown(self, chunk: object) -> TypeError:
         if self._own_adapter:

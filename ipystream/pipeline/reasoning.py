@@ -319,7 +319,7 @@ class _RunWriter:
             return text
         body = text.lstrip()
         if self._kind is Reasoning:
-            return "\n\n" * (self._run is Reasoning) + body
+            return ("\n\n" if self._run is Reasoning else "") + body
         # Without its indent, a first line could change the meaning of the lines under it.
         _, line_end, indent = text[: len(text) - len(body)].rpartition("\n")
         return indent + body if line_end and indent not in ("", " ") else body

@@ -151,7 +151,7 @@ class Requests:
                 f"with cache=, a key must be a str, a number or a tuple of them, not {key!r}"
             ) from None
         sample = self._next_sample(text)
-        text += f" sample {sample}" * (sample > 1)
+        text += f" sample {sample}" if sample > 1 else ""
         ending = f"{hashlib.sha256(text.encode()).hexdigest()[:16]}.jsonl"
         label = filter_label(self._masks, " ".join(map(str, key if type(key) is tuple else [key])))
         words = "-".join(re.findall("[a-z0-9]+", label.lower()))[:40]

@@ -204,7 +204,7 @@ class Result:
 
     def __repr__(self) -> str:
         text = self.text
-        return f"<Result {self.status}: {text[:60] + '…' * (len(text) > 60)!r}>"
+        return f"<Result {self.status}: {text[:60] + ('…' if len(text) > 60 else '')!r}>"
 
     def __getstate__(self) -> dict[str, Any]:
         if self._read_live:

@@ -48,12 +48,12 @@ class _ArgumentsDrawer(JsonDrawer):
 
     def string(self, text: str, *, done: bool) -> None:
         text = (self._held_return + text).replace("\r\n", "\n")
-        self._held_return = "\r" * (text.endswith("\r") and not done)
+        self._held_return = "\r" if text.endswith("\r") and not done else ""
         text = text.removesuffix(self._held_return)
         if self._code is None:
             line, line_end, rest = text.partition("\n")
             self._first_line.append(line)
-            super().string(line + " …" * bool(line_end), done=done and not line_end)
+            super().string(line + (" …" if line_end else ""), done=done and not line_end)
             if line_end:
                 self._code = _Code(self._name, self._options)
                 text = self._first_line.take() + line_end + rest

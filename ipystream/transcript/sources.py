@@ -102,6 +102,6 @@ def _item(citation: Citation) -> Block:
         name += f" ({escape(citation.url)})"
     quote = " ".join(citation.quote.split())
     if quote:
-        quote = escape(quote[:_LONGEST_QUOTE]) + "…" * (len(quote) > _LONGEST_QUOTE)
+        quote = escape(quote[:_LONGEST_QUOTE]) + ("…" if len(quote) > _LONGEST_QUOTE else "")
         quote = f' <span class="ips-quote">“{quote}”</span>'
     return leaf(f"<li>{name}{quote}</li>")

@@ -297,7 +297,7 @@ class Transcript:
         writer = self._writer
         if speaker not in writer.responses:
             role, name = writer.turn.role, writer.turn.name
-            label = role.capitalize() + f" ({name})" * bool(name)
+            label = role.capitalize() + (f" ({name})" if name else "")
             label = label if speaker is None else self._label(str(speaker))
             group = self._parts.start_group(speaker, label, role)
             writer.responses[speaker] = Response(self._parts, group, writer.options)

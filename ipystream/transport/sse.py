@@ -165,7 +165,7 @@ class Framer:
         elif name == "data" and value.lstrip().startswith("{"):
             yield self._payload(value)
         elif name == "data":
-            self._data = Message("data", "\n" * self._after_data + value, self._event)
+            self._data = Message("data", ("\n" if self._after_data else "") + value, self._event)
             self._after_data = True
             yield self._data
         elif name == "error" and value.startswith("{"):  # llama.cpp's builds of 2025

@@ -47,7 +47,7 @@ class JsonDrawer(JsonListener):
         self._punctuation: dict[str, str] = {}  # each annotated mark's markup, until it is written
 
     def blocks(self) -> Sequence[Block]:
-        return self._tree.blocks(self._line + PENDING * self._is_opening)
+        return self._tree.blocks(self._line + (PENDING if self._is_opening else ""))
 
     def begin(self, *, replace: bool) -> None:
         self._end_line("")
@@ -106,7 +106,7 @@ class JsonDrawer(JsonListener):
         self._has_value = True
 
     def string(self, text: str, *, done: bool) -> None:
-        tree, closer = self._tree, '"' * done
+        tree, closer = self._tree, '"' if done else ""
         if self._in_string:
             quoted = text + closer
             self._sample(quoted)

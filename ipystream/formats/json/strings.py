@@ -329,7 +329,7 @@ class OpenString:
                 return self._end_at(text, start, ending.start())
         self._log.guessed |= bool(_LAST_LINE.search(self._tail))  # which was passed on already
         self.is_cut = True
-        half = ", and left out half an escape" * (stop < len(text))
+        half = ", and left out half an escape" if stop < len(text) else ""
         self._log.cut(self._offset + stop, f"closed a string{half}")
         return self._decode(text, start, stop), len(text)
 

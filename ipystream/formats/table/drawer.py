@@ -80,7 +80,7 @@ class TableDrawer:
         for name, is_numeric in zip(self.columns, layout[0], strict=True):
             unused = ' class="ips-unused"' * (bool(self._in_rows) and name not in self._in_rows)
             names += f"<th{unused}{_ALIGNS[is_numeric]}>{_text(name)}</th>"
-        names += '<td class="ips-why"></td>' * has_last
+        names += '<td class="ips-why"></td>' if has_last else ""
         if names != self._names:
             self._names = names
             self._head = [leaf(f'<thead><tr><td class="ips-row"></td>{names}</tr></thead>')]
@@ -110,7 +110,7 @@ class TableDrawer:
         if record.line:
             html.append(f'<td colspan="{max(len(self.columns), 1)}">{_text(record.line)}</td>')
         for key, is_numeric in () if record.line else zip(self.columns, numeric, strict=True):
-            invalid = ' class="ips-invalid"' * (key in record.errors)
+            invalid = ' class="ips-invalid"' if key in record.errors else ""
             content = self._cell(record, key, is_open)
             html.append(f"<td{invalid}{_ALIGNS[is_numeric]}>{content}</td>")
         if has_last:

@@ -172,7 +172,7 @@ class OpenSection:
     def _separate_hyphens(self, content: str, position: int) -> str:
         """A comment may neither hold two hyphens in a row nor end in one."""
         known = self._last
-        whole = known + content + "-" * self.done
+        whole = known + content + ("-" if self.done else "")
         for hyphen in _SECOND_HYPHEN.finditer(whole):
             self._log.fix(position + hyphen.start() - len(known), "parted -- in a comment")
         self._last = (known + content)[-1:]

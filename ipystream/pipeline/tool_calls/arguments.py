@@ -130,7 +130,7 @@ class TaggedArguments:
         if closer:
             scanner.take_to(closer.end())
         value = _as_json(text, is_stated=bool(opener.groupdict().get("json")))
-        scanner.add_arguments(value or f'"{in_json_string(text)}' + '"' * bool(closer))
+        scanner.add_arguments(value or f'"{in_json_string(text)}' + ('"' if closer else ""))
         return bool(closer)
 
 
