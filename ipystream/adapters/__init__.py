@@ -17,22 +17,14 @@ from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
 from types import ModuleType
-from typing import Any, Protocol
+from typing import Any
 
 from ipystream.adapters import frameworks, providers
 from ipystream.adapters.fields import generator_package
 from ipystream.adapters.response import ResponseState
 
 
-class Adapter(Protocol):
-    __name__: str
-
-    def matches(self, chunk: object) -> bool: ...
-
-    def read(self, chunk: object, state: ResponseState) -> None: ...
-
-
-def adapter_of(chunk: object) -> Adapter | None:
+def adapter_of(chunk: object) -> ModuleType | None:
     if _is_plain(chunk):
         return None
     # Only LangGraph streams plain tuples, and each is looked up to tell it from a list of chunks.

@@ -46,7 +46,7 @@ def for_table() -> str:
     return f'<caption class="ips-tools">{button}</caption>'
 
 
-def leading(start_tag: str) -> str:
+def with_links_to_marks(start_tag: str) -> str:
     """Let the links inside a table's footer or a note lead to the marks above it."""
     handler = _inline(assets.read("scripts/leads.js"))
     return f'{start_tag[:-1]} onclick="{handler}" onkeydown="this.onclick(event)">'

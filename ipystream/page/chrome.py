@@ -74,7 +74,7 @@ def _note(note: Note) -> str:
     if note.label.endswith(" repaired"):
         items = "".join(f"<li {_LEAD}>{label(detail)}</li>" for detail in note.details)
         each = f'<span {_LEAD} style="display:none">Show each in turn</span>'
-        start = buttons.leading(f'<details class="{classes}">')
+        start = buttons.with_links_to_marks(f'<details class="{classes}">')
         return f"{start}<summary>{text}</summary><ul>{items}</ul>{each}</details>"
     items = "".join(f"<li>{label(detail)}</li>" for detail in note.details)
     state = " open" if note.level == "error" else ""

@@ -83,7 +83,7 @@ def html_of(blocks: Iterable[Block], *, with_buttons: bool = True) -> str:
     if with_buttons:
         edits["code"] = lambda tag: tag + buttons.for_code()
         edits["table"] = lambda tag: tag + buttons.for_table()
-        edits["footer"] = buttons.leading
+        edits["footer"] = buttons.with_links_to_marks
     return chrome.on_one_line(buttons.with_one_script(to_html(blocks, tag_editor(edits))))
 
 

@@ -48,10 +48,10 @@ class Raw(NamedTuple):
 
 
 class Body:
-    """A run of bytes or text. `is_wire` says whether it is a raw stream, once that is known."""
+    """A run of bytes or text. `is_raw` says whether it is a raw stream, once that is known."""
 
     def __init__(self, media: Media = "unknown") -> None:
-        self.is_wire: bool | None = None
+        self.is_raw: bool | None = None
         self._utf8 = codecs.getincrementaldecoder("utf-8")("replace")
         self._sniffer = _Sniffer(media)
         self._framer = Framer()
@@ -66,14 +66,14 @@ class Body:
             return
         unmarked = text.removeprefix("\ufeff") if self._at_start else text
         self._at_start = False
-        if self.is_wire is None:
+        if self.is_raw is None:
             self._held.append(text)
-            self.is_wire = self._sniffer.feed(unmarked)
-            if self.is_wire is None:
+            self.is_raw = self._sniffer.feed(unmarked)
+            if self.is_raw is None:
                 return
             text, self._held = "".join(self._held), []
             unmarked = text.removeprefix("\ufeff")
-        if self.is_wire:
+        if self.is_raw:
             yield from self._framer.feed(unmarked)
         else:
             yield text
@@ -122,9 +122,9 @@ class Labeller:
             return chunk
         is_first = self._body is None
         body = self._body = self._body or Body()
-        if body.is_wire is None:
+        if body.is_raw is None:
             next(body.feed(chunk), None)
-        self.is_text = body.is_wire is False
+        self.is_text = body.is_raw is False
         was_busy, self._decoder_is_busy = self._decoder_is_busy, not self.is_text
         if self.is_text and not was_busy:
             return chunk

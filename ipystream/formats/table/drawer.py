@@ -154,19 +154,19 @@ class TableDrawer:
                 " The result has them all."
             )
         leads = [
-            _lead(
+            _link_to_mark(
                 f"row {each.number:,}" if each.number else "a line left out", f" ips-lead-{index}"
             )
             for index, each in enumerate(records.marked[:_MOST_LEADS])
         ]
         if len(records.marked) > _MOST_LEADS:
-            leads.append(_lead(f"all {len(records.marked):,}, one by one"))
+            leads.append(_link_to_mark(f"all {len(records.marked):,}, one by one"))
         remarks = "".join(f"<br>{mark([each]).lstrip()}" for each in capped(records.remarks))
         see = f" · See {', '.join(leads)}" if leads else ""
         return f'<p class="ips-count">{", ".join(parts)}{see}{remarks}</p>'
 
 
-def _lead(label: str, place: str = "") -> str:
+def _link_to_mark(label: str, place: str = "") -> str:
     """Return a link to the mark in that place, or else to each in turn. The page makes it work."""
     return f'<span class="ips-lead{place}" tabindex="0">{label}</span>'
 
