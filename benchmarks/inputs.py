@@ -28,7 +28,7 @@ def answers(size: int) -> str:
     for answer in real_answers()[::23]:
         if len(text) + len(answer) <= SMALL + 500:
             text += answer + "\n\n"
-    return text * (size // SMALL)
+    return text * (size // SMALL) + text[: size % SMALL]
 
 
 SHAPES: dict[str, Callable[[int], str]] = {**SCRIPTED, "answer": answers}

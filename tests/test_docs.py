@@ -61,7 +61,7 @@ def test_the_source_files_that_the_manual_names_exist():
         for page in PAGES
         for path in re.findall(r"`([\w.-]+/[\w./-]*(?:\.py|\.txt|/))`", text_of(page))
     }
-    written_by_the_reader = {"ipystream/adapters/providers/acme.py", "ipystream/hosts/preview.py"}
+    written_by_the_reader = {"ipystream/adapters/providers/acme.py"}
     missing = {
         path
         for path in paths

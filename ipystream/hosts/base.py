@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Protocol
 
 Bundle = Mapping[str, Any]
-"""One output in several forms, by media type."""
+"""One output in several forms, by media type. It always has `text/html`."""
 
 Updates = Literal[
     "output",  # an update sends only the output that changed

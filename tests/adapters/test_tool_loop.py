@@ -48,6 +48,11 @@ def loop_for(request, row, is_async):
     return compile(code, "conversations.md", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
 
 
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 def shown(result):
     page = lxml.html.fromstring(result._repr_mimebundle_()["text/html"])
     headings = [each.text_content() for each in page.find_class("ips-speaker")]
