@@ -8,6 +8,7 @@ Inside Markdown, the block parser that draws the code and the tables also finds 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from ipystream.formats import Format
@@ -152,8 +153,8 @@ class Segmenter:
             return self._whole.blocks()
         if self.cut is not None and self._as_table and self._may_leave_out():
             return self._with_marks()
-        live = [block for segment in self._live() for block in segment.read().blocks()]
-        return self._blocks + live
+        live = [segment.read().blocks() for segment in self._live()]
+        return list(chain(self._blocks, *live))
 
     def notes(self) -> Sequence[Note]:
         live = self._live()

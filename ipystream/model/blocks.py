@@ -143,6 +143,8 @@ class Leaves:
         self._full: list[tuple[str, Block]] = []  # the last call's, each with its HTML as given
 
     def of(self, html: str, *, settled: bool = True) -> list[Block]:
+        if len(html) <= LEAF_CHARS:
+            return [leaf(html, settled=settled, images=self._images)] if html else []
         full, start = [], 0
         for piece, block in self._full:
             if not html.startswith(piece, start):

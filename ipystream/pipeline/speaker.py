@@ -257,8 +257,8 @@ class SpeakerStages:
         return FilterChain([Controls(log_codes(self._options.filters, self._options.format))])
 
     def _measure_held(self) -> None:
-        held = sum(stage.held for stage in (self._run, self._splitter) if stage)
-        held += self._written_calls.held
+        held = self._written_calls.held + (self._run.held if self._run else 0)
+        held += self._splitter.held if self._splitter else 0
         self._metrics.peak_held = max(self._metrics.peak_held, held)
 
 

@@ -134,9 +134,8 @@ class Part:
         return {**vars(self), "values": {}}
 
     def _draw(self) -> PartFrame:
-        content = PartFrame(self.kind, finished=self.cut is not None, read_text=self.text.read)
         if self.kind == "reasoning" and self._options.reasoning == "hide":
-            return content
+            return PartFrame(self.kind, finished=self.cut is not None, read_text=self.text.read)
         drawing = self._drawing or Drawing(
             self._format_name, self._options, self.text.read, self.annotations
         )
@@ -144,7 +143,8 @@ class Part:
         blocks, notes = drawing.draw(cut=self.cut)
         if notes and self.cut is not None and self.kind == "text":
             self.values = drawing.values()
-        return content._replace(blocks=blocks, notes=[*notes, LEGEND] if self.has_legend else notes)
+        notes = [*notes, LEGEND] if self.has_legend else notes
+        return PartFrame(self.kind, blocks, notes, self.cut is not None, self.text.read)
 
 
 class Drawing:

@@ -38,7 +38,7 @@ class Definitions:
 
     def take_from(self, leaf: Leaf, *, first: bool) -> Leaf:
         """Return a closing leaf without its definitions. `first` says that it opens the text."""
-        if self._chat and not leaf.tentative and isinstance(leaf, Paragraph | Heading | Table):
+        if self._chat and not leaf.tentative and isinstance(leaf, (Paragraph, Heading, Table)):
             self._cited.update(map(label_of, _CITATION.findall(leaf.text())))
         self.more_follow &= leaf.tentative
         if not (isinstance(leaf, Paragraph) and _may_define(leaf)):
@@ -92,7 +92,7 @@ def _within(leaf: Leaf, spans: list[tuple[int, int]]) -> Iterator[Located]:
 
 
 def _may_define(paragraph: Paragraph) -> bool:
-    start = "".join((paragraph.items or paragraph.extra)[:1])
+    start = (paragraph.items or paragraph.extra or [""])[0]
     return start.startswith("[") and ("]:" in start or "]" not in start)
 
 

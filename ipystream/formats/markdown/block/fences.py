@@ -100,14 +100,15 @@ def read_inside(parser: BlockParser, fence: Fence, line: Line, look: Look | None
         parser.deferred = Deferred((line.source,))
         return ""
     fence.may_be_closer, fence.after_blank = False, not line.body
-    is_doubtful = parser.chat and _is_doubtful(fence, line)
-    if is_doubtful and look is None:
-        parser.deferred = Deferred((line.source,))
-        return ""
-    is_closer = not (is_doubtful or fence.in_edit) and _closes(parser, fence, line)
-    if is_closer or (is_doubtful and look is Look.PROSE):
-        parser.close_leaf()
-        return ""
+    if line.body.startswith(fence.marker[:3]):
+        is_doubtful = parser.chat and _is_doubtful(fence, line)
+        if is_doubtful and look is None:
+            parser.deferred = Deferred((line.source,))
+            return ""
+        is_closer = not (is_doubtful or fence.in_edit) and _closes(parser, fence, line)
+        if is_closer or (is_doubtful and look is Look.PROSE):
+            parser.close_leaf()
+            return ""
     if parser.chat:
         _note_line(fence, line)
     if line.body:
@@ -124,10 +125,10 @@ def read_inside(parser: BlockParser, fence: Fence, line: Line, look: Look | None
     if fence.outdent is not None:
         line = Line(line.source)
     line.dedent(fence.indent if fence.outdent is None else fence.outdent)
-    has_closer = is_lenient and "`" in line.body
-    code = _before_closer(fence, line.rest, whole=bool(parser.line_end)) if has_closer else None
-    kept = line.rest if code is None else code
-    fence.add(parser.locate(kept + parser.line_end, after=len(line.rest) - len(kept)))
+    text, has_closer = line.rest, is_lenient and "`" in line.body
+    code = _before_closer(fence, text, whole=bool(parser.line_end)) if has_closer else None
+    kept = text if code is None else code
+    fence.add(parser.locate(kept + parser.line_end, len(text) - len(kept)))
     if code is not None and parser.line_end:
         parser.close_leaf()
     return ""

@@ -71,7 +71,7 @@ _PLAIN_WORDS = pattern(r"[A-Z][a-z]*(?:,? [a-z]+){2}[ ,.]")
 _FIRST_WORDS = pattern(r"[A-Z][a-z]*,?(?: [a-z]*){0,2}")
 _ONLY_WORDS = pattern(r"(?!Option Explicit)[A-Z][a-z]+[,!]?(?: [A-Za-z*,.!?]+)*")
 _STRING_OR_COMMENT = pattern(
-    r"""("(?:\\.|[^"\\])*"?|(?<![^\W_rfb])'(?:\\.|[^'\\])*'|(?<=[(=] )`.*|(?<=\()`.*)""",
+    r""""(?:\\.|[^"\\])*"?|'(?<![^\W_rfb]')(?:\\.|[^'\\])*'|`(?<=[(=] `).*|`(?<=\(`).*""",
     r"\s(?:#|//|/\*|--\s).*",
 )
 _WORDS = pattern(r"(?<![^ (])[^\W\d_]+(?: [^\W\d_]+){2,}(?![\w(\[]|\.\w)")
@@ -135,9 +135,9 @@ COMMENT = pattern(r'#(?: |$)|//|/\*|(?:--|%%?|;+) |"""')
 _LIKE_CODE = pattern(_STATEMENT.pattern, r"\[$", r"[\w.-]*/$", r".*;$", SETTING.pattern)
 _BOX = "│┃║├┤┌┐└┘┬┴┼╔╗╚╝╠╣╦╩╬╭╮╯╰┏┓┗┛┣┫"
 _DRAWING = pattern(
-    rf"[{_BOX}]|.*(?:[{_BOX}][─━═]|[─━═][{_BOX}])",
+    rf"[{_BOX}]|(?![ -~]*$).*(?:[{_BOX}][─━═]|[─━═][{_BOX}])",
     r"\+[-=]{2,}\+|[|`+\\]-- \w",  # a box or a tree in ASCII
-    r"(?!- )(?=.*[/\\])[-/\\|_^ ]{3,}$",  # branches
+    r"(?!- )(?=[-/\\|_^ ]{3,}$).*[/\\]",  # branches
 )
 _GAP = pattern(r"[^\s.!?](?: {3,}|\t+)\S")
 _INLINE_MARKS = pattern(r"\*\*|[`|\\]|\$\D|\]\(|</?\w+>")
@@ -164,7 +164,9 @@ def look_of(text: str) -> Look:
     for start, look in _LOOKS_BY_START:
         if start.match(text):
             return look
-    bare = _STRING_OR_COMMENT.sub(lambda found: '""' if found[1] else "", text).rstrip()
+    bare = _STRING_OR_COMMENT.sub(
+        lambda found: "" if found[0][0].isspace() else '""', text
+    ).rstrip()
     is_prose = _NEVER_IN_CODE.search(bare) or _has_sentence(bare)
     if not is_prose and _CODE.match(bare):
         return Look.CODE

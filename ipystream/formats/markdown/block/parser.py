@@ -142,7 +142,7 @@ class BlockParser:
     @property
     def in_list(self) -> bool:
         """Whether the innermost container that the current line has passed is part of a list."""
-        return isinstance(self.containers[self.matched - 1], List | Item)
+        return isinstance(self.containers[self.matched - 1], (List, Item))
 
     def can_judge(self, text: str) -> bool:
         """Say whether all that is judged of a line has arrived."""
@@ -175,7 +175,7 @@ class BlockParser:
         node.tentative, node.offset = self.document.tentative, self._line_start
         if isinstance(node, Leaf):
             self.leaf = node
-            if isinstance(node, Fence | IndentedCode | Table):
+            if isinstance(node, (Fence, IndentedCode, Table)):
                 self.code_and_tables.append(node)
             return
         node.depth = parent.depth + (not isinstance(node, List))
@@ -185,7 +185,8 @@ class BlockParser:
 
     def close_unmatched(self) -> None:
         """Close the leaf, and the containers that the line has not passed."""
-        self.close_leaf()
+        if self.leaf:
+            self.close_leaf()
         while len(self.containers) > self.matched:
             closed = self.containers.pop()
             self.containers[-1].add(closed)
@@ -215,7 +216,7 @@ class BlockParser:
         paragraph.last_line = paragraph.count
         paragraph.pipe_lines = paragraph.pipe_lines + 1 if text.startswith("|") else 0
         paragraph.add(self.locate(text, after))
-        if self.chat:
+        if self.chat and ("$$" in text or "\\" in text):
             _track_formula(paragraph, text)
         self.note_direction(text)
 
@@ -238,12 +239,12 @@ class BlockParser:
         self._line_start, self._line_stop = start, start + len(text)
         self.pass_containers(line)
         is_blank = not line.body
-        self.follows_code = _is_unfenced_code(self.leaf)
-        if self._leaf_takes(line, look):
+        self.follows_code = self.leaf is not None and _is_unfenced_code(self.leaf)
+        if self.leaf and self._leaf_takes(self.leaf, line, look):
             is_blank = is_blank and not isinstance(self.leaf, Fence)
         elif is_blank:
             self._end_at_blank_line()
-        elif look not in (None, Look.PROSE):
+        elif look and look is not Look.PROSE:
             unfenced.open_block(self, line, look)
         elif look or not (self.chat and unfenced.start(self, line)):
             self._start_blocks(line)
@@ -264,9 +265,8 @@ class BlockParser:
             return diffs.verdict(self, self.leaf, deferred, line)
         return fences.verdict(self.leaf, deferred, line) if self.can_judge(text) else None
 
-    def _leaf_takes(self, line: Line, look: Look | None) -> bool:
+    def _leaf_takes(self, leaf: Leaf, line: Line, look: Look | None) -> bool:
         """Give the line to an open leaf in which no other block can start."""
-        leaf = self.leaf
         if isinstance(leaf, Paragraph):
             return bool(leaf.formula_closer) and self._formula_takes(leaf, line)
         if isinstance(leaf, Diff):
@@ -342,7 +342,7 @@ class BlockParser:
         return index
 
 
-def _is_unfenced_code(leaf: Leaf | None) -> bool:
+def _is_unfenced_code(leaf: Leaf) -> bool:
     is_code = isinstance(leaf, UnfencedCode) and not (leaf.is_drawing or leaf.blank_lines)
     return is_code or isinstance(leaf, Diff)
 

@@ -81,7 +81,7 @@ class Reader:
     def trial(self, ending: Ending) -> BlockParser:
         """Return a fork of the parser that has read the unfinished line, and closed every block."""
         parser = self.parser.fork()
-        if self.unread and not self._must_wait(ending):
+        if self.unread and not self._must_wait(parser, ending):
             parser.read(self.unread, whole=False)
         is_open = ending is Ending.OPEN
         if is_open and not (parser.deferred and parser.deferred.is_shown):
@@ -135,14 +135,14 @@ class Reader:
             return not (trial.open_tags or leaf.formula_closer or starts_with_tag(head.lstrip()))
         return isinstance(leaf, Fence | IndentedCode | Paragraph)
 
-    def _must_wait(self, ending: Ending) -> bool:
+    def _must_wait(self, trial: BlockParser, ending: Ending) -> bool:
         """Say whether the unfinished line is only marks, whose meaning is not clear yet."""
-        fence = self.parser.leaf
+        fence = trial.leaf
         if isinstance(fence, Diff):
             if fence.closer or self.unread.lstrip("> ").startswith(("+", "-")):
                 return False
         elif isinstance(fence, Fence):
-            trial, line = self.parser.fork(), Line(self.unread)
+            line = Line(self.unread)
             trial.pass_containers(line)
             if fences.may_close(fence, line.body):
                 return True

@@ -101,7 +101,7 @@ def read_text(parser: BlockParser, line: Line) -> Outcome:
 
 
 def starts_with_tag(text: str) -> bool:
-    tag = read_tag(text, 0)
+    tag = read_tag(text, 0) if text.startswith("<") else None
     if tag is None or tag.name not in BLOCK_TAGS:
         return False
     return tag.closing or tag.name in TAG_PARENTS or not _MENTION.match(text, tag.end)

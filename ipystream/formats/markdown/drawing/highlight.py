@@ -123,7 +123,8 @@ def _flag_plain(rows: Sequence[str]) -> Iterator[tuple[str, bool]]:
     for row in rows:
         blank_chars = blank_chars + len(row) if row.isspace() else 0
         is_piece = not row.endswith("\n")
-        yield row, is_piece or in_long_line or blank_chars > 100 or bool(_LONG_RUN.search(row))
+        has_long_run = len(row) >= 100 and bool(_LONG_RUN.search(row))
+        yield row, is_piece or in_long_line or blank_chars > 100 or has_long_run
         in_long_line = is_piece
 
 
@@ -161,12 +162,11 @@ def _lex(lexer: Lexer, code: str) -> list[Painted] | None:
 
 
 def _coloured(runs: Iterable[tuple[str, str]]) -> str:
-    return "".join(
-        [
-            f'<span class="{name}">{escape(text)}</span>' if name and text.strip() else escape(text)
-            for name, text in runs
-        ]
-    )
+    html = ""
+    for name, text in runs:
+        shown = text if text.isalnum() or text.isspace() else escape(text)
+        html += f'<span class="{name}">{shown}</span>' if name and text.strip() else shown
+    return html
 
 
 @cache

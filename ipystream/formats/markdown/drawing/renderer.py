@@ -168,8 +168,8 @@ class NodeRenderer:
         return [leaf("<hr>", settled=self._is_settled(node))]
 
     def _container(self, node: nodes.Container, around: Surroundings) -> Steps:
-        tight = not node.loose if isinstance(node, nodes.List) else around.tight
-        tight = tight and isinstance(node, nodes.List | nodes.Item)
+        tight = around.tight and isinstance(node, nodes.Item)
+        tight = not node.loose if isinstance(node, nodes.List) else tight
         inside = Surroundings(tight, node.direction or around.direction)
         first, blocks = inside, []
         if isinstance(node, nodes.Footnote):
@@ -272,12 +272,12 @@ class NodeRenderer:
 def _start_tag(node: nodes.Container) -> str:
     """Return a container's name and attributes."""
     match node:
-        case nodes.Quote(alert=alert):
-            return f'blockquote class="ips-alert ips-{alert}"' if alert else "blockquote"
+        case nodes.Item():
+            return 'li class="ips-task"' if node.own_marker else "li"
         case nodes.List(start=start):
             return "ul" if start is None else "ol" if start == 1 else f'ol start="{start}"'
-        case nodes.Item(own_marker=own_marker):
-            return 'li class="ips-task"' if own_marker else "li"
+        case nodes.Quote(alert=alert):
+            return f'blockquote class="ips-alert ips-{alert}"' if alert else "blockquote"
         case nodes.Tag(name="details", unclosed=True):
             return "details open"  # or it would fold away the rest of the answer
         case nodes.Tag(name="table"):

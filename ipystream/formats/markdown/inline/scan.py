@@ -16,8 +16,8 @@ from ipystream.model.patterns import pattern
 if TYPE_CHECKING:
     from markdown_it.rules_inline import StateInline
 
-# Where a rule may apply. Text without any of these is plain.
-SPECIAL = pattern(r"[\n$*\[\\\]_`~]|!(?![^\[])|&(?![^\w#])|<(?![\s<])|https?://|www\.")
+# Where a rule may apply. `re` skips other text quickly only if each choice starts with a literal.
+SPECIAL = pattern(r"\n|\$|\*|\[|\\|\]|_|`|~|!(?![^\[])|&(?![^\w#])|<(?![\s<])|https?://|www\.")
 
 
 class References:
