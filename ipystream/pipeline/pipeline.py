@@ -251,6 +251,8 @@ class Pipeline:
         """A message is filtered whole, and is not searched for thoughts or calls."""
         self.catch_up()
         self._end_responses(None, cut=False)
+        # Each turn numbers its written calls from 1, as it did when it streamed by itself.
+        self._speakers.pop(None, None)
         self._retractable.clear()
         self._retractable_thoughts.clear()
         role = turn.role if turn.role in _COMMON_ROLES else self.label(turn.role)

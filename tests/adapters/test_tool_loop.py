@@ -4,6 +4,7 @@ import ast
 import asyncio
 import json
 import re
+from unittest.mock import Mock
 
 import lxml.html
 import pytest
@@ -88,3 +89,26 @@ def test_the_loop_shows_the_question_and_each_call_with_its_result(server, api, 
     assert shown(again) == shown(run)
     assert (again.text, again.reasoning) == (run.text, run.reasoning)
     assert again.messages == run.messages
+
+
+def test_the_loop_runs_calls_that_are_written_as_text_and_saves_its_page(tmp_path):
+    call = '<tool_call>{"name": "forecast", "arguments": {"city": "%s"}}</tool_call>'
+    answers = iter([call % "Oslo", call % "Rome", "Rome."])
+
+    def create(**_):
+        choice = {"index": 0, "delta": {"content": next(answers)}, "finish_reason": "stop"}
+        return iter([{"object": "chat.completion.chunk", "choices": [choice]}])
+
+    names = {
+        "client": Mock(**{"chat.completions.create": create}),
+        "model": "local",
+        "history": [{"role": "user", "content": QUESTION}],
+        "tools": [],
+        "functions": {"forecast": lambda city: f"Warm in {city}"},
+    }
+    exec(loop_for(None, None, is_async=False), names)
+
+    rows = [f'✓ forecast city: "{city}" → "Warm in {city}"' for city in ("Oslo", "Rome")]
+    assert shown(names["run"].result) == (["User", "Assistant"], rows)
+    assert shown(render(names["history"])) == (["User", "Assistant"], rows)
+    assert "Warm in Rome" in (tmp_path / "run.html").read_text(encoding="utf-8")
