@@ -87,7 +87,7 @@ def front_end(entry: str) -> str:
     html = {
         "code": buttons.for_code(),
         "table": buttons.for_table(),
-        "footer": buttons.leading("<p>"),
+        "footer": buttons.with_links_to_marks("<p>"),
     }
     names = ("page", "morph", "reader", "follow", "view", entry)
     scripts = "".join(assets.read(f"scripts/{name}.js") for name in names)
