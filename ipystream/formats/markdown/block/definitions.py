@@ -92,7 +92,7 @@ def _within(leaf: Leaf, spans: list[tuple[int, int]]) -> Iterator[Located]:
 
 
 def _may_define(paragraph: Paragraph) -> bool:
-    start = (paragraph.items or paragraph.extra or [""])[0]
+    start = "".join((paragraph.items or paragraph.extra)[:1])
     return start.startswith("[") and ("]:" in start or "]" not in start)
 
 
