@@ -221,7 +221,7 @@ class Data:
             return [self._whole], []
         spans = self._spans()
         if self._finished:
-            self._add_sequels(spans)
+            self._add_continuations(spans)
         tables = sorted((each for each in spans if each.kind in ("json", *TABLES)), key=_rank)
         inline = self._in_sentences("json")
         chosen = self._first_usable(tables + inline)
@@ -257,14 +257,14 @@ class Data:
             each.number and "not a record" not in each.errors.get(None, "") for each in closed
         )
 
-    def _add_sequels(self, spans: list[Segment]) -> None:
+    def _add_continuations(self, spans: list[Segment]) -> None:
         """A blank line or a list ends a table for Markdown, and more rows may follow it."""
         text = self.segmenter.text.read()
         for table, following in zip(spans, [*spans[1:], None], strict=False):
             if isinstance(table, NodeSegment) and hasattr(table.node, "header"):
-                sequel = text[table.end : following.start if following else None]
-                if "|" in sequel:
-                    table.sequel = sequel, bool(self.segmenter.cut) and not following
+                rest = text[table.end : following.start if following else None]
+                if "|" in rest:
+                    table.continuation = rest, bool(self.segmenter.cut) and not following
 
     def _records(self, segment: Segment) -> Records:
         from ipystream.formats.table.json import read_records

@@ -77,7 +77,8 @@ class NodeSegment(Segment):
 
     def __init__(self, node: Leaf, parent: Segment, options: Options, *, settled: bool) -> None:
         super().__init__("", parent.start, None)
-        self.sequel: tuple[str, bool] = "", False  # the text after a table, and whether it is cut
+        self.continuation: tuple[str, bool] = "", False
+        """The text after a table, and whether that is cut."""
         self._offset, self._links = parent.start, parent.read().links
         self._options = options
         self._reader: NodeReader | None = None
@@ -95,10 +96,10 @@ class NodeSegment(Segment):
 
     def read(self) -> Any:
         if self._reader is None or self._reader.kind != self.kind:
-            drawn = None if self.sequel[0] else NodeReader.drawn.get(self.node)
+            drawn = None if self.continuation[0] else NodeReader.drawn.get(self.node)
             self._reader = drawn or NodeReader(self.kind, self._options, UNANNOTATED)
             self._reader.links = self._links
-        text, cut = self.sequel
+        text, cut = self.continuation
         more = [located(text, self.end - self._offset)] if text else []
         return self._reader.read(self.node, settled=self.is_settled, more=more, cut=cut)
 
