@@ -35,6 +35,7 @@ class Format(Protocol):
 
     def notes(self) -> Sequence[Note]:
         """Return what a view should say beside the content, such as "repaired"."""
+        return ()
 
 
 def create_format(

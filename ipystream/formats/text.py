@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ipystream.formats import Format
 from ipystream.model.annotations import UNANNOTATED, Annotations
 from ipystream.model.blocks import LEAF_CHARS, Block, Leaves, element
-from ipystream.model.frame import Note
 
 
-class TextFormat:
+class TextFormat(Format):
     """Draws the text in pages of one size, so that one endless line stays cheap too."""
 
     def __init__(self, annotations: Annotations = UNANNOTATED) -> None:
@@ -42,6 +42,3 @@ class TextFormat:
         # Directly inside <pre>, a browser would drop a leading line end.
         content = element("<span>", children, settled=self._closed)
         return [element('<pre class="ips-text">', [content], settled=self._closed)]
-
-    def notes(self) -> Sequence[Note]:
-        return ()

@@ -12,6 +12,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from operator import itemgetter
 
+from ipystream.formats import Format
 from ipystream.formats.markdown.block.nodes import Ending, Leaf, Paragraph
 from ipystream.formats.markdown.block.parser import BlockParser
 from ipystream.formats.markdown.block.reader import Reader
@@ -19,7 +20,6 @@ from ipystream.formats.markdown.drawing.renderer import DocumentRenderer
 from ipystream.formats.markdown.flush import FlushBuffer
 from ipystream.model.annotations import UNANNOTATED, Annotations
 from ipystream.model.blocks import Block
-from ipystream.model.frame import Note
 from ipystream.model.options import Options
 
 # A few odd shapes, such as one endless table row, must be read whole for each frame. So frames
@@ -28,7 +28,7 @@ _BUDGET_PER_FRAME = 2_000
 _BUDGET_PER_CHARACTER = 4
 
 
-class MarkdownFormat:
+class MarkdownFormat(Format):
     """Text is read, and blocks are drawn, only when a frame is asked for."""
 
     def __init__(self, options: Options, annotations: Annotations = UNANNOTATED) -> None:
@@ -54,9 +54,6 @@ class MarkdownFormat:
                 self._leaves = self._stream.code_and_tables(self._ending, 0)
                 self._stream = None  # the tree and the caches are let go
         return self._blocks
-
-    def notes(self) -> Sequence[Note]:
-        return ()
 
     def code_and_tables(self, first: int) -> list[Leaf]:
         """Return those leaves, from number `first` on. The open ones are tentative."""

@@ -5,13 +5,13 @@ A line is a row, or it is plainly no data, or a repair names it.
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from ipystream.formats import schema
+from ipystream.formats import Format, schema
 from ipystream.formats.detect import Unfinished
 from ipystream.formats.document import Backlog
 from ipystream.formats.repairs import CUT, counted
@@ -19,7 +19,6 @@ from ipystream.formats.table.drawer import TableDrawer
 from ipystream.formats.table.records import Record, Records
 from ipystream.model.annotations import Annotations
 from ipystream.model.blocks import Block, leaf
-from ipystream.model.frame import Note
 from ipystream.model.options import Options
 from ipystream.model.patterns import pattern
 
@@ -53,7 +52,7 @@ class Cell(NamedTuple):
     html: str = ""  # where that is more than the value
 
 
-class LineTable(ABC):
+class LineTable(Format):
     """A table whose records are lines.
 
     In a fence it is fed like any format. Amid prose it is offered each line, and takes only its
@@ -97,9 +96,6 @@ class LineTable(ABC):
             is_done = self._is_closed or self._gap is Gap.PROSE
             self._blocks = [*self._titles, *self._drawer.blocks(growing, done=is_done)]
         return self._blocks
-
-    def notes(self) -> Sequence[Note]:
-        return ()
 
     def offer(self, text: str, start: int, position: int, cut: bool | None) -> int:
         """Take the record that starts at `text[start]` and return its length, or return 0.

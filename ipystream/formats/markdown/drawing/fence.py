@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
+from ipystream.formats import Format
 from ipystream.formats.fences import NodeReader, content_in, content_of, language_of, shows_as_data
 from ipystream.formats.indenter import JsonIndenter, XmlIndenter
 from ipystream.formats.markdown.block import nodes
@@ -15,7 +16,6 @@ from ipystream.formats.mermaid import draw_mermaid
 from ipystream.formats.repairs import shortened
 from ipystream.model.annotations import UNANNOTATED, Annotations, located
 from ipystream.model.blocks import Block, element, leaf, wrap
-from ipystream.model.frame import Note
 from ipystream.model.markup import escape, image_html, remark
 from ipystream.model.options import FenceFunction, Options
 from ipystream.model.patterns import pattern
@@ -113,7 +113,7 @@ class FenceRenderer:
         return None
 
 
-class CodeFormat:
+class CodeFormat(Format):
     """A whole text as one block of code."""
 
     def __init__(
@@ -135,9 +135,6 @@ class CodeFormat:
         blocks = self._finished or self._renderer.draw(self._node, "", settled=self._is_closed)
         self._finished = blocks if self._is_closed else None
         return blocks
-
-    def notes(self) -> Sequence[Note]:
-        return ()
 
 
 def _code_block(lines: list[Block], language: str, direction: str, *, settled: bool) -> Block:
