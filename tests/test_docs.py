@@ -1,7 +1,9 @@
 import re
+from unittest.mock import Mock
 
 import pytest
 
+from ipystream import Token
 from tests.support.shared import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -26,6 +28,24 @@ def test_examples_run(page, tmp_path, monkeypatch):
     namespace = {"__name__": "__main__"}
     for example in EXAMPLE.findall(text_of(page)):
         exec(compile(example, page.name, "exec"), namespace)
+
+
+def test_the_example_of_a_batch_finds_the_least_certain_label(tmp_path, monkeypatch):
+    pandas = pytest.importorskip("pandas")
+    monkeypatch.chdir(tmp_path)
+
+    def stream(messages, **_):
+        return ['{"mood": "', Token("good", -len(messages[-1]["content"])), '"}']
+
+    names = {
+        "client": Mock(**{"chat.completions.stream": stream}),
+        "model": "local",
+        "df": pandas.DataFrame({"review": ["Good.", "Good, I suppose.", "Fine!"]}),
+    }
+    exec(re.search(r"(?ms)^```py\n(.*?)^```", text_of(ROOT / "docs/evaluations.md"))[1], names)
+
+    assert list(names["table"]["mood"]) == ["good"] * 3
+    assert names["table"]["mood_probability"].idxmin() == 1
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

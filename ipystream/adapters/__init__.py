@@ -7,7 +7,8 @@ Every module in `providers/` and `frameworks/` is an adapter, with these functio
     also_matches(chunk, state)  optional: claims a plainer chunk, if it read the one before
     stream_of(source)           optional: the stream inside an object that holds one, or `None`
 
-A module that only unwraps a source has `stream_of` alone.
+A module that only unwraps a source has `stream_of` alone. It may be called more than once, so it
+must not start the stream. It sees a plain generator only if an adapter has that package's name.
 """
 
 from __future__ import annotations
