@@ -90,22 +90,28 @@ def html_of(blocks: Iterable[Block], *, with_buttons: bool = True) -> str:
 def plain_text(frame: Frame, options: Options) -> str:
     """Return the answer, its tool calls and how it ended, for readers that show no HTML."""
     text, limit = frame.read_text(), options.max_display_chars
+    calls = [_call_text(part, limit) for part in frame.parts if part.kind == "tool_call"]
     if any(part.role != "assistant" for part in frame.parts):
-        text = "\n\n".join(filter(None, map(_in_dialogue, frame.parts)))
+        turns = (_in_dialogue(part, limit) for part in frame.parts)
+        text, calls = "\n\n".join(filter(None, turns)), []
     if len(text) > limit:
         head_size, tail_size = end_sizes(limit)
         text = f"{text[:head_size]}\n[…]\n{text[-tail_size:]}"
-    calls = (
-        f"{part.name}({part.read_text()[:limit]})" + "".join(f" [{n.label}]" for n in part.notes)
-        for part in frame.parts
-        if part.kind == "tool_call"
-    )
     sources = (part.read_text() for part in frame.parts if part.kind == "sources")
     notes = (f"[{note.label}]" for note in frame.notes)
     return printable("\n\n".join(filter(None, [text, *calls, *sources, *notes])))
 
 
-def _in_dialogue(part: PartFrame) -> str:
+def _call_text(call: PartFrame, limit: int) -> str:
+    notes = "".join(f" [{note.label}]" for note in call.notes)
+    return f"{call.name}({call.read_text()[:limit]}){notes}"
+
+
+def _in_dialogue(part: PartFrame, limit: int) -> str:
+    if part.kind == "tool_call":
+        return _call_text(part, limit)
+    if part.kind == "notice":
+        return " ".join(f"[{note.label}]" for note in part.notes)
     if part.kind == "speaker":
         return f"[{part.name}]"
     return part.read_text() if part.kind in ("text", "message") else ""

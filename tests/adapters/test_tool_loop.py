@@ -9,7 +9,7 @@ from unittest.mock import Mock
 import lxml.html
 import pytest
 
-from ipystream import render
+from ipystream import Finish, StreamDisplay, ToolCall, display_stream, render
 from tests.adapters.test_sdks import Clients, _one_tls_context  # noqa: F401
 from tests.support import wire
 from tests.support.shared import ROOT
@@ -112,3 +112,15 @@ def test_the_loop_runs_calls_that_are_written_as_text_and_saves_its_page(tmp_pat
     assert shown(names["run"].result) == (["User", "Assistant"], rows)
     assert shown(render(names["history"])) == (["User", "Assistant"], rows)
     assert "Warm in Rome" in (tmp_path / "run.html").read_text(encoding="utf-8")
+
+
+def test_the_plain_text_of_a_loop_keeps_its_order_and_how_each_response_ended():
+    with StreamDisplay(view="none") as run:
+        run.write({"role": "user", "content": QUESTION})
+        display_stream([ToolCall("1", "forecast", {})], view=run)
+        display_stream(["In Ro", Finish("length")], view=run)
+
+    assert run.result._repr_mimebundle_()["text/plain"].split("\n\n") == [
+        *("[User]", QUESTION, "[Assistant]"),
+        *("forecast({})", "In Ro", "[Cut off by the token limit]"),
+    ]
