@@ -83,6 +83,9 @@ def _plain(value: Any) -> Any:
         return {each.name: getattr(value, each.name) for each in dataclasses.fields(value)}
     if isinstance(value, BaseException):
         return as_text(value)
+    dtype = getattr(value, "dtype", None) if type(value).__module__ == "numpy" else None
+    if dtype is not None and dtype.char in "?bBhHiIlLqQefdUO":  # NumPy's bools, numbers and texts
+        return value.tolist()
     rows = as_rows(value)
     return str(value) if rows is None else rows
 

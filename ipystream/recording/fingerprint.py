@@ -14,7 +14,7 @@ import sys
 import types
 import typing
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import MISSING, is_dataclass
 from enum import Enum
@@ -42,6 +42,15 @@ _ADDRESSES = {
     "botocore": ("meta.endpoint_url",),
     "huggingface_hub": ("model",),
 }
+# Data that its class keeps out of its attributes, by the class's package and name.
+_CONTENTS: dict[str, Callable[[Any], object]] = {
+    "_io.BytesIO": lambda file: file.getvalue(),
+    "_io.StringIO": lambda file: file.getvalue(),
+    "PIL.Image": lambda image: [image.mode, image.size, image.getpalette(), image.tobytes()],
+    "polars.DataFrame": lambda frame: frame.get_columns(),
+    "polars.Series": lambda series: [series.name, series.to_list()],
+    "xml.Element": lambda node: [node.tag, node.attrib, node.text, node.tail, *node],
+}
 # Libraries make these up anew in each kernel.
 _RANDOM_ID = re.compile(r"[a-z_]{0,8}[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
 _ADDED_TO_CLASSES = re.compile(r"__|_abc_|_.*_$|model_(?:computed_)?fields$")
@@ -67,10 +76,10 @@ class Fingerprints:
     """Remembers each object's digest, so use one only for requests that are made together."""
 
     def __init__(self) -> None:
-        self._known: dict[tuple[int, int], tuple[object, Digest]] = {}
+        self._known: dict[tuple[int, int, bool], tuple[object, Digest]] = {}
         self._codes: dict[int, tuple[types.CodeType, FunctionCode]] = {}
         self._open: list[int] = []  # the objects that the present one is inside
-        self._has_cycle = False
+        self._has_cycle = self._is_in_item = False
         self._words: set[str] = set()
 
     def of_function(self, function: object) -> dict[str, Digest]:
@@ -92,13 +101,16 @@ class Fingerprints:
             named[name] = combined("", [named[name], digest]) if name in named else digest
         return named
 
-    def of_argument(self, value: object) -> Digest:
-        """Return the digest of data, in which a field called `api_key` counts like any other."""
+    def of_argument(self, value: object, *, is_item: bool = False) -> Digest:
+        """A row's field called `api_key` counts like any other, and in an item at any depth."""
         if _is_a(value, "pandas", "Series"):  # a row, whose label changes when rows are reordered
             row: Any = value
             label = row.name if "name" in self._words else None
             value = label, row.index.tolist(), row.tolist()
-        return self.of(list(value.items()) if type(value) is dict else value)
+        self._is_in_item = is_item
+        digest = self.of(list(value.items()) if type(value) is dict else value)
+        self._is_in_item = False
+        return digest
 
     def of(self, value: object, steps: int = 0) -> Digest:
         """`steps` counts the library objects that the value is inside."""
@@ -109,8 +121,8 @@ class Fingerprints:
         if id(value) in self._open:
             self._has_cycle = True
             return combined(f"cycle of {len(self._open) - self._open.index(id(value))}")
-        if (id(value), steps) in self._known:
-            return self._known[id(value), steps][1]
+        if (place := (id(value), steps, self._is_in_item)) in self._known:
+            return self._known[place][1]
         known = len(self._known)
         self._open.append(id(value))
         try:
@@ -124,14 +136,16 @@ class Fingerprints:
             self._has_cycle = False
             while len(self._known) > known:
                 self._known.popitem()
-        self._known[id(value), steps] = value, digest  # kept alive, so that its id stays its own
+        self._known[place] = value, digest  # kept alive, so that its id stays its own
         return digest
 
     def _all(self, kind: str, values: Iterable[object], steps: int = 0) -> Digest:
         return combined(kind, [self.of(value, steps) for value in values])
 
     def _named(self, kind: str, items: Iterable[tuple[Any, object]], steps: int = 0) -> Digest:
-        kept = (item for item in items if not CREDENTIAL.fullmatch(str(item[0])))
+        kept = (
+            item for item in items if self._is_in_item or not CREDENTIAL.fullmatch(str(item[0]))
+        )
         return self._all(kind, (each for item in kept for each in item), steps)
 
     def _of_data(self, value: Any, steps: int) -> Digest | None:
@@ -141,14 +155,17 @@ class Fingerprints:
         if isinstance(value, Mapping) and value is not os.environ:
             return self._named("mapping", value.items(), steps)
         if isinstance(value, list | tuple | deque | bytearray):
-            return self._all(kind.__name__, value, steps)
+            return self._all(kind.__name__, [*getattr(kind, "_fields", ()), *value], steps)
         if isinstance(value, set | frozenset):
             return combined("set", sorted(self.of(each, steps) for each in value))
         if _is_a(value, "pydantic", "BaseModel"):
             private = value.__pydantic_private__ if _is_users(kind) else None
-            if _package(kind) == "langchain_core":  # as a library's object, it may hold random ids
-                steps = max(steps, 1)
-            return self._named("model", [("", kind), *value, *(private or {}).items()], steps)
+            fields = dict(value) | (private or {})
+            if kind.__module__.startswith("langchain_core.messages"):
+                fields.pop("id", None)  # LangGraph makes one up for each message
+            return self._named("model", [("", kind), *fields.items()], steps)
+        if content := next(filter(None, (_CONTENTS.get(_name(k)) for k in kind.__mro__)), None):
+            return self._all(_name(kind), [content(value)], steps)
         if isinstance(value, re.Pattern):
             return self._all("pattern", [value.pattern, value.flags])
         if _package(kind) in _MODULES_OF_TEXTS:
@@ -160,8 +177,11 @@ class Fingerprints:
         if _is_a(value, "pandas", "DataFrame"):
             return self._all("table", [value.index, *(column for _, column in value.items())])
         if _is_a(value, "pandas", "Series"):
-            return self._all("series", [value.name, value.index, value.tolist()])
-        if _is_a(value, "numpy", "ndarray") and value.dtype.kind in "biufc":
+            categories = getattr(value.dtype, "categories", None)
+            return self._all("series", [value.name, value.index, value.tolist(), categories])
+        if _is_a(value, "pandas", "Index"):
+            return self._all("index", [list(value.names), value.tolist()])
+        if _is_a(value, "numpy", "ndarray") and value.dtype.kind in "biufcmM":
             return combined(f"{value.dtype.str}{value.shape}{sha256(value.tobytes()).hexdigest()}")
         if hasattr(value, "tolist"):
             return self.of(value.tolist())

@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 CREDENTIAL = re.compile(
     r"(?:.*[_-])?(?:api[_-]?(?:key|token)|(?:access|auth|ad|hf|session)_token"
-    r"|(?:secret|access)_key(?:_id)?|authorization)",
+    r"|(?:secret|access)_key(?:_id)?)|(?-i:(?:Proxy-)?Authorization)",
     re.IGNORECASE,
 )
 """The names of variables, keywords and fields whose values are no part of a request."""

@@ -71,6 +71,23 @@ MATTER = {
     "an array": ("import numpy\nx = numpy.zeros(9999); x[5000] = §" + READS_X, "1", "2"),
     "a frame": ("import pandas\nx = pandas.DataFrame({'a': ['b', §]})" + READS_X, "'c'", "None"),
     "a column's name": ("import pandas\nx = pandas.DataFrame({§: [1]})" + READS_X, "'a'", "'b'"),
+    "an index's name": ("import pandas\nx = pandas.Index([1], name=§)" + READS_X, "'a'", "'b'"),
+    "categories": (
+        "import pandas\nx = pandas.Series(pandas.Categorical([1], [1, §]))" + READS_X,
+        *("2", "3"),
+    ),
+    "a row's names": (
+        "import pandas\nx = next(pandas.DataFrame({§: [1]}).itertuples())" + READS_X,
+        *("'a'", "'b'"),
+    ),
+    "a picture": ("from PIL import Image\nx = Image.new('L', (2, 2), §)" + READS_X, "1", "2"),
+    "a file in memory": ("import io\nx = io.BytesIO(b'§')" + READS_X, "a", "b"),
+    "an element": (
+        "from xml.etree.ElementTree import XML\nx = XML('<a>§</a>')" + READS_X,
+        "a",
+        "b",
+    ),
+    "a word that ends as a header does": ("x = {'prior_authorization': '§'}" + READS_X, "a", "b"),
     "a time": ("import pandas\nx = pandas.Timestamp(§)" + READS_X, "1", "2"),
 }
 DO_NOT_MATTER = {
@@ -186,6 +203,13 @@ def test_a_row_is_its_values_unless_the_function_reads_its_label():
     assert first == moved != other
     fingerprints.of_function(lambda row: row.name)
     assert fingerprints.of_argument(rows[0]) != fingerprints.of_argument(rows[1])
+
+
+def test_every_field_of_an_item_counts():
+    items = [{"user": {"access_key": key}} for key in "ab"]
+    fingerprints = Fingerprints()
+    assert len({fingerprints.of(item) for item in items}) == 1
+    assert len({fingerprints.of_argument(item, is_item=True) for item in items}) == 2
 
 
 def test_the_id_that_a_library_gives_a_message_does_not_count():
