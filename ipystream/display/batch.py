@@ -30,8 +30,8 @@ from ipystream.display.outcomes import (
     error_label,
     field_names,
     judge,
-    own_fields,
     probabilities_of,
+    with_own_fields,
 )
 from ipystream.display.retries import pause_before_retry
 from ipystream.display.running import (
@@ -335,7 +335,7 @@ class Batch:
         result = job.outcome.result
         verdict = judge(result, self._options)
         if self._is_map and verdict.state == "complete" and self._options.schema is None:
-            verdict = verdict._replace(fields=own_fields(result.text))
+            verdict = with_own_fields(verdict, result, self._options)
         if self._options.tokens and verdict.state == "complete":
             found = probabilities_of(result, verdict.fields, self._options)
             verdict = verdict._replace(probabilities=found)

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ipystream.adapters.fields import get
 from ipystream.formats import schema
+from ipystream.formats.repairs import CUT
 from ipystream.hosts import jupyter
 from ipystream.model.ending import error_note, reason_note
 from ipystream.model.frame import Frame, Note
@@ -135,6 +136,8 @@ def error_label(options: Options, error: BaseException) -> str:
 
 def field_names(options: Options) -> list[str]:
     """Return the names of the schema's fields. A model's are its attributes, not their aliases."""
+    if options.format == "table" and options.schema is not None:
+        return ["value"]  # the schema is that of each record, and an answer is a list of them
     return list(getattr(options.schema, "model_fields", None) or schema.fields_of(options.schema))
 
 
@@ -146,19 +149,26 @@ def partial_fields(result: Result, options: Options) -> dict[str, Any] | None:
     return None
 
 
-def own_fields(text: str) -> dict[str, Any] | None:
-    """Return the fields of an answer that has no schema, if it is a JSON object and no more."""
-    with suppress(ValueError, RecursionError):
-        if text.startswith("{"):
-            return dict(json.loads(text))
-    return None
+def with_own_fields(verdict: Verdict, result: Result, options: Options) -> Verdict:
+    """Add the fields of an answer that has no schema, if it is a JSON object."""
+    is_expected = options.format == "json"
+    if not (is_expected or result.text.lstrip().lower().startswith(("{", "```json"))):
+        return verdict
+    try:
+        value = result.json
+        if cut := next((each for each in result.repairs if each.message.startswith(CUT)), None):
+            raise ValueError(cut.message)
+    except ValueError as error:
+        return verdict._replace(error=label(options, str(error))) if is_expected else verdict
+    return verdict._replace(fields=value) if isinstance(value, dict) else verdict
 
 
 def _parsed(result: Result, options: Options) -> Any:
     if result._transcript.options.schema is not options.schema:  # it was read somewhere else
         return schema.validate(schema.adapter_for(options.schema), result.json)
     try:
-        return result.parsed
+        parsed = result.parsed
+        return [parsed] if options.format == "table" and not isinstance(parsed, list) else parsed
     except ValueError:
         # Records from CSV or a Markdown table are checked one by one, and have no `parsed`.
         if schema.wants_table(options) and not result._value("notes"):

@@ -278,3 +278,19 @@ def test_it_runs_where_there_are_no_threads(monkeypatch):
 
     monkeypatch.setattr(threading.Thread, "start", refuse)
     assert list(asyncio.run(cell()).to_pandas()["score"].fillna(0)) == [1, 0, 1]
+
+
+def test_an_object_gives_its_fields_however_it_is_wrapped():
+    answers = ['\n{"n": 1}', '```json\n{"n": 2}\n```', {"n": pd.Series([3]).iloc[0]}]
+    assert list(run(lambda answer: answer, answers).to_pandas()["n"]) == [1, 2, 3]
+    table = run(str, ['Here: {"n": 4}', '{"n": 5'], format="json").to_pandas()
+    assert (table["n"][0], list(table["error"].notna())) == (4, [False, True])
+
+
+def test_an_answer_that_is_a_table_is_one_value():
+    class Row(BaseModel):
+        n: int
+
+    table = run(str, ["|n|\n|-|\n|1|\n|2|", '{"n": 3}'], format="table", schema=Row).to_pandas()
+    assert list(table) == ["value", "error"]
+    assert list(map(len, table["value"])) == [2, 1]
