@@ -34,7 +34,7 @@ from ipystream.stream.result import Result
 from ipystream.stream.stream import Stream
 
 _DEFAULT_FOLDER = ".ipystream-cache"
-_ARGUMENTS = "the arguments"
+_ARGUMENTS, _ITEM = "the arguments", "the item"
 
 _SCHEMA, _FILTERS = "schema", "filters"
 
@@ -111,11 +111,8 @@ class Requests:
     def of_item(self, function: object, item: object) -> AnswerFile:
         """Return the file of one of `display_map`'s items. A path is a `Cache`'s folder."""
         parts = self._parts(function)
-        parts["the item"] = digest = self._digests.of_argument(item)
-        if not digest.is_doubtful:
-            return self._by_request(parts)
-        self.warn(f"Items that hold a {type(item).__name__} cannot be compared, so all are asked")
-        return self._by_request(parts, refresh=True)
+        parts[_ITEM] = self._digests.of_argument(item, is_item=True)
+        return self._by_request(parts)
 
     def _parts(self, source: object) -> dict[str, Digest]:
         function = source.func if isinstance(source, partial) else source
@@ -133,7 +130,14 @@ class Requests:
             arguments.append(self._digests.of(getattr(function, "__defaults__", None)))
         return {**parts, **self._decoding, _ARGUMENTS: combined("", arguments)}
 
-    def _by_request(self, parts: dict[str, Digest], *, refresh: bool = False) -> AnswerFile:
+    def _by_request(self, parts: dict[str, Digest]) -> AnswerFile:
+        # Nothing else may tell one call of a loop from the next, so these must be known in full.
+        refresh = any(parts[name].is_doubtful for name in (_ARGUMENTS, _ITEM) if name in parts)
+        if refresh:
+            self.warn(
+                "An item or argument cannot be compared, so it is asked again. Pass plain data,"
+                " and let the function read a model or a connection from a variable"
+            )
         digest = combined("", parts.values()).hex
         path = self._path / f"{digest}-{self._next_sample(digest)}.jsonl"
         return AnswerFile(self, parts, path, self.name, named_by_request=True, refresh=refresh)
@@ -179,7 +183,7 @@ class Requests:
 
     def why_missed(self, request: Request) -> list[Note]:
         """Compare a request with the last one that had the same names, and keep it for the next."""
-        shared = {n: d for n, d in request.parts.items() if n not in (_ARGUMENTS, "the item")}
+        shared = {n: d for n, d in request.parts.items() if n not in (_ARGUMENTS, _ITEM)}
         request, names = request._replace(parts=shared), combined(" ".join(shared)).hex
         if names not in self._miss_notes:
             path, changed = self._path / f".last-{names}.json", []

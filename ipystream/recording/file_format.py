@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import json
+import math
 from base64 import b64encode
 from dataclasses import MISSING, dataclass, fields
 from pathlib import Path
@@ -106,9 +107,18 @@ def _stored_fields(event: Event | End) -> dict[str, Any]:
             stored |= _stored_content(value)
         elif field.name == "data":
             stored["data"] = b64encode(value).decode()
+        elif field.name == "logprob":  # JSON has no NaN or infinity, and they measure nothing
+            stored["logprob"] = float(value) if _is_finite(value) else None
+        elif field.name == "alternatives":
+            kept = {text: each for text, each in (value or {}).items() if _is_finite(each)}
+            stored["alternatives"] = _stored_value(kept)
         elif field.name in _ALWAYS_WRITTEN or not is_default:
             stored[field.name] = _as_declared(field.name, value)
     return stored
+
+
+def _is_finite(logprob: Any) -> bool:
+    return logprob is not None and math.isfinite(float(logprob))
 
 
 def _as_declared(name: str, value: Any) -> Any:

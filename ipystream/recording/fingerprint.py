@@ -54,7 +54,10 @@ _CONTENTS: dict[str, Callable[[Any], object]] = {
 # Libraries make these up anew in each kernel.
 _RANDOM_ID = re.compile(r"[a-z_]{0,8}[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
 _ADDED_TO_CLASSES = re.compile(r"__|_abc_|_.*_$|model_(?:computed_)?fields$")
-_FIELD_SETTINGS = "annotation default default_factory alias title description examples metadata"
+_FIELD_SETTINGS = (
+    "annotation default default_factory alias validation_alias title description examples metadata"
+    " json_schema_extra"
+)
 _CLIENT_SETTINGS = ("provider", "_api_version")
 
 
@@ -252,13 +255,19 @@ class Fingerprints:
 
 def _variables(function: types.FunctionType, code: FunctionCode) -> Iterator[tuple[str, object]]:
     """Yield what a function reads from outside itself, with the name that it goes by."""
-    closure = _closure(function)
-    for name in code.read | code.added_to:
-        scope = closure if name in function.__code__.co_freevars else function.__globals__
-        if name in scope and (name in code.read or not isinstance(scope[name], _COLLECTIONS)):
+    scope, read = function.__globals__ | _closure(function), set(code.read)
+    texts = code.words | {scope[name] for name in read if type(scope.get(name)) is str}
+    if code.words & {"globals", "eval", "query"}:  # these look up names that are in a text
+        read.update(re.findall(r"[@{](\w+)", " ".join(texts)))
+        read.update(texts if "globals" in code.words else ())
+    for name in read | code.added_to:
+        if name in scope and (name in read or not isinstance(scope[name], _COLLECTIONS)):
             yield from _used_parts(name, scope[name], code.words)
+    for name, value in vars(function).items():
+        if isinstance(value, str | float):  # a setting; an int or a list there usually counts calls
+            yield from _used_parts(f"{function.__name__}.{name}", value, frozenset())
     if code.words & {"environ", "getenv"}:
-        for name in code.words & os.environ.keys():
+        for name in texts & os.environ.keys():
             yield from _used_parts(f"${name}", os.environ[name], frozenset())
     for name in code.words - code.read:  # it may be imported inside the function
         if name != "__main__" and (module := sys.modules.get(name)) and _is_users(module):

@@ -1,6 +1,7 @@
 """`cache=True` and `Cache`: answers are found by what was asked, and only answers are kept."""
 
 import json
+import math
 import tempfile
 import threading
 from functools import partial
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 from pydantic import BaseModel, field_validator
 
-from ipystream import Cache, Finish, compare, display_map, display_stream, redact, render
+from ipystream import Cache, Finish, Token, compare, display_map, display_stream, redact, render
 
 KEY = "sk-proj-" + "Fake1234" * 5
 show = partial(display_stream, view="none")
@@ -79,6 +80,11 @@ def test_items_that_cannot_be_compared_are_never_taken_for_each_other():
         with pytest.warns(UserWarning, match="cannot be compared"):
             answers = display_map(next, [iter(word) for word in words], cache=True, view="none")
         assert [result.text for result in answers] == list(words)
+
+
+def test_nor_are_such_arguments():
+    with pytest.warns(UserWarning, match="cannot be compared"):
+        assert [show(partial(next, iter(word)), cache=True).text for word in "ab"] == ["a", "b"]
 
 
 def test_a_path_still_hits_but_says_that_the_request_changed():
@@ -172,3 +178,11 @@ def test_redact_covers_the_errors_of_fences_and_validators(error, is_list):
 def test_a_bad_cache_is_refused(bad):
     with pytest.raises(TypeError, match=r"(cache|folder|key) must be"):
         show(pytest.fail, cache=bad() if callable(bad) else bad)
+
+
+def test_a_logprob_that_json_cannot_hold_is_saved_as_none(folder):
+    tokens = [Token("a", -math.inf, {"b": math.nan, "c": -1}), Token("d", -2)]
+    first, again = (show(lambda: tokens, cache=True) for _ in "12")
+    assert (again.cached, again.text, again.tokens) == (True, "ad", first.tokens)
+    for line in next(folder.glob("*.jsonl")).read_text().splitlines():
+        json.loads(line, parse_constant=pytest.fail)

@@ -88,6 +88,13 @@ MATTER = {
         "b",
     ),
     "a word that ends as a header does": ("x = {'prior_authorization': '§'}" + READS_X, "a", "b"),
+    "a function's attribute": ("def ask(): return ask.prompt\nask.prompt = '§'", "a", "b"),
+    "a name in a template": ("x, T = §, '{x}'\ndef ask(): return T.format(**globals())", "1", "2"),
+    "a name in a query": ("x = §\ndef ask(frame): return frame.query('a > @x')", "1", "2"),
+    "a schema's extras": (
+        PYDANTIC + "class x(BaseModel): t: int = Field(json_schema_extra={'enum': [§]})" + READS_X,
+        *("1", "2"),
+    ),
     "a time": ("import pandas\nx = pandas.Timestamp(§)" + READS_X, "1", "2"),
 }
 DO_NOT_MATTER = {
@@ -163,7 +170,7 @@ def test_the_environment_counts_apart_from_keys(monkeypatch):
     def digests(model, key):
         monkeypatch.setenv("MODEL", model)
         monkeypatch.setenv("X_API_KEY", key)
-        return named("import os\ndef ask(): return os.environ['MODEL'], os.getenv('X_API_KEY')")
+        return named("import os\nM = 'MODEL'\ndef ask(): os.environ[M], os.getenv('X_API_KEY')")
 
     assert digests("a", "1") == digests("a", "2") != digests("b", "2")
 
