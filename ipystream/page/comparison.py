@@ -294,7 +294,7 @@ class BatchPage:
             for model, name in self._models.items():
                 tally = self._by_model[model]
                 words = tally.score_words() + [f"{tally.failures:,} failed"] * bool(tally.failures)
-                if (seconds := tally.mean("duration")) is not None:
+                if seconds := round(tally.mean("duration") or 0, 1):
                     words.append(f"{seconds:.1f} s each")
                 summary = " · ".join(words + tally.usage_words())
                 summary = f'<small class="ips-aside ips-summary">{summary}</small>' * bool(summary)

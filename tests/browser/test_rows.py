@@ -8,7 +8,7 @@ import pydantic
 import pytest
 from playwright.sync_api import expect
 
-from ipystream import render
+from ipystream import display_map, render
 
 
 class Item(pydantic.BaseModel):
@@ -106,3 +106,13 @@ def test_the_note_of_repairs_leads_to_each_one(page, form, item, fault, message)
             mark = page.locator(".ips-repair").nth(number)
             expect(mark).to_have_class("ips-repair ips-here")
             expect(mark).to_be_in_viewport()
+
+
+def test_a_map_with_two_fields_has_its_status_in_sight_in_a_narrow_notebook(page):
+    schema = pydantic.create_model("Pair", name=(str, ...), price=(float, ...))
+    labels = display_map(
+        lambda item: {"name": item, "price": 2}, ["tea"], schema=schema, view="none"
+    )
+    html = labels._repr_mimebundle_()["text/html"]
+    page.set_content(f'<div style="width: 720px; font-size: 14px">{html}</div>')
+    expect(page.get_by_role("columnheader", name="Status")).to_be_in_viewport(ratio=0.99)

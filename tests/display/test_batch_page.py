@@ -109,3 +109,11 @@ def test_running_rows_come_first_and_their_fields_fill_in(monkeypatch):
         "it wo",
         "20",
     ]
+
+
+@pytest.mark.parametrize(("seconds", "shown"), [(0.04, []), (1.26, ["1.3 s each"])])
+def test_a_mean_time_shows_unless_it_rounds_to_nothing(monkeypatch, seconds, shown):
+    means = {"duration": seconds}
+    monkeypatch.setattr("ipystream.page.entries.Tally.mean", lambda tally, name: means.get(name))
+    page = page_of(compare({("Why?", "small"): "Because."}, view="none"))
+    assert page.xpath("//thead//small/text()") == shown
