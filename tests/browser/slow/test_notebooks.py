@@ -8,8 +8,9 @@ pytestmark = pytest.mark.slow
 
 
 def test_the_teaching_notebooks_run_and_the_scrubber_moves(lab, pytestconfig):
-    paths = sorted((pytestconfig.rootpath / "notebooks").glob("*.ipynb"))
-    assert len(paths) == 9
+    paths = (pytestconfig.rootpath / "notebooks").glob("*.ipynb")
+    paths = sorted(paths, key=lambda path: int(path.name.partition("-")[0]))
+    assert len(paths) == 10
     notebooks = []
     for path in paths:
         shutil.copy(path, lab.folder)
