@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, Any
 from ipystream.formats import schema
 from ipystream.formats.detect import xml_start
 from ipystream.formats.fences import TABLES, data_format, language_of
-from ipystream.formats.repairs import CUT, by_position, capped, counted, shortened
+from ipystream.formats.repairs import CUT, by_position, capped
 from ipystream.formats.segments import NodeSegment, Segment, Segmenter
 from ipystream.model.annotations import UNANNOTATED, Repair
 from ipystream.model.errors import LimitError
 from ipystream.model.frame import Note
 from ipystream.model.patterns import pattern
+from ipystream.model.values import counted, shortened
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter

@@ -9,12 +9,12 @@ from operator import attrgetter
 
 from ipystream.model.annotations import Repair
 from ipystream.model.markup import escape
+from ipystream.model.values import shortened
 
 CUT = "cut short"
 
 _MOST_DETAILS = 20
 _LONGEST_QUOTE = 40
-_LONGEST_SHOWN = 120
 
 
 class RepairLog:
@@ -56,10 +56,6 @@ def by_position(repairs: Iterable[Repair]) -> list[Repair]:
     return sorted(repairs, key=attrgetter("position"))
 
 
-def shortened(text: str, size: int = _LONGEST_SHOWN) -> str:
-    return text[:size] + ("…" if len(text) > size else "")
-
-
 def quoted(text: str) -> str:
     """Return model text as a message cites it. Text that is left out is cited whole instead."""
     return repr(shortened(text, _LONGEST_QUOTE))
@@ -68,10 +64,6 @@ def quoted(text: str) -> str:
 def mark(messages: Iterable[str]) -> str:
     """Return the HTML that says, beside a line or in a cell, what is wrong there."""
     return f' <small class="ips-repair">⚠ {escape("; ".join(map(shortened, messages)))}</small>'
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def tally(counts: Counter[str]) -> list[str]:

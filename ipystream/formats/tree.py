@@ -15,10 +15,11 @@ from itertools import groupby
 from operator import attrgetter, itemgetter
 
 from ipystream.formats.indenter import indentation
-from ipystream.formats.repairs import CUT, counted, mark
+from ipystream.formats.repairs import CUT, mark
 from ipystream.model.annotations import UNANNOTATED, Annotation, Annotations
 from ipystream.model.blocks import Block, element, leaf
 from ipystream.model.markup import escape
+from ipystream.model.values import counted
 
 PENDING = '<span class="ips-pending"></span>'
 

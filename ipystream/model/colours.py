@@ -48,7 +48,7 @@ class Style(NamedTuple):
 
     def code(self) -> str:
         """Return the code that sets this style, whatever came before."""
-        switches = ";1" * self.is_bold + ";4" * self.is_underlined
+        switches = (";1" if self.is_bold else "") + (";4" if self.is_underlined else "")
         return f"\x1b[0;3{self.colour};4{self.background}{switches}m"
 
     def classes(self) -> str:
@@ -68,8 +68,10 @@ def _nearest(words: Iterator[str]) -> int:
         rgb = [min(next(numbers, 0), 255) / 255 for _ in range(3)]
     elif (number := next(numbers, _PLAIN)) < 16:
         return number % 8
-    else:  # a cube with six steps to an edge, and then greys
-        rgb = [(number - 16) // step % 6 / 5 * (number < 232) for step in (36, 6, 1)]
+    elif number < 232:  # a cube with six steps to an edge
+        rgb = [(number - 16) // step % 6 / 5 for step in (36, 6, 1)]
+    else:
+        return _GREY
     if max(rgb) - min(rgb) < _LEAST_COLOURFUL:
         return _GREY
     return _BY_HUE[round(colorsys.rgb_to_hsv(*rgb)[0] * 6) % 6]

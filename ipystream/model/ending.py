@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ipystream.model.errors import LimitError
 from ipystream.model.frame import Note, Status
+from ipystream.model.values import shortened
 
 _LONGEST_CAUSE = 500
 _REASONS = {
@@ -59,6 +60,5 @@ def error_note(error: BaseException, message: str) -> Note:
     if not isinstance(error, Exception):
         label = {"Stopped": "Stopped", "CancelledError": "Cancelled"}.get(name, "Interrupted")
         return Note(label, level="warning")
-    if len(message) > _LONGEST_CAUSE:
-        message = message[:_LONGEST_CAUSE] + "…"
+    message = shortened(message, _LONGEST_CAUSE)
     return Note(f"{name}: {message}" if message else name, level="error")

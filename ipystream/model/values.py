@@ -30,6 +30,14 @@ def as_text(value: Any) -> str:
         raise ValueError("a tool's value is nested too deeply to be written as JSON") from None
 
 
+def shortened(text: str, size: int = 120) -> str:
+    return text[:size] + "…" if len(text) > size else text
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
 def is_json(value: Any) -> bool:
     """Say whether `as_text` gives JSON: for text, that it holds an object or an array."""
     if not isinstance(value, str):

@@ -67,7 +67,7 @@ def row(part: PartFrame) -> Block:
     # A warning, such as that the arguments were cut or repaired, must not be folded away.
     has_warning = any(note.level != "info" for note in part.notes)
     is_open = is_streaming or has_warning or bool(result and result.caption)
-    start = f'<details class="ips-call ips-{state}"{" open" * is_open}>'
+    start = f'<details class="ips-call ips-{state}"{" open" if is_open else ""}>'
     return Block(start, body, "</details>", settled=state != "running")
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from ipystream.model.blocks import Block
 from ipystream.model.frame import Frame, PartFrame
 from ipystream.model.options import Options
+from ipystream.model.values import counted
 from ipystream.page import buttons, calls, chrome
 from ipystream.page.joining import Joiner, PrefixCache
 
@@ -108,7 +109,7 @@ def _message(part: PartFrame, body: Sequence[Block]) -> Block:
     if not is_long and part.role not in ("system", "developer"):
         return Block(f'<div class="{classes}">', body, "</div>")
     start = " ".join(text[:_PREVIEW_CHARS].split()) + ("…" if len(text) > _PREVIEW_CHARS else "")
-    size = f"({len(text):,} character{'s' * (len(text) != 1)})"
+    size = f"({counted(len(text), 'character')})"
     summary = Block(f"<summary><span>{chrome.label(start)}</span> <small>{size}</small></summary>")
     return Block(f'<details class="{classes}">', [summary, chrome.scrolling(body)], "</details>")
 

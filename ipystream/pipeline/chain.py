@@ -95,7 +95,8 @@ class FilteredNames:
         if name not in self._names:
             label = filter_label(self._filters, str(name))
             self._counts[label] += 1
-            self._names[name] = label + f" ({self._counts[label]})" * (self._counts[label] > 1)
+            count = self._counts[label]
+            self._names[name] = f"{label} ({count})" if count > 1 else label
         return self._names[name]
 
 

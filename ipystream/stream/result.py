@@ -14,6 +14,7 @@ from ipystream.hosts.tracebacks import own_frames_hidden
 from ipystream.model.annotations import Repair
 from ipystream.model.events import Citation, Image, Token, ToolCall
 from ipystream.model.frame import Frame, Metrics, Status
+from ipystream.model.values import shortened
 from ipystream.page.layout import ContentJoiner
 from ipystream.transcript.parsed import ParsedText, ValueName
 from ipystream.transcript.transcript import Transcript
@@ -203,8 +204,7 @@ class Result:
         return self.text
 
     def __repr__(self) -> str:
-        text = self.text
-        return f"<Result {self.status}: {text[:60] + ('…' if len(text) > 60 else '')!r}>"
+        return f"<Result {self.status}: {shortened(self.text, 60)!r}>"
 
     def __getstate__(self) -> dict[str, Any]:
         if self._read_live:

@@ -6,7 +6,6 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from ipystream.formats.repairs import counted
 from ipystream.model.blocks import leaf
 from ipystream.model.buffer import TextBuffer
 from ipystream.model.events import Image, ToolCall, ToolResult, UnlistedCause
@@ -15,7 +14,7 @@ from ipystream.model.json_strings import STRING
 from ipystream.model.markup import image_html
 from ipystream.model.options import Options
 from ipystream.model.patterns import pattern
-from ipystream.model.values import as_rows, as_text, is_json, picklable
+from ipystream.model.values import as_rows, as_text, counted, is_json, picklable
 from ipystream.transcript.parsed import ParsedText
 from ipystream.transcript.part import LogPart, Part
 

@@ -10,6 +10,7 @@ from ipystream.model.errors import LimitError
 from ipystream.model.events import Citation
 from ipystream.model.frame import PartFrame
 from ipystream.model.markup import escape
+from ipystream.model.values import shortened
 from ipystream.transcript.part import Part
 
 _LONGEST_QUOTE = 300
@@ -100,8 +101,6 @@ def _item(citation: Citation) -> Block:
         name = f'<a href="{escape(url)}">{name}</a>'
     elif citation.title and citation.url:
         name += f" ({escape(citation.url)})"
-    quote = " ".join(citation.quote.split())
-    if quote:
-        quote = escape(quote[:_LONGEST_QUOTE]) + ("…" if len(quote) > _LONGEST_QUOTE else "")
+    if quote := escape(shortened(" ".join(citation.quote.split()), _LONGEST_QUOTE)):
         quote = f' <span class="ips-quote">“{quote}”</span>'
     return leaf(f"<li>{name}{quote}</li>")

@@ -8,12 +8,13 @@ from __future__ import annotations
 import csv
 from itertools import islice
 
-from ipystream.formats.repairs import CUT, shortened
+from ipystream.formats.repairs import CUT
 from ipystream.formats.table.lines import Cell, Gap, LineTable, Verdict, lines_of
 from ipystream.formats.table.records import Record
 from ipystream.model.annotations import Annotations
 from ipystream.model.options import Options
 from ipystream.model.patterns import pattern
+from ipystream.model.values import shortened
 
 _SEPARATORS = "\t;,"  # the first wins a tie, as the later ones are likelier to be text
 _FENCED_SEPARATORS = _SEPARATORS + "|，"  # these are too common elsewhere to be guessed at
@@ -87,7 +88,8 @@ class CsvFormat(LineTable):
         taken: list[str] = []
         for line in lines_of(text, start, ended=ended):
             taken.append(line)
-            if '"' in line and _ends_in_quote('"' * (len(taken) > 1) + line, self._delimiter):
+            reopened = '"' + line if len(taken) > 1 else line  # a later line starts in a quote
+            if '"' in line and _ends_in_quote(reopened, self._delimiter):
                 continue
             if '"' in line or len(taken) == 1:
                 return "".join(taken)

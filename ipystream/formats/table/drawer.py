@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from ipystream.formats.json.drawer import showable
-from ipystream.formats.repairs import CUT, capped, counted, mark, shortened
+from ipystream.formats.repairs import CUT, capped, mark
 from ipystream.formats.table.records import Record, Records
 from ipystream.formats.tree import gist
 from ipystream.model.annotations import Annotations
@@ -16,6 +16,7 @@ from ipystream.model.markup import escape
 from ipystream.model.options import Options
 from ipystream.model.patterns import pattern
 from ipystream.model.shading import product, shaded
+from ipystream.model.values import counted, shortened
 
 OPEN_CELL_CHARS = 300  # the rest of a cell shows when its row closes
 
@@ -78,7 +79,7 @@ class TableDrawer:
             self._layout, self._is_stale = layout, self._drawn > 0
         names = ""
         for name, is_numeric in zip(self.columns, layout[0], strict=True):
-            unused = ' class="ips-unused"' * (bool(self._in_rows) and name not in self._in_rows)
+            unused = ' class="ips-unused"' if self._in_rows and name not in self._in_rows else ""
             names += f"<th{unused}{_ALIGNS[is_numeric]}>{_text(name)}</th>"
         names += '<td class="ips-why"></td>' if has_last else ""
         if names != self._names:

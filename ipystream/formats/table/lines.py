@@ -14,13 +14,14 @@ from typing import Any, NamedTuple
 from ipystream.formats import Format, schema
 from ipystream.formats.detect import Unfinished
 from ipystream.formats.document import Backlog
-from ipystream.formats.repairs import CUT, counted
+from ipystream.formats.repairs import CUT
 from ipystream.formats.table.drawer import TableDrawer
 from ipystream.formats.table.records import Record, Records
 from ipystream.model.annotations import Annotations
 from ipystream.model.blocks import Block, leaf
 from ipystream.model.options import Options
 from ipystream.model.patterns import pattern
+from ipystream.model.values import counted
 
 OPEN_ROW_CHARS = 2_000  # the rest of a row shows when it closes
 _DASHES = "-‐‑‒–—―−─="

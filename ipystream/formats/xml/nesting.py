@@ -362,5 +362,5 @@ def mend_tag(
     ]
     markup, prefixes = scope.enter(name, attributes, position)
     if len(log.faults) > faults_before or tag.is_cut or _FOREIGN_SPACE.search(written):
-        written = f"<{name}{markup}{'/' * tag.is_empty}>"
+        written = f"<{name}{markup}{'/' if tag.is_empty else ''}>"
     return Element(name, written, position, prefixes)

@@ -13,12 +13,12 @@ from ipystream.formats.indenter import JsonIndenter, XmlIndenter
 from ipystream.formats.markdown.block import nodes
 from ipystream.formats.markdown.drawing.code import Code, Layout
 from ipystream.formats.mermaid import draw_mermaid
-from ipystream.formats.repairs import shortened
 from ipystream.model.annotations import UNANNOTATED, Annotations, located
 from ipystream.model.blocks import Block, element, leaf, wrap
 from ipystream.model.markup import escape, image_html, remark
 from ipystream.model.options import FenceFunction, Options
 from ipystream.model.patterns import pattern
+from ipystream.model.values import shortened
 
 CodeNode = nodes.Fence | nodes.IndentedCode
 
