@@ -110,7 +110,8 @@ class Batch:
         self._failure: BaseException | None = None
         self._uses_tasks = self._is_awaited = False
         self._loop: Future[Loop | None] = Future()
-        self._halted, self._has_news = threading.Event(), threading.Event()
+        self._halted = threading.Event()
+        self._wake_caller = threading.Event()  # all have ended, or a worker needs the event loop
         self._done: Future[None] = Future()
 
     def add(self, source: object, cache: AnswerFile | None, **about: Any) -> Outcome:
@@ -137,7 +138,7 @@ class Batch:
         results._batch, results._outcomes = self, self._outcomes
         results._options = replace(self._options, filters=(), adapter=None)
         results._field_names, results._has_scores = field_names(self._options), bool(self._score)
-        results._shown_in = [jupyter.request_id()] * self._view.is_visible
+        results._shown_in = [jupyter.request_id()] if self._view.is_visible else []
         # What is cached comes first, so that no interrupt or failure leaves it out.
         self._queue = deque(sorted(self._queue, key=lambda job: not job.outcome.is_cached))
         first = [job for job in self._queue if not job.outcome.is_cached][:_FIRST_CALLS]
@@ -179,7 +180,7 @@ class Batch:
             with InterruptsDeferred():
                 for _ in range(workers):
                     threading.Thread(target=self._work_here, name="ipystream", daemon=True).start()
-            while not (needs_loop or self._has_news.wait(WAIT_SECONDS)):
+            while not (needs_loop or self._wake_caller.wait(WAIT_SECONDS)):
                 pass
         if self._done.done():
             self._done.result()
@@ -202,7 +203,7 @@ class Batch:
         await self.wait()
 
     def _find_loop(self) -> Loop | None:
-        self._has_news.set()
+        self._wake_caller.set()
         return self._loop.result()
 
     def _give_up(self, error: BaseException) -> None:
@@ -250,7 +251,7 @@ class Batch:
         except BaseException as error:
             self._done.set_exception(error)
         finally:
-            self._has_news.set()
+            self._wake_caller.set()
 
     # A worker
 
@@ -399,7 +400,7 @@ class Batch:
                 job.outcome.count_attempt()
             job.outcome.take(verdict)
             if job.cache:
-                self._notes.update(dict.fromkeys(filter(_is_news, job.cache.notes)))
+                self._notes.update(dict.fromkeys(filter(_is_worth_showing, job.cache.notes)))
         self._view.update(job.outcome)
         with self._lock:
             self._unsettled -= 1
@@ -408,6 +409,6 @@ class Batch:
         self._finish()
 
 
-def _is_news(note: Note) -> bool:
+def _is_worth_showing(note: Note) -> bool:
     """Say whether a cache's note on one answer tells more than the header's count."""
     return not note.label.startswith("From the cache") or "Not compared" in note.label

@@ -19,7 +19,7 @@ from ipystream.hosts import jupyter
 from ipystream.model.ending import error_note, reason_note
 from ipystream.model.frame import Frame, Note
 from ipystream.model.options import Options
-from ipystream.model.values import as_text, picklable
+from ipystream.model.values import as_text, picklable, shortened
 from ipystream.page import static
 from ipystream.page.comparison import BatchPage
 from ipystream.page.entries import Entry, Probabilities, Tally
@@ -127,7 +127,7 @@ def label(options: Options, text: str) -> str:
         text = filter_label(options.filters, text) if options.filters else text
     except Exception:
         return "…"
-    return text[:_LONGEST_LABEL] + "…" * (len(text) > _LONGEST_LABEL)
+    return shortened(text, _LONGEST_LABEL)
 
 
 def error_label(options: Options, error: BaseException) -> str:
