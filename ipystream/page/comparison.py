@@ -49,7 +49,6 @@ _MOST_ROWS_RESENT = 20
 _MOST_BYTES_RESENT = 60_000
 _LONGEST_IN_NARROW_COLUMN = 20
 
-_WIDE = ' class="ips-wide"'
 _NO_CELL = Block("<td></td>")
 _WAITING = Block('<p class="ips-limit">Waiting for its turn</p>')
 _LATER = Block('<p class="ips-limit">This answer is long, and shows when all have ended.</p>')
@@ -128,9 +127,10 @@ class BatchPage:
             shown = [row for group in groups for row in group]
             bodies = [Block("<tbody>", (r.drawn for r in group), "</tbody>") for group in groups]
             table = Block("<table>", [self._head(), *bodies], "</table>")
-            classes = "ips-grid" + " ips-list" * (self._kind == "table") + " ips-all" * is_whole
+            classes = "ips-grid ips-list" if self._kind == "table" else "ips-grid"
+            classes += " ips-all" if is_whole else ""
             box = Block(f'<div class="{classes}" tabindex="0">', [table], "</div>")
-            left_out = self._left_out(shown, finished) * (not is_whole)
+            left_out = "" if is_whole else self._left_out(shown, finished)
         can_filter = 0 < self._problems < len(self._entries) and not is_resent
         blocks = [
             Block("<div>", [self._progress()], "</div>"),
@@ -145,7 +145,7 @@ class BatchPage:
         is_unshaded = self.options.tokens and self._kind != "columns" and not self._is_shaded
         return Frame(
             [PartFrame("text", blocks, finished=finished)],
-            [*self.notes, *[shading.NO_PROBABILITIES] * is_unshaded],
+            [*self.notes, shading.NO_PROBABILITIES] if is_unshaded else list(self.notes),
             "complete" if finished else "streaming",
             lambda: self._text(entries, left_out, is_short=self.is_long and not is_whole),
         )
@@ -154,8 +154,9 @@ class BatchPage:
         total, ended = len(self._entries), self._total.count
         words = [f"{ended:,} of {total:,} ended"]
         for state, name in STATES.items():
-            if (count := self._counts[state]) and state != "waiting":
-                words += [f"{count:,} {name.lower()}"] * (state != "complete" or count < ended)
+            count = self._counts[state]
+            if count and state != "waiting" and (state != "complete" or count < ended):
+                words.append(f"{count:,} {name.lower()}")
         asked, to_ask = self._asked.count, total - self._cached
         if 3 <= asked < to_ask and not self._counts["unsent"]:
             seconds = (time.monotonic() - self._started) * (to_ask - asked) / asked
@@ -212,14 +213,14 @@ class BatchPage:
         entries = [entry for row in shown for entry in row.entries]
         rows = len(self._rows) - len(shown)
         failed = self._problems - sum(entry.has_problem for entry in entries)
-        closed = sum(not row.has_answers for row in shown) * finished
-        sentences = [
-            f"{rows:,} more row{' is' if rows == 1 else 's are'} not shown"
-            + f", with {failed:,} that failed" * (failed > 0),
-            f"{closed:,} row{' does' if closed == 1 else 's do'} not open",
-        ]
-        words = "".join(f"{each}. " for each, n in zip(sentences, (rows, closed), strict=True) if n)
-        return words and words + "save() and to_pandas() have them all." * finished
+        closed = sum(not row.has_answers for row in shown) if finished else 0
+        words = ""
+        if rows:
+            words += f"{rows:,} more row{' is' if rows == 1 else 's are'} not shown"
+            words += f", with {failed:,} that failed. " if failed > 0 else ". "
+        if closed:
+            words += f"{closed:,} row{' does' if closed == 1 else 's do'} not open. "
+        return words + "save() and to_pandas() have them all." if words and finished else words
 
     def _answer(self, entry: Entry, finished: bool) -> Answer | None:
         """A running stream is never asked for its frame, as it may be busy in a user's function."""
@@ -243,9 +244,10 @@ class BatchPage:
             frame = answer.frame if answer else Frame()
             notes = [note for note in frame.notes if note.level != "info"]
             text = static.plain_text(frame._replace(notes=notes), self._options)
-            is_news = entry.score is not None or (entry.error and not notes)
-            texts.append(f"== {entry.name} ==\n{text}" + f"\n\n[{entry.outcome}]" * bool(is_news))
-        return ("\n" if is_short else "\n\n").join(texts + [f"[{left_out}]"] * bool(left_out))
+            if entry.score is not None or (entry.error and not notes):
+                text += f"\n\n[{entry.outcome}]"
+            texts.append(f"== {entry.name} ==\n{text}")
+        return ("\n" if is_short else "\n\n").join([*texts, f"[{left_out}]"] if left_out else texts)
 
     # HTML
 
@@ -253,13 +255,14 @@ class BatchPage:
         total, ended = len(self._entries), self._total.count
         has_cache = any(entry.is_cached is not None for entry in self._entries[:_FEW_ROWS])
         cache = f"{self._asked.count:,} asked, {self._cached:,} from the cache"
-        figures = [cache] * has_cache + self._total.score_words() * (len(self._models) == 1)
+        scores = self._total.score_words() if len(self._models) == 1 else []
+        figures = [cache, *scores] if has_cache else scores
         if self._kind == "columns" and not figures:
             return Block("")
-        bar = f'<progress value="{ended}" max="{total}"></progress> ' * (ended < total)
+        bar = f'<progress value="{ended}" max="{total}"></progress> ' if ended < total else ""
         lines = (self.progress_words(), figures + self._asked.usage_words())
         words = "<br>".join(" · ".join(line) for line in lines if line)
-        legend = shading.legend_html() * (self._is_shaded and self._kind != "columns")
+        legend = shading.legend_html() if self._is_shaded and self._kind != "columns" else ""
         return Block(f'<p class="ips-progress">{bar}{words}</p>{legend}')
 
     def _columns(self, finished: bool, is_resent: bool) -> Block:
@@ -269,9 +272,10 @@ class BatchPage:
             body = answer.body if answer else _WAITING if entry.state == "waiting" else Block("")
             if is_resent and body.size > _MOST_BYTES_RESENT // len(self._entries):
                 body = _LATER
-            is_news = entry.score is not None or entry.has_problem or entry.state == "unsent"
-            name = f"<b>{_heading(entry.name)}</b>" + f" {state_html(entry)}" * is_news
-            problem = error_html(entry) * (entry.state == "complete")  # any other is in the answer
+            name = f"<b>{_heading(entry.name)}</b>"
+            if entry.score is not None or entry.has_problem or entry.state == "unsent":
+                name += f" {state_html(entry)}"
+            problem = error_html(entry) if entry.state == "complete" else ""  # else in the answer
             head = Block(f'<div class="ips-column-name">{name}{problem}</div>')
             columns.append(Block(f"<div{_classes([entry])}>", [head, body], "</div>"))
         return Block(f'<div class="{chrome.ROOT_CLASSES} ips-columns">', columns, "</div>")
@@ -279,25 +283,22 @@ class BatchPage:
     def _head(self) -> Block:
         if self._kind == "table":
             fields = [(name, name in self._wide) for name in self._field_names]
-            names = [
-                ("", False),
-                ("Item", True),
-                *(fields or [("Answer", True)]),
-                ("Status", False),
-            ]
-            cells = [
-                Block(f'<th scope="col"{_WIDE * is_wide}>{chrome.label(str(name))}</th>')
-                for name, is_wide in names
-            ]
+            fields = fields or [("Answer", True)]
+            cells = []
+            for name, is_wide in [("", False), ("Item", True), *fields, ("Status", False)]:
+                wide = ' class="ips-wide"' if is_wide else ""
+                cells.append(Block(f'<th scope="col"{wide}>{chrome.label(str(name))}</th>'))
         else:
-            cells = [_NO_CELL] * (self._entries[0].prompt is not None)
+            cells = [] if self._entries[0].prompt is None else [_NO_CELL]
             for model, name in self._models.items():
                 tally = self._by_model[model]
-                words = tally.score_words() + [f"{tally.failures:,} failed"] * bool(tally.failures)
+                words = tally.score_words()
+                if tally.failures:
+                    words.append(f"{tally.failures:,} failed")
                 if seconds := round(tally.mean("duration") or 0, 1):
                     words.append(f"{seconds:.1f} s each")
-                summary = " · ".join(words + tally.usage_words())
-                summary = f'<small class="ips-aside ips-summary">{summary}</small>' * bool(summary)
+                if summary := " · ".join(words + tally.usage_words()):
+                    summary = f'<small class="ips-aside ips-summary">{summary}</small>'
                 cells.append(Block(f'<th scope="col">{_heading(name)}{summary}</th>'))
         return Block("<thead>", [Block("<tr>", cells, "</tr>")], "</thead>")
 
@@ -311,8 +312,8 @@ class BatchPage:
         if self._kind == "table":
             cells = table_cells(first, answers[first], with_answers, self._field_names)
         else:
-            cells = [Block(f'<th scope="row">{_heading(first.prompt or "")}</th>')]
-            cells *= first.prompt is not None
+            heading = Block(f'<th scope="row">{_heading(first.prompt or "")}</th>')
+            cells = [] if first.prompt is None else [heading]
             for model in self._models:
                 samples = (entry for entry in row.entries if entry.place[1] == model)
                 folds = [grid_cell(entry, answers[entry], with_answers) for entry in samples]
