@@ -1,4 +1,4 @@
-"""The recording file: JSON Lines under a header. docs/recordings.md describes it."""
+"""The recording file: JSON Lines under a header. docs/advanced.md describes it."""
 
 from __future__ import annotations
 
