@@ -52,7 +52,7 @@ class Layout:
         blocks = list(self._blocks.pieces([calls.at_end(part) for part in frame.parts]))
         if not frame.parts and frame.status == "complete":
             if frame.may_be_empty:
-                return []
+                return [Block("")]
             blocks.append(_EMPTY)
         text, footer = frame.read_text(), ""
         if self._options.stats:

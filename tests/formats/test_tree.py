@@ -53,4 +53,4 @@ def test_one_cut_gives_one_note():
     # Where the stream was stopped, its own note says so.
     assert table_outcome([text], schema=Item, cut=True).notes == []
     (note,) = table_outcome([f'[{{"name": "Bo"}}, {text}'], schema=list[Item], cut=True).notes
-    assert note.details == ["[0].count: Field required"]
+    assert note.details == ["row 1: count: Field required"]

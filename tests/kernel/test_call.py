@@ -141,6 +141,10 @@ def test_a_thousand_streams_leave_nothing_behind(kernel):
         import gc
         from ipystream.transcript.transcript import Transcript
 
+        for thread in threading.enumerate():  # an earlier test's source may still be asleep
+            if thread.name == "ipystream":
+                thread.join()
+
         def census():
             gc.collect()
             return (
