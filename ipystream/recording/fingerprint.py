@@ -256,7 +256,7 @@ class Fingerprints:
 def _variables(function: types.FunctionType, code: FunctionCode) -> Iterator[tuple[str, object]]:
     """Yield what a function reads from outside itself, with the name that it goes by."""
     scope, read = function.__globals__ | _closure(function), set(code.read)
-    texts = code.words | {scope[name] for name in read if type(scope.get(name)) is str}
+    texts = code.words | {text for text in map(scope.get, read) if isinstance(text, str)}
     if code.words & {"globals", "eval", "query"}:  # these look up names that are in a text
         read.update(re.findall(r"[@{](\w+)", " ".join(texts)))
         read.update(texts if "globals" in code.words else ())
