@@ -107,8 +107,7 @@ class Trace:
             used = max(0, len(text) - _REACH) if at < 0 else at + len(made)
             self._change(used, len(made))
             return used
-        # What is the same at both places may have been copied from either.
-        suspect = max(self._suspect_until - self._read - at, at and _common_start(text, made))
+        suspect = max(self._suspect_until - self._read - at, _found_earlier(text, made, at))
         suspect = min(suspect, len(made))
         if at or suspect:
             self._change(at + suspect, suspect)
@@ -236,6 +235,15 @@ class TokenTracker:
         self._text, self._shown = text[end:], self._shown + end
         if end > at:
             yield Text(text[at:end], self._speaker)
+
+
+def _found_earlier(text: str, made: str, at: int) -> int:
+    """Return how much of `made`, which stands at `at`, could be pieced together from before it."""
+    position = -1
+    for index, character in enumerate(made):
+        if (position := text.index(character, position + 1)) == at + index:
+            return index
+    return len(made)
 
 
 def _common_start(one: str, other: str) -> int:

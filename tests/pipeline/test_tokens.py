@@ -312,3 +312,8 @@ def test_an_unfiltered_recording_and_cache_keep_the_tokens(tmp_path):
     assert all(token.alternatives for token in first.tokens)
     assert result_of(replay(tmp_path / "run.jsonl", math.inf)).tokens == first.tokens
     assert repr(cached.tokens) == repr(first.tokens)
+
+
+def test_what_a_filter_pieced_together_is_not_taken_for_a_later_copy():
+    pieces = [f"{SECRET}\n", "a\n", SECRET, " a\n", "b\n"]
+    assert kept(sent(("".join(pieces), pieces)), filters=[ByLine(drops=True)]) == [("b\n", 5)]
