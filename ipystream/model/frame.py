@@ -18,7 +18,7 @@ PartKind = Literal[
     "speaker",  # the `name` of whoever the parts after it come from
     "message",  # what anyone but the assistant wrote
     "notice",  # only notes, such as a hand-off
-    "sources",  # the list of all that is cited, which comes last
+    "sources",  # the list of all that a turn cites, which comes last in it
 ]
 
 

@@ -91,13 +91,13 @@ def plain_text(frame: Frame, options: Options) -> str:
     """Return the answer, its tool calls and how it ended, for readers that show no HTML."""
     text, limit = frame.read_text(), options.max_display_chars
     calls = [_call_text(part, limit) for part in frame.parts if part.kind == "tool_call"]
+    sources = [part.read_text() for part in frame.parts if part.kind == "sources"]
     if any(part.role != "assistant" for part in frame.parts):
         turns = (_in_dialogue(part, limit) for part in frame.parts)
-        text, calls = "\n\n".join(filter(None, turns)), []
+        text, calls, sources = "\n\n".join(filter(None, turns)), [], []
     if len(text) > limit:
         head_size, tail_size = end_sizes(limit)
         text = f"{text[:head_size]}\n[…]\n{text[-tail_size:]}"
-    sources = (part.read_text() for part in frame.parts if part.kind == "sources")
     notes = (f"[{note.label}]" for note in frame.notes)
     return printable("\n\n".join(filter(None, [text, *calls, *sources, *notes])))
 

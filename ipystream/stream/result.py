@@ -158,7 +158,7 @@ class Result:
     @property
     def citations(self) -> list[Citation]:
         """The sources that the answer cites, each once, with `url`, `title` and `quote`."""
-        return self._read(lambda: list(self._transcript.sources.citations))
+        return self._read(self._transcript.citations)
 
     @property
     def images(self) -> list[Image]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from operator import itemgetter
 
 from ipystream.model.blocks import Block, element, leaf
@@ -70,14 +70,12 @@ class Sources:
             part.mark(position, self._mark(key))
         return {part for part, _, _ in marks}
 
-    def frames(self, *, finished: bool) -> Sequence[PartFrame]:
-        if not self._items:
-            return ()
+    def frame(self, *, finished: bool) -> PartFrame:
         if self._frame is None or self._frame.finished != finished:
             items = [self._items[key] for key in self._numbers | self._items]
             blocks = [element("<ol>", items, settled=finished)]
             self._frame = PartFrame("sources", blocks, finished=finished, read_text=self._as_text)
-        return [self._frame]
+        return self._frame
 
     def _mark(self, key: str) -> str:
         label, url = f"[{self._numbers[key]}]", _link_target(self._citations[key])

@@ -39,6 +39,8 @@ class _Writer:
     options: Options
     turn: events.Turn = field(default_factory=events.Turn)
     responses: dict[str | None, Response] = field(default_factory=dict)  # the open ones
+    sources: Sources | None = None  # of the present turn
+    citing: list[Response] = field(default_factory=list)
 
 
 class Transcript:
@@ -62,7 +64,6 @@ class Transcript:
         self.error: BaseException | None = None
         self.calls: list[CallPart] = []
         self.images: list[events.Image] = []
-        self.sources = Sources(options.max_parts)
         self.history: list[events.HistoryItem] = []
         self.finishes: list[events.Finish] = []
         self.remarks: list[Note] = []
@@ -74,6 +75,7 @@ class Transcript:
         self._writer = _Writer(self.options)
         self._inner_writers: dict[Transcript, _Writer] = {}
         self._inner_notes: list[Note] = []
+        self._source_lists: list[Sources] = []
         self._turn_starts = [(0, 0)]  # in `history` and in `raw`
         self._newest_calls: dict[tuple[str | None, str], CallPart] = {}
         self._first_parts: dict[str, Part] = {}  # the first "reasoning", and the first "content"
@@ -131,6 +133,7 @@ class Transcript:
         """Show how the stream ended, in its place, and take its messages as one turn."""
         responses = list(self._inner_writers.pop(inner).responses.values())
         self._finish_responses(None, cut=inner.status != "complete")
+        self._end_sources(self._writer)
         if notes := list(inner._notes()):
             self._inner_notes += notes
             last = responses[-1] if responses else self._response(None)
@@ -147,11 +150,13 @@ class Transcript:
         """Fix the status, and let go of every parser."""
         self._finish_responses(None, cut=error is not None)
         while self._inner_writers:
-            for response in self._inner_writers.popitem()[1].responses.values():
+            writer = self._inner_writers.popitem()[1]
+            for response in writer.responses.values():
                 response.finish(self.now, cut=True)
+            self._end_sources(writer)
             self.finishes.append(events.Finish(None))
-        for part in self.sources.renumber(self._parts):
-            self._parts.note_change(part)
+        if sources := self._writer.sources:  # the last list stays at the end of the page
+            self._renumber(sources, self._parts)
         label, self._label = self._label, str
         if error is None:
             self.status = "truncated" if self._is_cut_short() else "complete"
@@ -202,6 +207,13 @@ class Transcript:
     def reasoning(self) -> str:
         parts = (part for response in self.answering() for part in response.parts)
         return _joined(part.text for part in parts if part.kind == "reasoning").strip()
+
+    def citations(self) -> list[events.Citation]:
+        found = [each for sources in self._source_lists for each in sources.citations]
+        merged = Sources(len(found))
+        for citation in found:
+            merged.add(citation, None)
+        return merged.citations
 
     def tool_calls(self) -> list[ToolCall]:
         return [call.as_event() for call in self.calls if not call.unlisted]
@@ -275,7 +287,9 @@ class Transcript:
     def frame(self) -> Frame:
         self._was_drawn = True
         parts = self._parts.frames()
-        parts += self.sources.frames(finished=self.status != "streaming")
+        for writer in (self._writer, *self._inner_writers.values()):
+            if writer.sources:
+                parts.append(writer.sources.frame(finished=self.status != "streaming"))
         notes = self._last_notes or [n for n in self._notes() if n not in self._inner_notes]
         metrics = self.metrics
         if metrics.model != self._shown_model:
@@ -306,21 +320,42 @@ class Transcript:
 
     def _start_turn(self, turn: events.Turn) -> None:
         self._finish_responses(None, cut=False)
+        self._end_sources(self._writer)
         self._mark_turn()
         self._writer.turn = turn
         if turn.text:
             self._response(None).add_message(turn.text, self.now)
+
+    def _cite(self, response: Response, citation: events.Citation) -> None:
+        writer = self._writer
+        if writer.sources is None:
+            writer.sources = Sources(self.options.max_parts)
+            self._source_lists.append(writer.sources)
+        if response not in writer.citing:
+            writer.citing.append(response)
+        place = None if citation.offset is None else response.place(citation.offset)
+        writer.sources.add(citation, place)
+        if place:
+            self._parts.note_change(place[0])
+
+    def _end_sources(self, writer: _Writer) -> None:
+        """Put a turn's sources under it. The next turn counts its own from 1."""
+        if sources := writer.sources:
+            self._renumber(sources, (part for each in writer.citing for part in each.parts))
+            writer.citing[-1].add(Part.drawn(sources.frame(finished=True), self.options), self.now)
+            writer.sources, writer.citing = None, []
+
+    def _renumber(self, sources: Sources, parts: Iterable[Part]) -> None:
+        for part in sources.renumber(parts):
+            self._parts.note_change(part)
 
     def _mark_turn(self) -> None:
         self._turn_starts.append((len(self.history), self.raw.size))
 
     def _add_to(self, response: Response, event: Event) -> None:
         match event:
-            case events.Citation(url, title, quote, offset=offset) if url or title or quote:
-                place = None if offset is None else response.place(offset)
-                self.sources.add(event, place)
-                if place:
-                    self._parts.note_change(place[0])
+            case events.Citation(url, title, quote) if url or title or quote:
+                self._cite(response, event)
             case events.Image():
                 response.add(image_part("image", event, self._writer.options), self.now)
                 if response.is_answer:

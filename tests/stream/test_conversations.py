@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from base64 import b64encode
 
 import lxml.html
@@ -392,3 +393,22 @@ def test_a_cited_turn_looks_as_it_did_when_it_streamed():
     response = {"object": "chat.completion", "choices": [{"message": message}]}
     assert render(message).html == render(response).html
     assert "Cold.<sup>" in render(message).html
+
+
+@pytest.mark.parametrize("is_inner", [False, True])
+def test_each_turn_has_its_own_sources_under_it(is_inner):
+    one, two = Citation("https://a.org", "One"), Citation("https://b.org", "Two")
+    with StreamDisplay(view="none") as run:
+        for question, answer in ("First", ["Yes", one]), ("Second", ["No", two, " or", one]):
+            run.write(user(question))
+            if is_inner:
+                display_stream(answer, view=run)
+            else:
+                for chunk in answer:
+                    run.write(chunk)
+    words = r"First|Second|One|Two|\[\d\]"
+    shown = re.findall(words, lxml.html.fromstring(run.result.html).xpath("string(.)"))
+    assert shown == ["First", "[1]", "One", "Second", "[1]", "[2]", "Two", "One"]
+    plain = run.result._repr_mimebundle_()["text/plain"]
+    assert re.findall(words, plain) == ["First", "[1]", "One", "Second", "[1]", "Two", "[2]", "One"]
+    assert [each.title for each in run.result.citations] == ["One", "Two"]
