@@ -114,4 +114,4 @@ def _in_dialogue(part: PartFrame, limit: int) -> str:
         return " ".join(f"[{note.label}]" for note in part.notes)
     if part.kind == "speaker":
         return f"[{part.name}]"
-    return part.read_text() if part.kind in ("text", "message") else ""
+    return part.read_text() if part.kind in ("text", "message", "sources") else ""
