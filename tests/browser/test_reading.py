@@ -335,7 +335,8 @@ def test_stop_ends_the_stream_and_leaves_static_html(notebook, call):
     output = notebook.output(1)
     expect(output).to_contain_text("So far")
     output.get_by_role("button", name="Stop").click()
-    expect(output.locator(".jp-RenderedHTML .ips-status")).to_have_text("Stopped")
+    # The live page has a second, hidden status, so only the static one matches a list of one.
+    expect(output.locator(".jp-RenderedHTML .ips-status")).to_have_text(["Stopped"])
     notebook.wait_for_cell(1)
     assert "<script" not in notebook.save_when_it_has("Stopped", index=1)
 
