@@ -16,7 +16,7 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from contextvars import copy_context
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -42,6 +42,7 @@ from ipystream.display.running import (
     halt,
     has_threads,
     is_async_function,
+    is_function,
     keep_running,
     running_loop,
     until_done,
@@ -54,7 +55,6 @@ from ipystream.model.options import Options
 from ipystream.page.comparison import BatchPage
 from ipystream.stream.interrupts import InterruptsDeferred
 from ipystream.stream.result import Result
-from ipystream.views.base import View
 
 if TYPE_CHECKING:
     from ipystream.recording.cache import AnswerFile
@@ -69,11 +69,15 @@ _UNSENT = Verdict("unsent", "Not sent: the run was stopped before its turn")
 
 @dataclass(eq=False)
 class _Job:
-    outcome: Outcome
-    run: Run | None  # a finished `Result` has none
-    make_run: Callable[[], Run]
+    source: object
     cache: AnswerFile | None
+    outcome: Outcome = field(init=False)
+    run: Run | None = None  # made when it is first needed, and never for a finished `Result`
     verdict: Verdict | None = None
+
+    @property
+    def needs_loop(self) -> bool:
+        return self.run.needs_loop if self.run else is_async_function(self.source)
 
 
 class Batch:
@@ -108,6 +112,7 @@ class Batch:
         self._first: set[_Job] = set()  # the first calls that have not ended, while all raise
         self._first_error: BaseException | None = None
         self._failure: BaseException | None = None
+        self._cause: BaseException | None = None  # what halted the batch
         self._uses_tasks = self._is_awaited = False
         self._loop: Future[Loop | None] = Future()
         self._halted = threading.Event()
@@ -116,19 +121,17 @@ class Batch:
 
     def add(self, source: object, cache: AnswerFile | None, **about: Any) -> Outcome:
         """Check a source, and look it up in the cache. `about` are the fields of its outcome."""
-
-        def make_view() -> View:
-            return self._view.view_of(outcome)
-
-        make_run = partial(Run.of, source, self._options, make_view, cache)
-        if isinstance(source, Result):
-            run, outcome = None, Outcome(result=source, **about)
-        else:
-            run = make_run()
-            is_cached = run.stream.is_cached if cache else None
-            outcome = Outcome(result=run.stream.result, is_cached=is_cached, **about)
+        job = _Job(source, cache)
+        result = source if isinstance(source, Result) else partial(self._result_of, job)
+        job.outcome = outcome = Outcome(newest=result, **about)
+        # Making the first run checks the options. Those of later functions wait for their turn,
+        # as thousands of waiting streams would keep the garbage collector busy.
+        can_wait = self._queue and not cache and is_function(source)
+        if not (isinstance(source, Result) or can_wait):
+            run = self._renew(job, self._new_run(job))
+            outcome.is_cached = run.stream.is_cached if cache else None
         self._outcomes.append(outcome)
-        self._queue.append(_Job(outcome, run, make_run, cache))
+        self._queue.append(job)
         return outcome
 
     def run(self, results: Results, concurrency: int) -> None:
@@ -171,9 +174,26 @@ class Batch:
 
     # Starting and stopping
 
+    def _new_run(self, job: _Job) -> Run:
+        make_view = partial(self._view.view_of, job.outcome)
+        return Run.of(job.source, self._options, make_view, job.cache)
+
+    def _renew(self, job: _Job, run: Run) -> Run:
+        job.run, job.verdict, job.outcome.newest = run, None, run.stream.result
+        return run
+
+    def _result_of(self, job: _Job) -> Result:
+        """Return the result of a job that may have no run yet."""
+        with self._lock:
+            if job.run is None:
+                run = self._renew(job, self._new_run(job))
+                if self._cause:
+                    run.stream.end(self._cause)
+            return job.outcome.result
+
     def _start(self, workers: int) -> None:
         __tracebackhide__ = True
-        are_async = [bool(job.run and job.run.needs_loop) for job in self._queue]
+        are_async = [job.needs_loop for job in self._queue]
         needs_loop = any(are_async) or is_async_function(self._score)
         self._uses_tasks = all(are_async) or not has_threads()
         if not self._uses_tasks:
@@ -216,6 +236,7 @@ class Batch:
     def _halt(self, cause: BaseException) -> None:
         """End every stream now, and start no more."""
         with self._lock:
+            self._cause = self._cause or cause
             self._halted.set()
             unread, active = list(self._queue), list(self._active)
             self._queue.clear()
@@ -228,7 +249,7 @@ class Batch:
                 if job.run:
                     job.run.stream.end(cause)
                     job.run.discard()
-                self._settle(job, _UNSENT if job.run else None)
+                self._settle(job, None if isinstance(job.source, Result) else _UNSENT)
             for job in active:
                 if job.run:
                     job.run.done.add_done_callback(partial(self._settle_halted, job))
@@ -280,7 +301,10 @@ class Batch:
             is_in_doubt = self._first and self._first_error
             if not self._queue or (is_in_doubt and self._queue[0] not in self._first):
                 return None
-            job = self._queue.popleft()
+            job = self._queue[0]
+            if not (job.run or isinstance(job.source, Result)):
+                self._renew(job, self._new_run(job))
+            self._queue.popleft()
             job.outcome.attempts = 1
             self._active.add(job)
             return job
@@ -347,12 +371,12 @@ class Batch:
     async def _retry_after(self, job: _Job, seconds: float) -> bool:
         self._show(job, "retrying", job.verdict and job.verdict.error)
         await self._pause(seconds)
-        run = job.make_run()
+        run = self._new_run(job)
         with self._lock:
             if self._halted.is_set():
                 return False
             job.outcome.count_attempt()
-            job.run, job.verdict, job.outcome.result = run, None, run.stream.result
+            self._renew(job, run)
             job.outcome.attempts += 1
             return True
 

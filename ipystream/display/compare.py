@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-# Each item has its stream from the start, so an endless iterable must be refused.
+# Each item has its row from the start, so an endless iterable must be refused.
 _MOST_ITEMS = 200_000
 
 
@@ -101,7 +101,7 @@ class Comparison(Results, dict[Any, Result]):
             if each:
                 outcomes.append(replace(each, place=about["place"]))
             else:
-                outcomes.append(Outcome(result=result, attempts=1, **about))
+                outcomes.append(Outcome(newest=result, attempts=1, **about))
                 outcomes[-1].take(judge(result, self._options))
                 outcomes[-1].count_attempt()
         return outcomes

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import json
 import math
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
@@ -47,10 +47,16 @@ class Verdict(NamedTuple):
 
 @dataclass(eq=False, kw_only=True)
 class Outcome(Entry):
-    """One source of a batch. `result` is that of its newest attempt."""
+    """One source of a batch."""
 
     key: Any
-    result: Result
+    newest: Result | Callable[[], Result]
+    """The result of its newest attempt, or until the first has one, a function that makes it."""
+
+    @property
+    def result(self) -> Result:
+        newest = self.newest
+        return newest if isinstance(newest, Result) else newest()
 
     def frame(self) -> Frame:
         try:
@@ -61,7 +67,7 @@ class Outcome(Entry):
     def __getstate__(self) -> dict[str, Any]:
         """A field whose class cannot be pickled goes as JSON data."""
         fields = self.fields and (picklable(self.fields, None) or json.loads(as_text(self.fields)))
-        return {**vars(self), "fields": fields}
+        return {**vars(self), "fields": fields, "newest": self.result}
 
     def count_attempt(self) -> None:
         """Take the newest result's times. Tokens and cost add up, as each attempt is paid for."""

@@ -4,32 +4,48 @@ from __future__ import annotations
 
 import dataclasses
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from types import NoneType, UnionType
-from typing import TYPE_CHECKING, Annotated, Any, Union, get_args, get_origin, get_type_hints
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    TypeVar,
+    Union,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 from ipystream.model.options import Options
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
+T = TypeVar("T")
 _UNIONS = (Union, UnionType)
-# By identity, since unions that differ in their order are equal, and validate differently.
-_newest: dict[int, tuple[Any, TypeAdapter[Any]]] = {}
 
 
+def _keeping_newest(function: Callable[[Any], T]) -> Callable[[Any], T]:
+    """Remember the answer for the newest schema, since every stream of a batch asks about it.
+
+    It is known by identity: unions that differ in their order are equal, and validate differently.
+    """
+    newest: tuple[Any, T] | None = None
+
+    def remembered(schema: Any) -> T:
+        nonlocal newest
+        known = newest
+        if known is None or known[0] is not schema:
+            newest = known = schema, function(schema)
+        return known[1]
+
+    return remembered
+
+
+@_keeping_newest
 def adapter_for(schema: Any) -> TypeAdapter[Any]:
-    """Every stream of a batch asks for the same one, so the newest is kept."""
-    newest = _newest.get(id(schema))
-    if newest is None:
-        newest = schema, _new_adapter(schema)
-        _newest.clear()
-        _newest[id(schema)] = newest
-    return newest[1]
-
-
-def _new_adapter(schema: Any) -> TypeAdapter[Any]:
     try:
         from pydantic import TypeAdapter
     except ImportError as error:
@@ -63,9 +79,13 @@ def wants_table(options: Options) -> bool:
     """Say whether records are to be drawn as a table."""
     if options.format != "auto" or options.schema is None:
         return options.format == "table"
-    schema = _type_of(options.schema)
-    fields = list(fields_of(schema).values())
-    return _item_of(fields[0] if len(fields) == 1 else schema) is not None
+    return _is_or_wraps_records(options.schema)
+
+
+@_keeping_newest
+def _is_or_wraps_records(schema: Any) -> bool:
+    fields = list(fields_of(_type_of(schema)).values())
+    return _item_of(fields[0] if len(fields) == 1 else _type_of(schema)) is not None
 
 
 def is_list_of_records(schema: Any) -> bool:

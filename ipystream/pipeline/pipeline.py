@@ -154,6 +154,11 @@ class Pipeline:
             finally:
                 self._end_responses(None, cut=cut)
 
+    def detach(self) -> None:
+        """Let go of all that refers back to this pipeline, which has closed."""
+        self._show = self._record = None
+        self._speakers.clear()
+
     def count_inner(self, event: Event) -> None:
         """Count a clean event of a stream that is shown inside this one."""
         self.has_streamed |= not isinstance(event, Turn)

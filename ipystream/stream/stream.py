@@ -29,6 +29,10 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
+def _nothing() -> None:
+    return None
+
+
 class Stream:
     """`elapsed` gives the seconds since the start, if known. `on_end` is called after the end."""
 
@@ -36,8 +40,8 @@ class Stream:
         self,
         options: Options,
         result_type: type[Result] = Result,
-        elapsed: Callable[[], float | None] = lambda: None,
-        on_end: Callable[[], None] = lambda: None,
+        elapsed: Callable[[], float | None] = _nothing,
+        on_end: Callable[[], None] = _nothing,
     ) -> None:
         self._elapsed, self._on_end = elapsed, on_end
         self.lock = RLock()
@@ -97,8 +101,15 @@ class Stream:
             self.transcript.model = self.pipeline.decoder.model
             self.transcript.end(error)
         finally:
-            self.result._detach()
-            self._on_end()
+            on_end = self._on_end
+            self._detach()
+            on_end()
+
+    def _detach(self) -> None:
+        """Break the cycles, so that what has ended is freed without the garbage collector."""
+        self._elapsed = self._on_end = _nothing
+        self.pipeline.detach()
+        self.result._detach()
 
     def step(self, work: Callable[[], object]) -> None:
         """Do some work whole. The caller holds the lock."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Literal
 
 from ipystream.model.events import Token, ToolCall
@@ -29,7 +30,6 @@ class Response:
         self._parts = parts
         self._group = group
         self._options = options
-        self._options_without_schema = replace(options, schema=None) if options.schema else options
         self._run: Part | None = None
         self._answer: ParsedText | None = None
         self._answer_parts: list[Part] = []
@@ -40,6 +40,11 @@ class Response:
     @property
     def speaker(self) -> str | None:
         return self._group.speaker
+
+    @cached_property
+    def _options_without_schema(self) -> Options:
+        options = self._options
+        return replace(options, schema=None) if options.schema else options
 
     @property
     def is_answer(self) -> bool:

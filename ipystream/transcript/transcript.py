@@ -56,7 +56,8 @@ class Transcript:
             from ipystream.formats.schema import adapter_for
 
             adapter_for(options.schema)  # raises if it cannot be used
-        self.options = replace(options, filters=(), adapter=None)
+        has_functions = options.filters or options.adapter
+        self.options = replace(options, filters=(), adapter=None) if has_functions else options
         self.metrics = metrics
         self.raw = raw
         self.now: float | None = None

@@ -294,3 +294,28 @@ def test_an_answer_that_is_a_table_is_one_value():
     table = run(str, ["|n|\n|-|\n|1|\n|2|", '{"n": 3}'], format="table", schema=Row).to_pandas()
     assert list(table) == ["value", "error"]
     assert list(map(len, table["value"])) == [2, 1]
+
+
+def test_a_result_that_is_taken_before_its_turn_is_the_one_that_fills():
+    async def ask(item):
+        return f"Answer {item}"
+
+    async def main():
+        results = display_map(ask, range(20), concurrency=1, view="none")
+        early = results[19]
+        assert (early.status, early.text) == ("streaming", "")
+        await results
+        assert results[19] is early
+        assert (early.status, early.text) == ("complete", "Answer 19")
+
+    asyncio.run(main())
+
+
+def test_items_that_were_never_sent_have_results_that_have_ended():
+    def ask(item):
+        raise PermissionError("wrong key")
+
+    with pytest.raises(PermissionError) as raised:
+        display_map(ask, range(30), view="none")
+    copied = pickle.loads(pickle.dumps(raised.value.results))
+    assert [each.status for each in copied] == ["failed"] * 10 + ["interrupted"] * 20
