@@ -23,13 +23,11 @@ class InterruptsDeferred:
         self._is_holding = False
 
     def __enter__(self) -> None:
+        if threading.get_ident() != threading.main_thread().ident:
+            return
         handler = _get_handler(_SIGINT)
         is_nested = getattr(getattr(handler, "__self__", None), "_is_holding", False)
-        if (
-            callable(handler)
-            and not is_nested
-            and threading.current_thread() is threading.main_thread()
-        ):
+        if callable(handler) and not is_nested:
             self._previous, self._is_holding = handler, True
             _set_handler(_SIGINT, self._hold)
 

@@ -191,6 +191,8 @@ def _has_read_nothing(file: Any) -> bool:
 
 def close_unread(source: Any) -> None:
     """Close a sync source. A manager that was never entered has nothing open."""
+    if source is None:
+        return
     if http.is_response(source):
         source = http.unwrapped(source)
         if getattr(source, "is_closed", False):
