@@ -190,9 +190,11 @@ class Notebook:
         self.id = self.page.wait_for_function(
             """([name, isBusy]) => {
                 const panel = window.jupyterapp?.shell.currentWidget;
-                const isIdle = panel?.sessionContext?.session?.kernel?.status === 'idle';
+                // A cell that is run before the page has found its kernel starts another.
+                const kernel = panel?.sessionContext?.session?.kernel;
+                const isReady = isBusy ? kernel : kernel?.status === 'idle';
                 const isShown = !document.querySelector('#jupyterlab-splash');
-                return (isIdle || isBusy) && isShown && panel?.context?.path === name && panel.id;
+                return isReady && isShown && panel?.context?.path === name && panel.id;
             }""",
             arg=[self.path.name, is_busy],
         ).json_value()
