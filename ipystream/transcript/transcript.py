@@ -40,7 +40,7 @@ class _Writer:
     turn: events.Turn = field(default_factory=events.Turn)
     responses: dict[str | None, Response] = field(default_factory=dict)  # the open ones
     sources: Sources | None = None  # of the present turn
-    citing: list[Response] = field(default_factory=list)
+    in_turn: list[Response] = field(default_factory=list)  # in the page's order
 
 
 class Transcript:
@@ -317,6 +317,7 @@ class Transcript:
             group = self._parts.start_group(speaker, label, role)
             writer.responses[speaker] = Response(self._parts, group, writer.options)
             self._responses.append(writer.responses[speaker])
+            writer.in_turn.append(writer.responses[speaker])
         return writer.responses[speaker]
 
     def _start_turn(self, turn: events.Turn) -> None:
@@ -332,8 +333,6 @@ class Transcript:
         if writer.sources is None:
             writer.sources = Sources(self.options.max_parts)
             self._source_lists.append(writer.sources)
-        if response not in writer.citing:
-            writer.citing.append(response)
         place = None if citation.offset is None else response.place(citation.offset)
         writer.sources.add(citation, place)
         if place:
@@ -342,9 +341,10 @@ class Transcript:
     def _end_sources(self, writer: _Writer) -> None:
         """Put a turn's sources under it. The next turn counts its own from 1."""
         if sources := writer.sources:
-            self._renumber(sources, (part for each in writer.citing for part in each.parts))
-            writer.citing[-1].add(Part.drawn(sources.frame(finished=True), self.options), self.now)
-            writer.sources, writer.citing = None, []
+            shown = [each for each in writer.in_turn if each.parts] or writer.in_turn
+            self._renumber(sources, (part for each in shown for part in each.parts))
+            shown[-1].add(Part.drawn(sources.frame(finished=True), self.options), self.now)
+        writer.sources, writer.in_turn = None, []
 
     def _renumber(self, sources: Sources, parts: Iterable[Part]) -> None:
         for part in sources.renumber(parts):

@@ -412,3 +412,11 @@ def test_each_turn_has_its_own_sources_under_it(is_inner):
     plain = run.result._repr_mimebundle_()["text/plain"]
     assert re.findall(words, plain) == ["First", "[1]", "One", "Second", "[1]", "Two", "[2]", "One"]
     assert [each.title for each in run.result.citations] == ["One", "Two"]
+
+
+def test_a_teams_sources_stand_as_they_do_when_it_streams_alone():
+    with StreamDisplay(view="none") as run:
+        display_stream(replay("team", speed=1000), view=run)
+    words = r"\[\d\]|Island forecast|Ferry timetable|back at the pier"
+    shown = re.findall(words, lxml.html.fromstring(run.result.html).xpath("string(.)"))
+    assert shown == ["[1]", "[2]", "back at the pier", "Ferry timetable", "Island forecast"]
