@@ -13,22 +13,22 @@ import re
 import sys
 import types
 import typing
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import MISSING, is_dataclass
 from enum import Enum
-from functools import cached_property, partial
+from functools import cached_property, partial, partialmethod
 from hashlib import sha256
 from operator import attrgetter
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from ipystream.recording.function_code import CREDENTIAL, FunctionCode, function_code
+from ipystream.recording.function_code import FunctionCode, function_code, is_credential
 
 _LIBRARY_STEPS = 4
 _SCALARS = (str, bytes, bool, int, float, complex, type(None), range, type(...))
-_COLLECTIONS = (list, dict, set, deque, int, float, str)
+_BUILTINS = (list, tuple, dict, set, frozenset, deque, int, float, str, bytes)
 # The standard library's values that their text says all about, and those that are bags of fields.
 _MODULES_OF_TEXTS = ("datetime", "decimal", "fractions", "pathlib", "uuid", "zoneinfo", "ipaddress")
 _MODULES_OF_FIELDS = ("types", "argparse", "string", "collections")
@@ -42,6 +42,8 @@ _ADDRESSES = {
     "botocore": ("meta.endpoint_url",),
     "huggingface_hub": ("model",),
 }
+# A client that is made inside the function takes its address from such a variable.
+_ADDRESS_VARIABLE = r"(?i)(?:\w+_)?{}_(?:\w+_)?(?:base_url|api_base|host|endpoint)"
 # Data that its class keeps out of its attributes, by the class's package and name.
 _CONTENTS: dict[str, Callable[[Any], object]] = {
     "_io.BytesIO": lambda file: file.getvalue(),
@@ -55,7 +57,7 @@ _CONTENTS: dict[str, Callable[[Any], object]] = {
 _RANDOM_ID = re.compile(r"[a-z_]{0,8}[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
 _ADDED_TO_CLASSES = re.compile(r"__|_abc_|_.*_$|model_(?:computed_)?fields$")
 _FIELD_SETTINGS = (
-    "annotation default default_factory alias validation_alias title description examples metadata"
+    "annotation default_factory alias validation_alias title description examples metadata"
     " json_schema_extra"
 )
 _CLIENT_SETTINGS = ("provider", "_api_version")
@@ -88,20 +90,28 @@ class Fingerprints:
     def of_function(self, function: object) -> dict[str, Digest]:
         """Return the function and each value that it reads by name, through the user's others."""
         named: dict[str, Digest] = {}
-        pending, seen = deque([(getattr(function, "__name__", "the function"), function)]), set()
+        pending = deque([(getattr(function, "__name__", "the function"), function)])
+        seen: dict[int, int] = {}  # each function's place in the order
+        texts: set[str] = set()
         while pending:
             name, value = pending.popleft()
             if not _is_users_function(value):
                 digest = self.of(value)
+                texts.update([value] if isinstance(value, str) else ())
             elif id(value) in seen:
-                digest = combined(value.__name__)
+                digest = combined(f"function {seen[id(value)]}")
             else:
-                seen.add(id(value))
+                seen[id(value)] = len(seen)
                 code = self._code_of(value)
+                texts |= code.words
                 digest = combined(code.text, [self._signature(value)])
                 pending += sorted(_variables(value, code), key=lambda each: each[0])
             name = "the lambda" if name == "<lambda>" else name
             named[name] = combined("", [named[name], digest]) if name in named else digest
+        # One function may name the variable that another looks up.
+        for name in sorted(texts & os.environ.keys()) if texts & {"environ", "getenv"} else ():
+            if not is_credential(name, os.environ[name]):
+                named[f"${name}"] = self.of(os.environ[name])
         return named
 
     def of_argument(self, value: object, *, is_item: bool = False) -> Digest:
@@ -146,9 +156,7 @@ class Fingerprints:
         return combined(kind, [self.of(value, steps) for value in values])
 
     def _named(self, kind: str, items: Iterable[tuple[Any, object]], steps: int = 0) -> Digest:
-        kept = (
-            item for item in items if self._is_in_item or not CREDENTIAL.fullmatch(str(item[0]))
-        )
+        kept = (item for item in items if self._is_in_item or not is_credential(*item))
         return self._all(kind, (each for item in kept for each in item), steps)
 
     def _of_data(self, value: Any, steps: int) -> Digest | None:
@@ -156,14 +164,15 @@ class Fingerprints:
         if _is_users(kind) and not _is_a(value, "pydantic", "BaseModel"):
             return None
         if isinstance(value, Mapping) and value is not os.environ:
-            return self._named("mapping", value.items(), steps)
+            default = [("", value.default_factory)] if isinstance(value, defaultdict) else []
+            return self._named("mapping", [*default, *value.items()], steps)
         if isinstance(value, list | tuple | deque | bytearray):
             return self._all(kind.__name__, [*getattr(kind, "_fields", ()), *value], steps)
         if isinstance(value, set | frozenset):
             return combined("set", sorted(self.of(each, steps) for each in value))
         if _is_a(value, "pydantic", "BaseModel"):
             private = value.__pydantic_private__ if _is_users(kind) else None
-            fields = dict(value) | (private or {})
+            fields = vars(value) | (value.model_extra or {}) | (private or {})
             if kind.__module__.startswith("langchain_core.messages"):
                 fields.pop("id", None)  # LangGraph makes one up for each message
             return self._named("model", [("", kind), *fields.items()], steps)
@@ -194,7 +203,7 @@ class Fingerprints:
     def _of_code(self, value: Any, steps: int) -> Digest | None:
         if _is_users_function(value):
             return combined("function", self.of_function(value).values())
-        if isinstance(value, partial):
+        if isinstance(value, partial | partialmethod):
             keywords = sorted(value.keywords.items())
             return self._named("partial", [*enumerate([value.func, *value.args]), *keywords], steps)
         if inspect.isroutine(value) and hasattr(value, "__self__"):
@@ -208,7 +217,9 @@ class Fingerprints:
             form = "Union" if origin is types.UnionType else origin.__name__
             return self._all(form, typing.get_args(value))
         if isinstance(value, type):
-            members = _members(value) if _is_users(value) else ()
+            # A library may make a class of fields from the user's words, and then keeps it nowhere.
+            is_made = not hasattr(sys.modules.get(value.__module__), value.__name__)
+            members = _members(value) if _is_users(value) or (is_made and _fields(value)) else ()
             return self._named(value.__name__ if members else _name(value), members)
         if isinstance(value, types.ModuleType):
             return combined(value.__name__, is_doubtful=_is_users(value))
@@ -223,8 +234,11 @@ class Fingerprints:
             return combined("secret")
         if _is_users(kind):
             base = next(each for each in kind.__mro__ if not _is_users(each))
-            content = base(value) if base in (list, tuple, dict, set, str, int, float) else None
-            return self._named("object", [("", kind), ("", content), *state.items()], steps)
+            content = next((each(value) for each in _BUILTINS if isinstance(value, each)), None)
+            digest = self._named("object", [("", kind), ("", content), *state.items()], steps)
+            # Any other base, such as an array, may keep data outside its attributes.
+            is_open = base is object or _package(base) in ("abc", "typing", *_MODULES_OF_FIELDS)
+            return digest if is_open or content is not None else digest._replace(is_doubtful=True)
         if (address := _address(value)) is not None:
             return self._all(_name(kind), [address, *map(state.get, _CLIENT_SETTINGS)])
         if wrapped := state.get("__wrapped__"):
@@ -246,11 +260,12 @@ class Fingerprints:
         return self._codes[id(code)][1]
 
     def _signature(self, function: types.FunctionType) -> Digest:
-        """Defaults were worked out when the function was defined. Annotations describe a tool."""
+        """Defaults were worked out when the function was defined. The rest describes a tool."""
         names = function.__code__.co_varnames[: function.__code__.co_argcount]
         defaults = zip(reversed(names), reversed(function.__defaults__ or ()), strict=False)
         keywords = (function.__kwdefaults__ or {}).items()
-        return self._named("", [*defaults, *keywords, *_annotations(function).items()])
+        words = "", [function.__name__, inspect.cleandoc(function.__doc__ or "")]
+        return self._named("", [*defaults, *keywords, *_annotations(function).items(), words])
 
 
 def _variables(function: types.FunctionType, code: FunctionCode) -> Iterator[tuple[str, object]]:
@@ -258,20 +273,18 @@ def _variables(function: types.FunctionType, code: FunctionCode) -> Iterator[tup
     scope, read = function.__globals__ | _closure(function), set(code.read)
     texts = code.words | {text for text in map(scope.get, read) if isinstance(text, str)}
     if code.words & {"globals", "eval", "query"}:  # these look up names that are in a text
-        read.update(re.findall(r"[@{](\w+)", " ".join(texts)))
-        read.update(texts if "globals" in code.words else ())
+        read.update(re.findall(r"(?:[@{]|%\()(\w+)", " ".join(texts)))
+        read.update(texts if code.words & {"globals", "eval"} else ())
     for name in read | code.added_to:
-        if name in scope and (name in read or not isinstance(scope[name], _COLLECTIONS)):
+        if name in scope and (name in read or not isinstance(scope[name], _BUILTINS)):
             yield from _used_parts(name, scope[name], code.words)
     for name, value in vars(function).items():
         if isinstance(value, str | float):  # a setting; an int or a list there usually counts calls
             yield from _used_parts(f"{function.__name__}.{name}", value, frozenset())
-    if code.words & {"environ", "getenv"}:
-        for name in texts & os.environ.keys():
-            yield from _used_parts(f"${name}", os.environ[name], frozenset())
     for name in code.words - code.read:  # it may be imported inside the function
         if name != "__main__" and (module := sys.modules.get(name)) and _is_users(module):
             yield from _used_parts(name, module, code.words)
+        yield from _default_addresses(name)
 
 
 def _used_parts(name: str, value: object, words: frozenset[str]) -> Iterator[tuple[str, object]]:
@@ -279,8 +292,20 @@ def _used_parts(name: str, value: object, words: frozenset[str]) -> Iterator[tup
     used = isinstance(value, types.ModuleType) and _is_users(value) and words & vars(value).keys()
     for word in used or ():
         yield from _used_parts(f"{name}.{word}", vars(value)[word], words - {word})
-    if not (used or value is os.environ or CREDENTIAL.fullmatch(re.split("[.$]", name)[-1])):
+    if not (used or value is os.environ or is_credential(name.rpartition(".")[2], value)):
         yield name, value
+    if isinstance(value, type | types.ModuleType):
+        yield from _default_addresses(_package(value))
+
+
+def _default_addresses(package: str) -> Iterator[tuple[str, object]]:
+    """Yield the settings that give the package's clients their address, if they are given none."""
+    if (package := package.removeprefix("langchain_")) in _ADDRESSES:
+        for name, value in os.environ.items():
+            if re.fullmatch(_ADDRESS_VARIABLE.format(package), name):
+                yield f"${name}", _without_key(value)
+        if address := getattr(sys.modules.get(package), "base_url", None):
+            yield f"{package}.base_url", _without_key(address)
 
 
 def _closure(function: types.FunctionType) -> dict[str, object]:
@@ -295,24 +320,39 @@ def _members(kind: Any) -> list[tuple[str, object]]:
     """Return what the user wrote in a class, and not what Python or a library added to it."""
     members: list[tuple[str, object]] = [("", kind.__bases__), *_annotations(kind).items()]
     is_generated = is_dataclass(kind) or issubclass(kind, tuple)
-    for name, value in vars(kind).items():
-        holders = ("__func__", "fget", "func", "__wrapped__")
-        function = next((getattr(value, h) for h in holders if hasattr(value, h)), value)
-        if _is_users_function(function):
-            if not (is_generated and function.__code__.co_filename == "<string>"):
-                members.append((name, function))
-        elif not (_ADDED_TO_CLASSES.match(name) or hasattr(value, "__get__")):
-            members.append((name, value))
+    for name, member in vars(kind).items():
+        for value in _held_by(member):
+            if _is_users_function(function := getattr(value, "__wrapped__", value)):
+                is_written = not (is_generated and function.__code__.co_filename == "<string>")
+            else:
+                is_bound = isinstance(value, partial | partialmethod | types.MethodType)
+                is_added = _ADDED_TO_CLASSES.match(name) or issubclass(kind, Enum)
+                is_written = not is_added and (is_bound or not hasattr(value, "__get__"))
+            if is_written:
+                members.append((name, value))
     doc = inspect.cleandoc(vars(kind).get("__doc__") or "")
     if not doc.startswith((f"{kind.__name__}(", "An enumeration.")):
         members.append(("", doc))
     if issubclass(kind, Enum):
-        return [(each.name, each.value) for each in kind]
-    declared = {**getattr(kind, "__dataclass_fields__", {}), **getattr(kind, "model_fields", {})}
-    for name, field in declared.items():
-        settings = (getattr(field, setting, None) for setting in _FIELD_SETTINGS.split())
-        members.append((name, [each for each in settings if not _is_unset(each)]))
-    return members
+        members += [(each.name, each.value) for each in kind]
+    for name, field in _fields(kind).items():
+        settings = [getattr(field, setting, None) for setting in _FIELD_SETTINGS.split()]
+        members.append(("", [name, *(each for each in settings if not _is_unset(each))]))
+        if not _is_unset(field.default):  # under its name, as it may be a key
+            members.append((name, field.default))
+    return [*members, ("", getattr(kind, "__optional_keys__", None))]
+
+
+def _held_by(member: Any) -> list[Any]:
+    if isinstance(member, property):
+        return [member.fget, member.fset]
+    if isinstance(member, cached_property):
+        return [member.func]
+    return [member.__func__ if isinstance(member, staticmethod | classmethod) else member]
+
+
+def _fields(kind: type) -> dict[str, Any]:
+    return {**getattr(kind, "__dataclass_fields__", {}), **getattr(kind, "model_fields", {})}
 
 
 def _is_unset(setting: object) -> bool:
@@ -321,8 +361,10 @@ def _is_unset(setting: object) -> bool:
 
 
 def _annotations(owner: Any) -> dict[str, Any]:
-    with suppress(NameError):  # from Python 3.14 on, they are evaluated only now
-        return inspect.get_annotations(owner)
+    """One that is written as text may name a type that is not defined."""
+    for evaluates in (True, False):
+        with suppress(Exception):
+            return inspect.get_annotations(owner, eval_str=evaluates)
     return {}
 
 
@@ -337,12 +379,16 @@ def _attributes(value: object) -> Iterator[tuple[str, object]]:
 
 
 def _address(client: object) -> str | None:
-    """Return where a client sends its requests, without the key that an address may hold."""
+    """Return where a client sends its requests."""
     for path in _ADDRESSES.get(_package(type(client)), ()):
         with suppress(AttributeError):
-            url = urlsplit(str(attrgetter(path)(client)))
-            return url.netloc.rpartition("@")[2] + url.path.rstrip("/")
+            return _without_key(attrgetter(path)(client))
     return None
+
+
+def _without_key(address: object) -> str:
+    url = urlsplit(str(address))
+    return url.netloc.rpartition("@")[2] + url.path.rstrip("/")
 
 
 def _is_users_function(value: object) -> typing.TypeGuard[types.FunctionType]:
@@ -371,7 +417,8 @@ def _is_a(value: object, package: str, name: str) -> bool:
 
 
 def _package(value: Any) -> str:
-    return str(value.__module__).partition(".")[0]
+    module = value.__name__ if isinstance(value, types.ModuleType) else value.__module__
+    return str(module).partition(".")[0]
 
 
 def _name(value: Any) -> str:

@@ -17,13 +17,11 @@ from functools import lru_cache
 from types import CodeType
 from typing import NamedTuple
 
-CREDENTIAL = re.compile(
+_CREDENTIAL = re.compile(
     r"(?:.*[_-])?(?:api[_-]?(?:key|token)|(?:access|auth|ad|hf|session)_token"
     r"|(?:secret|access)_key(?:_id)?)|(?-i:(?:Proxy-)?Authorization)",
     re.IGNORECASE,
 )
-"""The names of variables, keywords and fields whose values are no part of a request."""
-
 _LOADS = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_DEREF")
 _OPERAND = r"LOAD_(?:CONST|SMALL_INT|FAST|FAST_CHECK|FAST_BORROW):\S* "
 # The instructions after a name's own that only add to its value, as a counter or a log does.
@@ -42,6 +40,11 @@ class FunctionCode(NamedTuple):
     """Those that it only adds to."""
     words: frozenset[str]
     """Its attribute names and strings, which say what it takes from a module or the environment."""
+
+
+def is_credential(name: object, value: object) -> bool:
+    """A key is no part of a request, and is known by its name. A flag or a dict is no key."""
+    return bool(_CREDENTIAL.fullmatch(str(name))) and not isinstance(value, bool | dict)
 
 
 def function_code(code: CodeType) -> FunctionCode:
@@ -128,16 +131,24 @@ def _compiles_to(tree: ast.Module, code: CodeType) -> bool:
     return _compiled_form(code) in map(_compiled_form, alike)
 
 
+def _is_key(name: object, node: ast.expr) -> bool:
+    return is_credential(name, getattr(node, "value", None)) and not isinstance(node, ast.Dict)
+
+
 def _dump(node: object, names: set[str]) -> str:
     """As `ast.dump`, without the empty fields that each Python adds, and without credentials.
 
     `names` gains the variables that are in what is kept.
     """
     match node:
-        case ast.keyword(arg=str(name)) | ast.Assign([ast.Name(name)], ast.Constant()) if (
-            CREDENTIAL.fullmatch(name)
-        ):
+        case ast.keyword(str(name), value) | ast.Assign(
+            [ast.Name(name)], ast.Constant() as value
+        ) if _is_key(name, value):
             return name
+        case ast.Dict(keys, values):
+            pairs = zip(keys, values, strict=True)
+            entries = [[k, v] for k, v in pairs if not _is_key(getattr(k, "value", ""), v)]
+            return f"Dict{_dump(entries, names)}"
         case ast.Constant(value):
             return ascii(value)
         case ast.JoinedStr(values):

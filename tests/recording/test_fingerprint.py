@@ -28,6 +28,8 @@ def variants(template, first, second):
 
 READS_X = "\ndef ask(q): return x"
 PYDANTIC = "from pydantic import BaseModel, Field\n"
+COLLECTIONS = "from collections import Counter, defaultdict, deque\n"
+ENUM = "import enum\nclass x(enum.Enum):\n"
 MATTER = {
     "a constant": ("def ask(q): return f(q, temperature=§)", "0", "0.0"),
     "an operator": ("ask = [lambda: 1, lambda q: q § q][1]", "+", "-"),
@@ -96,6 +98,54 @@ MATTER = {
         *("1", "2"),
     ),
     "a time": ("import pandas\nx = pandas.Timestamp(§)" + READS_X, "1", "2"),
+    "a dict's default": (COLLECTIONS + "x = defaultdict(lambda: §)" + READS_X, "1", "2"),
+    "a dict of one's own": (COLLECTIONS + "class D(Counter): ...\nx = D(a=§)" + READS_X, "1", "2"),
+    "a deque of one's own": (COLLECTIONS + "class D(deque): ...\nx = D([§])" + READS_X, "1", "2"),
+    "a partial in a class": (
+        "import functools\ndef f(t): ...\nclass x: go = functools.partial(f, §)" + READS_X,
+        *("1", "2"),
+    ),
+    "a partial method": (
+        "import functools\nclass x: go = functools.partialmethod(print, §)" + READS_X,
+        *("1", "2"),
+    ),
+    "a bound method in a class": (
+        "class B:\n def go(self): ...\nb = B(); b.t = §\nclass x: go = b.go" + READS_X,
+        *("1", "2"),
+    ),
+    "a setter": ("class x: p = property(None, lambda self, value: §)" + READS_X, "1", "2"),
+    "an enum's method": (ENUM + " A = 1\n def p(self): return §" + READS_X, "1", "2"),
+    "an enum's words": (ENUM + " '§'\n A = 1" + READS_X, "a", "b"),
+    "a tool's name": ("def x(): ...\nx.__name__ = '§'" + READS_X, "a", "b"),
+    "a tool's words": ("def x(): ...\nx.__doc__ = '§'" + READS_X, "a", "b"),
+    "a type in quotes": (
+        "from typing import Literal\nL = Literal[§]\ndef x(unit: 'L'): ..." + READS_X,
+        *("1", "2"),
+    ),
+    "an optional key": (
+        "from typing import TypedDict\nclass x(TypedDict, total=§): a: int" + READS_X,
+        *("True", "False"),
+    ),
+    "a class that a library made": (
+        "import dataclasses\nx = dataclasses.make_dataclass('D', [('§', int)])" + READS_X,
+        *("a", "b"),
+    ),
+    "a model that iterates": (
+        PYDANTIC + "class M(BaseModel):\n t: int\n def __iter__(self): yield from ()\nx = M(t=§)"
+        "\ndef ask(q): return x",
+        *("1", "2"),
+    ),
+    "which lambda is which": (
+        "f = lambda: 1\ng = lambda: 2\na, b, c = f, g, §\ndef ask(): return a, b, c",
+        *("f", "g"),
+    ),
+    "a field named as a key is": (
+        PYDANTIC + "class x(BaseModel): api_key: str = Field(description='§')" + READS_X,
+        *("a", "b"),
+    ),
+    "an argument named as a key is": ("x = {'api_key': {'type': '§'}}" + READS_X, "a", "b"),
+    "a flag named as a key is": ("def ask(q): return f(mask_api_key=§)", "True", "False"),
+    "a name that is evaluated": ("x = §\ndef ask(): return eval('x')", "1", "2"),
 }
 DO_NOT_MATTER = {
     "comments and layout": ("§def ask(q): return (q,\n 'a')", "", "\n\n# why\n"),
@@ -106,6 +156,8 @@ DO_NOT_MATTER = {
     "a key that is passed": ("k = '§'\ndef ask(q): return Client(api_key=k)", "a", "b"),
     "a key by its name": ("MY_API_KEY = '§'\ndef ask(): return f'{MY_API_KEY}'", "a", "b"),
     "a key in a dict": ("x = {'Authorization': '§'}" + READS_X, "a", "b"),
+    "a key in a header": ("k = '§'\ndef ask(): return {'Authorization': f'Bearer {k}'}", "a", "b"),
+    "a key as a default": (PYDANTIC + "class x(BaseModel): api_key: str = '§'" + READS_X, "a", "b"),
     "a log": ("x = [§]\ndef ask(q): x.append(q)", "", "1"),
     "a counter": ("x = §\ndef ask(q):\n global x\n x += 1", "0", "1"),
     "a tally": ("x = {'n': §}\ndef ask(q):\n x['n'] += 1\n x[q] = 2", "0", "1"),
@@ -137,9 +189,9 @@ def test_the_digest_is_the_same_on_every_python():
         "  calls.append(q)\n  return [f'{q!r:>{n}} {S.t}' for _ in range(n)], Label"
     )
     assert {name: digest.hex[:8] for name, digest in named(source).items()} == {
-        "ask": "ca930964",
-        "Label": "1bd9e261",
-        "S": "6a428554",
+        "ask": "3c36cade",
+        "Label": "321676f6",
+        "S": "494791d7",
     }
 
 
@@ -176,6 +228,25 @@ def test_the_environment_counts_apart_from_keys(monkeypatch):
 
 
 @pytest.mark.parametrize(
+    "source",
+    [
+        "import os\ndef setting(name): os.getenv(name)\ndef ask(): setting('OPENAI_BASE_URL')",
+        "from openai import OpenAI\ndef ask(): return OpenAI()",
+        "import openai\ndef ask(): return openai.chat",
+        "def ask():\n from openai import OpenAI",
+    ],
+)
+def test_a_variable_counts_that_other_code_looks_up(source, monkeypatch):
+    def digests(key, port):
+        monkeypatch.setenv("OPENAI_API_KEY", key)
+        monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{port}")
+        return named(source)
+
+    pytest.importorskip("openai")
+    assert digests("a", 1) == digests("b", 1) != digests("b", 2)
+
+
+@pytest.mark.parametrize(
     ("module", "call"),
     [
         ("openai", "OpenAI(base_url=URL, api_key=KEY)"),
@@ -197,8 +268,10 @@ def test_a_client_is_its_type_and_address(module, call):
     assert not digests(1, "a")["x"].is_doubtful
 
 
-def test_what_cannot_be_compared_is_doubtful():
-    digests = named("import threading\nx, y = [threading.Lock()], 1\ndef ask(): return x, y")
+@pytest.mark.parametrize("value", ["[threading.Lock()]", "Day(2020, 1, 1)"])
+def test_what_cannot_be_compared_is_doubtful(value):
+    classes = "import datetime, threading\nclass Day(datetime.date): ...\n"
+    digests = named(f"{classes}x, y = {value}, 1\ndef ask(): return x, y")
     assert [name for name, digest in digests.items() if digest.is_doubtful] == ["x"]
 
 
