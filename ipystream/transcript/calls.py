@@ -6,6 +6,7 @@ import math
 from dataclasses import replace
 from typing import Any
 
+from ipystream.formats.repairs import CUT
 from ipystream.model.blocks import leaf
 from ipystream.model.buffer import TextBuffer
 from ipystream.model.events import Image, ToolCall, ToolResult, UnlistedCause
@@ -24,7 +25,7 @@ _WHY_UNLISTED = {
     "replaced": "a later attempt replaced it",
 }
 # Models write strings in either kind of quotes.
-_WHOLE_STRING = pattern(rf"""(?s){STRING}|'[^'\\]*(?:\\.[^'\\]*)*'|(".*)""")
+_WHOLE_STRING = pattern(rf"""(?s){STRING}|'[^'\\]*(?:\\.[^'\\]*)*'|(".*|[:,] *'[^']*$)""")
 
 
 class CallPart(Part):
@@ -47,10 +48,13 @@ class CallPart(Part):
         self.arguments.append(text)
 
     def finish(self, now: float | None, *, cut: bool) -> None:
-        is_cut = cut if self.is_blank else self._is_left_open()
+        text = self.text.read().strip()
+        is_cut = _is_left_open(text) or (cut and not text.endswith(("}", "]", '"')))
+        self.arguments.finish(cut=cut or is_cut)
+        if text and not (is_cut or is_json(text)):  # a fence or a stray quote misleads the count
+            is_cut = any(each.message.startswith(CUT) for each in self.arguments.value("repairs"))
         self.unlisted = self.unlisted or ("cut" if is_cut else None)
         super().finish(now, cut=cut or is_cut)
-        self.arguments.finish(cut=cut or is_cut)
 
     def frame(self) -> PartFrame:
         frame = super().frame()
@@ -72,16 +76,6 @@ class CallPart(Part):
         as_shown = self.result.text.read() if self.result else None
         return {**super().__getstate__(), "returned": picklable(self.returned, as_shown)}
 
-    def _is_left_open(self) -> bool:
-        """Say whether the arguments end inside a string or a bracket.
-
-        This does not ask the JSON parser, whose repairs can make a cut look like a slip.
-        """
-        text = self.text.read().lstrip()
-        outside = _WHOLE_STRING.sub(lambda string: '"' if string[1] else "", text)
-        depth = sum(map(outside.count, "{[")) - sum(map(outside.count, "}]"))
-        return text.startswith(("{", "[", '"')) and (depth > 0 or '"' in outside)
-
     def _parsed_arguments(self) -> Any:
         if self.is_blank:
             return {}
@@ -89,6 +83,16 @@ class CallPart(Part):
             return self.arguments.value("json")
         except ValueError:
             return self.text.read()
+
+
+def _is_left_open(text: str) -> bool:
+    """Say whether arguments end inside a string or a bracket.
+
+    The JSON parser alone cannot tell, as its repairs can make a cut look like a slip.
+    """
+    outside = _WHOLE_STRING.sub(lambda string: '"' if string[1] else "", text)
+    depth = sum(map(outside.count, "{[")) - sum(map(outside.count, "}]"))
+    return text.startswith(("{", "[", '"')) and (depth > 0 or '"' in outside)
 
 
 def result_part(result: ToolResult, options: Options, now: float | None) -> Part:

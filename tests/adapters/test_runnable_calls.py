@@ -109,6 +109,10 @@ def test_a_slip_or_no_arguments_is_no_cut(text):
     "chunks",
     [
         list(chat("", finish="length")),
+        list(chat("12", finish="length")),
+        list(chat('```json\n{"amount": 12')),
+        list(chat("{'to': 'Ada}")),
+        list(chat('{"note": "say "hi}" now", "amount": 12')),
         [
             chat_chunk(
                 "length", tool_calls=[{"id": "c", "custom": {"name": "sh", "input": "rm /a"}}]
