@@ -6,12 +6,23 @@ An assistant's message is read by the adapters that read finished responses. Any
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from ipystream.adapters import adapter_of, content, gemini_parts, response_items
-from ipystream.adapters.fields import either_case, first_string, get, has, items, plain, string
+from ipystream.adapters.deltas import joined, merge
+from ipystream.adapters.fields import (
+    class_names,
+    either_case,
+    first_string,
+    get,
+    has,
+    items,
+    plain,
+    string,
+)
 from ipystream.adapters.fields import present as fields_of
 from ipystream.adapters.frameworks import langchain
 from ipystream.adapters.providers import anthropic, openai_chat, openai_responses
@@ -28,6 +39,7 @@ _ROLES = {
     "function": "tool",
 }
 _LANGCHAIN_TYPES = ("human", "ai", "system", "tool", "function", "chat")
+_LANGCHAIN_EXTRAS = ("reasoning_content", "refusal")
 _BODIES = ("content", "parts", "tool_calls", "function_call", "refusal", "thinking", "images")
 _TEXTS = ("text", "input_text", "output_text")
 _FILES = ("image", "audio", "video", "file", "document", "media", "text-plain")
@@ -42,6 +54,10 @@ _LONGEST_PATH = 200
 _EMPTY = "An empty message"
 
 
+class _Pieces(dict[str, Any]):
+    """The message that Ollama's pieces add up to."""
+
+
 def as_message(chunk: Any) -> Any:
     """Return the chunk as a message, or `None` if it is none."""
     if isinstance(chunk, tuple | list):  # LangChain's shorthand, such as ("human", "Hello")
@@ -52,7 +68,10 @@ def as_message(chunk: Any) -> Any:
         return None
     kind = string(fields, "type")
     if kind == "constructor" and "lc" in fields:  # from LangChain's `dumpd`
-        return as_message(fields.get("kwargs"))
+        inner = fields.get("kwargs")  # a history may hold the sum of a stream's chunks
+        return as_message(
+            {**inner, "type": langchain.kind_of(inner)} if has(inner, "type") else inner
+        )
     if langchain.kind_of(fields) in _LANGCHAIN_TYPES:
         if has(fields.get("data"), "content"):  # from LangChain's `messages_to_dict`
             return {"type": kind, **plain(fields["data"])}
@@ -61,26 +80,30 @@ def as_message(chunk: Any) -> Any:
     has_body = any(name in fields for name in _BODIES)
     is_geminis = items(fields, "parts") and fields.keys() <= {"role", "parts"}
     is_message = (string(fields, "role") and has_body) or is_geminis or _is_item(fields)
-    return chunk if is_message and adapter_of(chunk) is None else None
+    is_delta = type(chunk).__name__.endswith("Delta")  # some servers put the role in each
+    return chunk if is_message and not is_delta and adapter_of(chunk) is None else None
 
 
 def role_of(message: object) -> str:
     kind = langchain.kind_of(message)
-    role = string(message, "role").strip().lower() or (kind if kind in _ROLES else "")
+    role = string(message, "role").strip() or (kind if kind in _ROLES else "")
     if not role and has(message, "parts"):  # Gemini's default
         return "user"
-    return _ROLES.get(role, role) or ("tool" if response_items.is_output(message) else "assistant")
+    role = _ROLES.get(role.lower(), role)
+    return role or ("tool" if response_items.is_output(message) else "assistant")
 
 
 def continues(message: object, state: ResponseState) -> bool:
     """Say whether the message belongs to a turn that is still open."""
     role = role_of(message)
-    if has(message, "parts"):  # Gemini's chats keep each chunk of an answer as a message
+    if _may_be_piece(message):
         return role == "assistant" and state.adapter == __name__ and bool(state.paused)
     return role == "tool" and any(each.is_open for each in state.stream.active)
 
 
 def read(message: object, state: ResponseState) -> None:
+    if type(message) is dict:
+        message = {name: _from_cell(value) for name, value in message.items()}
     role, is_new_turn = role_of(message), not continues(message, state)
     is_result = role == "tool" and not has(message, "parts")
     turn = Turn(role, string(message, "name") if has(message, "content") and not is_result else "")
@@ -91,10 +114,22 @@ def read(message: object, state: ResponseState) -> None:
     elif is_result:
         _read_tool_message(message, state)
     else:
-        _read_turn(turn, [*_blocks(message), *_image_blocks(message)], state)
+        rest = [*_image_blocks(message), *items(message, "tool_calls")]
+        _read_turn(turn, [*_blocks(message), *rest], state)
     if is_new_turn and not state.paused:
         state.end()
         state.emit(Turn())
+
+
+def _may_be_piece(message: object) -> bool:
+    """Gemini and Ollama's client make a message of each chunk of an answer."""
+    return has(message, "parts") or bool(class_names(message, "ollama"))
+
+
+def _from_cell(value: Any) -> Any:
+    """A history that has been in a DataFrame has arrays for lists, and NaN for what is missing."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    return None if isinstance(value, float) and math.isnan(value) else value
 
 
 def _is_item(fields: Mapping[str, Any]) -> bool:
@@ -116,10 +151,7 @@ def _read_answer(message: Any, state: ResponseState) -> None:
     if any(has(call, "args") for call in items(message, "tool_calls")) and has(message, "role"):
         message = {**plain(message), "type": "ai"}  # LangChain's calls, in a dict with a role
     if langchain.kind_of(message) in _LANGCHAIN_TYPES:
-        state.stream.rule_out_history("a framework's messages are its own to keep")
-        for block in _blocks(message):
-            if not _shows(block):
-                state.notice(_unknown(block))
+        _name_what_langchain_hides(message, state)
         langchain.read(message, state)
         return
     state.enter(__name__)
@@ -131,6 +163,10 @@ def _read_answer(message: Any, state: ResponseState) -> None:
             state.notice(_unknown(message))
     if has(message, "parts"):
         state.history(gemini_parts.as_message(message), fits_any_api=True)
+        state.paused = "stop"
+    elif _may_be_piece(message):
+        merge(pieces := state.memo(_Pieces), plain(message))
+        state.before_end = lambda: state.history(joined(pieces), fits_any_api=True)
         state.paused = "stop"
     else:
         state.history(plain(message), fits_any_api=True)
@@ -150,7 +186,7 @@ def _read_content(message: object, state: ResponseState) -> None:
     openai_chat.read_message({**fields, "images": _image_blocks(message)}, "", state)
     if "audio" in fields and not string(message, "audio", "transcript"):
         state.notice("Attached: audio")
-    elif not (state.has_content or has(message, "parts") or items(message, "content")):
+    elif not (state.has_content or _may_be_piece(message) or items(message, "content")):
         state.notice(_EMPTY)
 
 
@@ -170,13 +206,20 @@ def _read_block(block: object, index: int, state: ResponseState) -> None:
         state.notice(_unknown(block))
 
 
-def _shows(block: object) -> bool:
-    """Say whether the LangChain adapter has a way to show a block, by letting it try."""
-    if isinstance(block, str) or string(block, "type") in (*_MAY_BE_BLANK, *_LISTED_CALLS):
-        return True
-    trial = StreamState()
-    langchain.read_any_block(block, trial.unnamed)
-    return bool(trial.events)
+def _name_what_langchain_hides(message: object, state: ResponseState) -> None:
+    """Name the blocks that its adapter has no way to show, by letting it try."""
+    has_calls = items(message, "tool_calls") or items(message, "invalid_tool_calls")
+    shown = (*_MAY_BE_BLANK, *(_LISTED_CALLS if has_calls else ()))
+    blocks, extras = list(filter(None, _blocks(message))), get(message, "additional_kwargs")
+    blocks += [{"type": "function_call"}] if get(extras, "function_call") else []
+    for block in blocks:
+        if not (isinstance(block, str) or string(block, "type") in shown):
+            trial = StreamState()
+            langchain.read_any_block(block, trial.unnamed)
+            if not trial.events:
+                state.notice(_unknown(block))
+    if not (blocks or has_calls or any(get(extras, name) for name in _LANGCHAIN_EXTRAS)):
+        state.notice(_EMPTY)
 
 
 def _read_turn(turn: Turn, blocks: Sequence[Any], state: ResponseState) -> None:

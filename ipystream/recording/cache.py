@@ -347,6 +347,8 @@ class _Ending:
                 self._has_content |= bool(text.strip())
             case events.ToolCall() | events.ToolResult() | events.Image():
                 self._has_content = True
+            case events.Turn(role) if role not in ("assistant", "tool"):
+                self._reasons, self._has_content = {}, False  # a prompt needs an answer of its own
 
     @property
     def is_answer(self) -> bool:

@@ -77,7 +77,7 @@ def cut_call(api):
         ([ToolCall("a", "f", {})], "no provider sent"),
         ([Image(b"GIF89a", "image/gif")], "no provider sent"),
         ([Text("a", "poet"), Text("b", "critic")], "several speakers"),
-        ([{"type": "ai", "content": "a", "response_metadata": {}}], "framework"),
+        ([{"type": "AIMessageChunk", "content": "a", "response_metadata": {}}], "framework"),
         ([{"messageStop": {"stopReason": "end_turn"}}], "bedrock adapter"),
     ],
 )

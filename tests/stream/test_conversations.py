@@ -4,12 +4,14 @@ import asyncio
 import json
 import re
 from base64 import b64encode
+from functools import partial
 
 import lxml.html
 import pytest
 from pydantic import BaseModel
 
 from ipystream import (
+    Cache,
     Citation,
     Finish,
     StreamDisplay,
@@ -22,6 +24,7 @@ from ipystream import (
     replay,
 )
 from ipystream.model.errors import LimitError
+from tests.support.page_text import page_text
 
 PNG = b"\x89PNG\r\n\x1a\n" + b"\0" * 300
 BASE64 = b64encode(PNG).decode()
@@ -420,3 +423,87 @@ def test_a_teams_sources_stand_as_they_do_when_it_streams_alone():
     words = r"\[\d\]|Island forecast|Ferry timetable|back at the pier"
     shown = re.findall(words, lxml.html.fromstring(run.result.html).xpath("string(.)"))
     assert shown == ["[1]", "[2]", "back at the pier", "Ferry timetable", "Island forecast"]
+
+
+def test_the_messages_of_ollamas_chunks_are_one_turn():
+    message = pytest.importorskip("ollama").Message
+    calls = [{"function": {"name": "f", "arguments": {"n": n}}} for n in (1, 2)]
+    pieces = [
+        *(assistant("", thinking=text) for text in ("", "H", "m.")),
+        *map(assistant, ["It is **co", "ld**."]),
+        *(assistant("", tool_calls=[call]) for call in calls),
+        assistant(""),
+    ]
+    result = display_stream((message(**each) for each in pieces), view="none")
+    whole = assistant("It is **cold**.", thinking="Hm.", tool_calls=calls)
+
+    assert result.messages == [whole]
+    assert (result.text, result.html) == ("It is **cold**.", render(whole).html)
+
+
+def test_a_delta_with_a_role_is_no_message():
+    delta = pytest.importorskip("openai.types.chat.chat_completion_chunk").ChoiceDelta
+    with pytest.raises(TypeError, match="ChoiceDelta"):
+        display_stream([delta(**assistant("He")), delta(**assistant("llo"))], view="none")
+
+
+@pytest.mark.parametrize("history", [langchain_objects, langchain_dicts, langchain_serialised])
+def test_langchain_takes_its_messages_back(history):
+    kinds = pytest.importorskip("langchain_core.messages")
+    result = render(history())
+    answers = [each for each in langchain_objects() if each.type == "ai"]
+
+    assert kinds.convert_to_messages(json.loads(json.dumps(result.messages))) == answers
+    assert render(result.messages).messages == result.messages
+
+
+def test_a_logged_sum_of_langchains_chunks_is_a_turn():
+    chunk = pytest.importorskip("langchain_core.messages").AIMessageChunk
+    logged = pytest.importorskip("langchain_core.load").dumpd(chunk("Fo") + chunk("ur."))
+
+    assert render([user("2+2?"), logged]).text == "Four."
+
+
+@pytest.mark.parametrize(
+    ("message", "named"),
+    [
+        ({"type": "ai", "content": ""}, "An empty message"),
+        ({"type": "ai", "content": [{"type": "tool_use", "id": "a", "name": "f"}]}, "tool_use"),
+        ({"type": "ai", "content": "", "additional_kwargs": {"function_call": CALL}}, "_call"),
+        ({"role": "critic", "content": "No.", "tool_calls": [{"function": CALL}]}, "function"),
+        (assistant("Logged.", model="m", created_at="now", done=True), "Logged."),
+    ],
+)
+def test_no_turn_or_call_goes_unmentioned(message, named):
+    assert named in page_text(render([user("Hi"), message]))
+
+
+def test_two_calls_with_one_id_stay_two():
+    calls = [{"id": "a", "function": {"name": name, "arguments": "{}"}} for name in "fg"]
+    results = [{"role": "tool", "tool_call_id": "a", "content": text} for text in ("one", "two")]
+    result = render([assistant(None, tool_calls=calls), *results])
+
+    assert [(call.name, call.result) for call in result.tool_calls] == [("f", "one"), ("g", "two")]
+
+
+def test_a_history_that_has_been_in_a_data_frame():
+    pandas, numpy = pytest.importorskip("pandas"), pytest.importorskip("numpy")
+    history = chat()
+    history[2]["tool_calls"] = numpy.array(history[2]["tool_calls"])  # as Parquet gives lists
+
+    assert render(pandas.DataFrame(history).to_dict("records")).html == render(chat()).html
+
+
+def test_a_role_is_filtered_as_it_was_written():
+    result = render({"role": "ACME", "content": "Hi"}, filters=[redact("ACME")])
+
+    assert "acme" not in page_text(result).lower()
+
+
+def test_earlier_turns_are_not_cached_as_the_answer(tmp_path):
+    def is_cached(answer):
+        source = partial(list, [*chat(), user("And now?"), *answer])
+        return display_stream(source, cache=Cache(tmp_path), view="none").cached
+
+    assert [is_cached([]), is_cached([])] == [False, False]
+    assert [is_cached(["Warm."]), is_cached(["Warm."])] == [False, True]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ipystream.adapters import response_items
 from ipystream.adapters.content import has_thought, read_block, read_result, readable
 from ipystream.adapters.failures import provider_error
-from ipystream.adapters.fields import first_string, get, has, integer, items, string
+from ipystream.adapters.fields import first_string, get, has, integer, items, plain, string
 from ipystream.adapters.logprobs import read_logprobs
 from ipystream.adapters.providers import anthropic
 from ipystream.adapters.response import ResponseState
@@ -17,6 +17,8 @@ _REASON_KEYS = ("finish_reason", "stop_reason", "done_reason", "stopReason")
 _HOSTED_CALLS = ("server_tool_call", "server_tool_call_chunk", "server_tool_use", "mcp_tool_use")
 # These blocks repeat the message's own list of calls.
 _LISTED_CALLS = ("tool_call", "invalid_tool_call", "function_call", "custom_tool_call")
+# What LangChain takes back in a dict, besides the content and the metadata.
+_SENT_BACK = ("name", "id", "tool_calls", "additional_kwargs")
 
 
 def matches(chunk: object) -> bool:
@@ -97,12 +99,22 @@ def _read_answer(message: object, state: ResponseState) -> None:
     read_usage(get(message, "usage_metadata"), state)
     if reported := get(metadata, "token_usage"):  # the provider's own record
         state.usage(cost=cost_in(reported))
+    if is_whole and state.stream.keeps_history:
+        _keep_message(message, state)
     state.finish(_reason(metadata) or ("stop" if is_whole else ""))
     if string(message, "chunk_position") == "last" and not state.finished:
         if state.is_open or state.speaker is None:
             state.end()
         else:
             state.finish("stop")
+
+
+def _keep_message(message: object, state: ResponseState) -> None:
+    if items(message, "invalid_tool_calls"):
+        state.stream.rule_out_history("LangChain takes no invalid tool call back as a dict")
+    kept = {name: value for name in _SENT_BACK if (value := get(message, name))}
+    kept["response_metadata"] = get(message, "response_metadata") or {}
+    state.history(plain({"type": "ai", "content": get(message, "content"), **kept}))
 
 
 def _reason(metadata: object) -> str:

@@ -21,7 +21,8 @@ def matches(chunk: object) -> bool:
     if isinstance(get(chunk, "done"), bool):
         is_chat = has(message, "content") or has(message, "role")
         is_text = any(isinstance(get(chunk, name), str) for name in ("response", "thinking"))
-        return is_chat or is_text or (has(chunk, "model") and has(chunk, "created_at"))
+        is_bare = has(chunk, "model") and has(chunk, "created_at") and not has(chunk, "role")
+        return is_chat or is_text or is_bare
     if isinstance(chunk, dict):
         is_text = isinstance(get(message, "content"), str)
         return is_text and chunk.keys() <= {"model", "created_at", "message"}

@@ -79,9 +79,11 @@ def read(chunk: object, state: ResponseState) -> None:
 
 
 def read_calls(message: object, state: ResponseState) -> None:
-    for place, call in enumerate(items(message, "tool_calls")):
+    for place, call in enumerate(calls := items(message, "tool_calls")):
         index, given_id = integer(call, "index"), string(call, "id")
         name, arguments = string(call, "function", "name"), get(call, "function", "arguments")
+        if index is None and name and len(calls) > 1:  # a server may give them all one id
+            index = place
         if custom := get(call, "custom"):
             state.resume()
             index = place if index is None else index
