@@ -13,6 +13,7 @@ from itertools import groupby, takewhile
 from typing import TYPE_CHECKING
 
 from ipystream.model.buffer import TextBuffer
+from ipystream.model.colours import COLOUR_CODE
 from ipystream.model.events import (
     Event,
     Reasoning,
@@ -24,11 +25,14 @@ from ipystream.model.events import (
     ToolCall,
     Unshown,
 )
+from ipystream.model.patterns import pattern
 from ipystream.pipeline.alignment import Aligner, Placed, measured
+from ipystream.pipeline.controls import ERASE_CODE
 
 if TYPE_CHECKING:
     from ipystream.pipeline.reasoning import Piece, ReasoningSplitter
 
+_CODE = pattern(rf"\x08*(?:{COLOUR_CODE}|{ERASE_CODE})")
 _REACH = 10_000  # characters in which a filter's output is looked for, once it has changed some
 
 
@@ -57,8 +61,9 @@ class Trace:
             for start, token in reversed(self.tokens)
             for edge in (start + len(token.text), start)
         )
+        in_code = _in_codes(text)
         for edge in sorted(takewhile(offset.__lt__, edges)):
-            if at < edge - offset < len(text):
+            if at < edge - offset < len(text) and edge - offset not in in_code:
                 yield text[at : edge - offset]
                 at = edge - offset
         yield text[at:]
@@ -223,18 +228,27 @@ class TokenTracker:
     def _release(self, keep: int) -> Iterator[Event]:
         """Yield the waiting text, but for `keep` characters whose token may be still to come."""
         text, at = self._text, 0
+        in_code = _in_codes(text)
         while self._clean and (start := self._clean[0][0] - self._shown) < len(text):
             token = self._clean.popleft()[1]
-            if start >= at and text.startswith(token.text, start) and token.logprob is not None:
+            is_there = start >= at and text.startswith(token.text, start)
+            is_clear = in_code.isdisjoint(range(start, start + len(token.text)))
+            if is_there and is_clear and token.logprob is not None:
                 if start > at:
                     yield Text(text[at:start], self._speaker)
                 alternatives = token.alternatives if self._keeps_alternatives else {}
                 yield Token(token.text, token.logprob, alternatives, self._speaker, time=token.time)
                 at = start + len(token.text)
-        end = max(at, len(text) - keep)
+        end = max(at, len(text) - keep, max(in_code, default=-1) + 1)
         self._text, self._shown = text[end:], self._shown + end
         if end > at:
             yield Text(text[at:end], self._speaker)
+
+
+def _in_codes(text: str) -> set[int]:
+    """Return the offsets in a terminal's codes. Later stages read a code only if it is whole."""
+    codes = _CODE.finditer(text) if "\x1b" in text else ()
+    return {offset for code in codes for offset in range(*code.span())}
 
 
 def _found_earlier(text: str, made: str, at: int) -> int:

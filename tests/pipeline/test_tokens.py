@@ -6,6 +6,7 @@ import pickle
 import random
 import re
 from functools import partial
+from itertools import combinations
 
 import pytest
 
@@ -317,3 +318,13 @@ def test_an_unfiltered_recording_and_cache_keep_the_tokens(tmp_path):
 def test_what_a_filter_pieced_together_is_not_taken_for_a_later_copy():
     pieces = [f"{SECRET}\n", "a\n", SECRET, " a\n", "b\n"]
     assert kept(sent(("".join(pieces), pieces)), filters=[ByLine(drops=True)]) == [("b\n", 5)]
+
+
+@pytest.mark.parametrize("text", ["a \x1b[31mb\x1b[0m c", "10%\r20% done\nok", "ab\bc\x1b[2Kd"])
+@pytest.mark.parametrize("filters", [[], [redact("zz")]])
+def test_a_terminals_codes_work_however_tokens_cut_them(text, filters):
+    options = {"format": "text", "tokens": True, "filters": filters}
+    for one, two in combinations(range(len(text)), 2):
+        result = result_of(numbered(text[:one], text[one:two], text[two:]), **options)
+        assert result.text == result_of(text, **options).text
+        assert "\x1b" not in result.html
