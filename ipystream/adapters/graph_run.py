@@ -230,14 +230,15 @@ def messages_in(name: object, value: object) -> list[Any]:
 
 
 def _read_writes(fields: object, speaker: str, stream: StreamState) -> None:
-    """A subgraph returns its whole conversation, where other nodes return only what is new."""
+    """A subgraph, or a node that trims the conversation, returns more than what is new."""
     run = stream.memo(GraphRun)
     for name, value in _fields_of(fields):
         messages = messages_in(name, value)
         roles = [_role_and_text(each)[0] for each in messages]
         # A node that asks a human returns its own words first, and the reply last.
         has_question = not run.last_input and "human" in roles[:-1]
-        if roles[:1] in (["human"], ["system"]) or has_question or _end_of_input(messages, run):
+        starts_over = roles[:1] in (["human"], ["system"], ["remove"])
+        if starts_over or has_question or _end_of_input(messages, run):
             _skip_history(messages, run)
     _read_fields(fields, speaker, stream)
 

@@ -43,6 +43,19 @@ def test_a_subgraph_leaves_out_the_history(server, way, subgraphs):
     assert run(runnable, way, given, subgraphs=subgraphs).text == ANSWER
 
 
+@pytest.mark.parametrize("way", WAYS, ids=str)
+def test_a_node_that_trims_the_history_says_nothing_new(server, way):
+    from langchain_core.messages import RemoveMessage
+
+    def trim(state):
+        return {"messages": [RemoveMessage(id="__remove_all__"), *state["messages"][1:]]}
+
+    runnable = graph(("trim", trim), ("w", asking(model(server))), in_turn=True)
+    given = {"messages": [("user", "Well?"), ("assistant", "Given."), *ASK]}
+
+    assert run(runnable, way, given).text == ANSWER
+
+
 @pytest.mark.parametrize("way", ["updates", "values"])
 def test_the_input_tells_the_history_from_a_subgraphs_own_dialogue(way):
     dialogue = [("assistant", "Draft."), ("user", "Again."), ("assistant", "Final.")]
