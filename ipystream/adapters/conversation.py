@@ -68,7 +68,7 @@ def as_message(chunk: Any) -> Any:
         return None
     kind = string(fields, "type")
     if kind == "constructor" and "lc" in fields:  # from LangChain's `dumpd`
-        inner = fields.get("kwargs")  # a history may hold the sum of a stream's chunks
+        inner: Any = fields.get("kwargs")  # a history may hold the sum of a stream's chunks
         return as_message(
             {**inner, "type": langchain.kind_of(inner)} if has(inner, "type") else inner
         )

@@ -28,7 +28,7 @@ from ipystream.recording.function_code import FunctionCode, function_code, is_cr
 
 _LIBRARY_STEPS = 4
 _SCALARS = (str, bytes, bool, int, float, complex, type(None), range, type(...))
-_BUILTINS = (list, tuple, dict, set, frozenset, deque, int, float, str, bytes)
+_BUILTINS: tuple[type, ...] = (list, tuple, dict, set, frozenset, deque, int, float, str, bytes)
 # The standard library's values that their text says all about, and those that are bags of fields.
 _MODULES_OF_TEXTS = ("datetime", "decimal", "fractions", "pathlib", "uuid", "zoneinfo", "ipaddress")
 _MODULES_OF_FIELDS = ("types", "argparse", "string", "collections")
@@ -331,7 +331,7 @@ def _members(kind: Any) -> list[tuple[str, object]]:
             if is_written:
                 members.append((name, value))
     doc = inspect.cleandoc(vars(kind).get("__doc__") or "")
-    if not doc.startswith((f"{kind.__name__}(", "An enumeration.")):
+    if doc and not doc.startswith((f"{kind.__name__}(", "An enumeration.")):
         members.append(("", doc))
     if issubclass(kind, Enum):
         members += [(each.name, each.value) for each in kind]

@@ -190,7 +190,7 @@ def test_the_digest_is_the_same_on_every_python():
     )
     assert {name: digest.hex[:8] for name, digest in named(source).items()} == {
         "ask": "3c36cade",
-        "Label": "321676f6",
+        "Label": "9a21ca15",
         "S": "494791d7",
     }
 
