@@ -214,7 +214,7 @@ def table_cells(entry: Entry, answer: Answer | None, opens: bool, names: list[st
     """Return a row of the table: the index, the item that opens, the fields and the state."""
     item = entry.name if entry.index is None else entry.prompt or ""
     start = chrome.label(shortened(item))
-    opener = Block(start)
+    opener = Block(start if entry.has_ended else f'<div class="ips-preview">{start}</div>')
     if answer and opens:
         summary = Block(f'<summary><span class="ips-preview">{start}</span></summary>')
         body = Block('<div class="ips-aside ips-opened">', [answer.body], "</div>")

@@ -1,6 +1,8 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.browser import LIVE
+
 pytestmark = pytest.mark.slow
 
 IMPORTS = "from helpers import *\nfrom ipystream import *"
@@ -39,6 +41,18 @@ def test_a_maps_row_opens_while_it_runs_under_run_all(lab):
     notebook.release("next")
     notebook.wait_for_cell(1)
     expect(row.locator("p", has_text="Row ends")).to_be_visible()
+
+
+def test_a_maps_row_keeps_its_height_when_its_answer_begins(lab):
+    code = "labels = display_map(lambda item: gated('', 'Yes'), ['A long review. ' * 8])"
+    notebook = lab.new(f"{IMPORTS}\n{code}")
+    notebook.start_all()
+    waiting = notebook.output(0).locator(f"{LIVE} tbody tr", has_text="Running").bounding_box()
+    notebook.release("next")
+    notebook.wait_for_cell(0)
+    expect(notebook.output(0).locator(LIVE)).to_have_count(0)
+    ended = notebook.output(0).locator("tbody tr").bounding_box()
+    assert ended["height"] == pytest.approx(waiting["height"], abs=2)
 
 
 def test_a_long_map_keeps_its_height_and_header_and_can_show_only_what_failed(lab):
