@@ -20,7 +20,9 @@ _AT_END = pattern(rf"{_SEQUENCE}|\x1b{_CSI}\Z|{_CONTROL}")
 _NEEDS_CARE = pattern(r"[\x00-\x08\x0b-\x1f\ud800-\udfff]")
 _HIGH_CONTROLS = pattern(r"[\x7f-\x9f]")
 
-ERASE_CODE = r"\x1b\[(?:[012]?K|0?J)"
+ERASE_CODE = r"\x1b\[(?:0?[012]?K|0?J)"
+# A move to the first column is the carriage return of Node's progress bars.
+_RETURNS = ("\x1b[G", "\x1b[0G", "\x1b[1G")
 _IN_A_LOG = pattern(rf"({COLOUR_CODE})|({ERASE_CODE})|[\r\n\x08]")
 
 LogCodes = Literal["none", "edits", "edits and colours"]
@@ -76,7 +78,8 @@ class Controls:
 
     def _replace(self, match: re.Match[str]) -> str:
         self._held = match[1] or ""
-        return match[0] if self._kept != "none" and _IN_A_LOG.fullmatch(match[0]) else ""
+        code = "\r" if match[0] in _RETURNS else match[0]
+        return code if self._kept != "none" and _IN_A_LOG.fullmatch(code) else ""
 
     def _kept_in_log(self, control: re.Match[str]) -> str:
         """Drop an erase with nothing after the cursor. grep writes one inside each match."""

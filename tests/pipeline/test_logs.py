@@ -42,12 +42,15 @@ def styles(result):
         ("loading...\rok", "okading..."),
         ("abcd\b\b\x1b[1K!", "  !d"),
         ("ab\x1b[2Kc", "  c"),
+        ("loss 0.123456\x1b[2K\x1b[Gloss 0.9", "loss 0.9"),
+        ("loss 0.123456\x1b[1Gloss 0.9\x1b[K", "loss 0.9"),
+        ("50%\r\x1b[02Kok", "ok"),
         ("one\n\b\bt\bTwo_\b", "one\nTwo_"),
         ("a\x1b[5Ab\x1b[2J\x1b]8;;https://example.org\x07c\x9b", "abc"),
         ("x" * 1200 + "\r" + "y" * 1100 + "\nz", "y" * 1100 + "x" * 100 + "\nz"),
         ("x" * 10_002 + "\ry", "x" * 10_000 + "yx"),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_the_page_and_the_result_hold_what_a_terminal_would(log, text):
     for result in streamed([log]), streamed([log[:-30], *log[-30:]]):
