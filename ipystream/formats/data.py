@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ipystream.formats import schema
 from ipystream.formats.detect import xml_start
-from ipystream.formats.fences import TABLES, data_format, language_of
+from ipystream.formats.fences import MARKDOWN_LABELS, PLAIN_LABELS, TABLES, data_format, language_of
 from ipystream.formats.repairs import CUT, by_position, capped
 from ipystream.formats.segments import NodeSegment, Segment, Segmenter
 from ipystream.model.annotations import UNANNOTATED, Repair
@@ -30,6 +30,8 @@ _BARE_JSON = 2  # the rank of JSON with no label, whose values `json` joins too
 _LONGEST_READ_AHEAD = 4_000
 _LONGEST_TAG = 2_500  # with what follows it, and shows whether it starts a document
 _BRACKET = pattern(r"[\[{]")
+_NO_PROGRAM = PLAIN_LABELS + MARKDOWN_LABELS
+_LINE = pattern(r".+")
 
 
 class Data:
@@ -67,9 +69,25 @@ class Data:
         tables = [(each, self._records(each)) for each in self._tables()[0]]
         found = [(at, one) for at, table in tables for one in table.closed if one.row is not None]
         if found:
+            self._check(tables[0][0].kind, [table for _, table in tables])
             return found
         causes = [repair.message for _, table in tables for repair in table.repairs]
         raise self._missing(f"records that can be used ({causes[-1]})" if causes else "records")
+
+    def _check(self, kind: str, tables: list[Records]) -> None:
+        """Raise where the rows would be unchecked, or would lack an item that no repair names."""
+        records = [record for table in tables for record in table.closed if record.number]
+        if self._options.schema is None:
+            odd = next((each for each in records if each.is_no_record), None)
+            if odd and not schema.wants_table(self._options):
+                raise ValueError(
+                    f"the answer holds no record in row {odd.number:,};"
+                    ' pass format="table" to leave out such items'
+                )
+        elif tables[0].type is None:  # the schema does not say what one record is
+            value = self.json() if kind == "json" else []
+            rows = [each.row for each in records if each.row is not None]
+            schema.validate(self._adapter, rows if isinstance(value, list) else value)
 
     def code(self, language: str | None = None) -> list[str]:
         """Return the code in the fences, or else what shows as code without one."""
@@ -98,35 +116,65 @@ class Data:
                 repairs += _located(segment, segment.read().repairs())
         options = self._options
         is_asked = schema.wants_table(options) or schema.is_list_of_records(options.schema)
-        if is_asked or not self._whole:
+        if not (self._whole and options.schema is None) or is_asked:
             with suppress(LimitError):
-                for segment in self._tables()[0]:
-                    if is_asked or segment.kind in TABLES:
-                        repairs += _located(segment, self._records(segment).repairs)
-            repairs += self._sets_left_out()
+                tables, others = self._tables()
+                for table in tables:
+                    records = self._records(table)
+                    is_thinned = options.schema is not None and records.count > records.left_out
+                    if is_asked or is_thinned or table.kind in TABLES:
+                        repairs += _located(table, records.repairs)
+                repairs += [*map(self._set_left_out, others), *self._strays(tables, others)]
         return by_position(repairs)
 
     def unmarked(self) -> list[Repair]:
-        """Return the repairs of the rows that the table which holds them does not show."""
-        repairs = self._sets_left_out()
-        with suppress(LimitError):
-            for table in self._tables()[0]:
-                if table.node and table.kind == "pipes":
-                    located = _located(table, self._records(table).repairs)
-                    repairs += (each for each in located if each.position >= table.end)
+        """Return the repairs of the rows that no table on the page shows.
+
+        Where no table was asked for, a lone JSON object is an example, and is not worth a mark.
+        """
+        try:
+            tables, others = self._tables()
+        except LimitError:
+            return []
+        repairs, is_asked = self._strays(tables, others), schema.wants_table(self._options)
+        for other in others:
+            if is_asked or other.kind in TABLES or self._records(other).count > 1:
+                repairs.append(self._set_left_out(other))
+        for table in tables:
+            if table.node and table.kind == "pipes":
+                located = _located(table, self._records(table).repairs)
+                repairs += (each for each in located if each.position >= table.end or not is_asked)
         return by_position(repairs)
 
-    def _sets_left_out(self) -> list[Repair]:
-        """Return a repair for each set of records that is not in the rows."""
-        repairs = []
-        with suppress(LimitError):
-            for segment in self._tables()[1]:
-                records = self._records(segment)
-                what = (
-                    f"{counted(records.count, 'record')} ({shortened(', '.join(records.columns))})"
-                )
-                message = f"left out a set of {what}, as the rows are another"
-                repairs.append(Repair(segment.locate(records.closed[0].position), message))
+    def _set_left_out(self, segment: Segment) -> Repair:
+        records = self._records(segment)
+        what = f"{counted(records.count, 'record')} ({shortened(', '.join(records.columns))})"
+        message = f"left out a set of {what}, as the rows are another"
+        return Repair(segment.locate(records.closed[0].position), message)
+
+    def _strays(self, tables: list[Segment], others: list[Segment]) -> list[Repair]:
+        """Name each line that has the shape of the rows, and is in no table and no program."""
+        if not (self._finished and tables and tables[0].kind in TABLES):
+            return []
+        from ipystream.formats.table.lines import doubted
+
+        text, fits = self.segmenter.text.read(), tables[0].read().fits
+        repairs, start, named = [], 0, {*tables, *others}
+        for span in [*self._spans(), Segment("json", len(text), None)]:
+            end = span.end
+            if span in named:  # a table may go on past its span
+                records = self._records(span)
+                last = max([records.closed[-1].position, *(r.position for r in records.repairs)])
+                end = max(end, span.locate(last) + 1)
+            elif span.kind in TABLES or (span.kind == "code" and span.label in _NO_PROGRAM):
+                continue
+            for line in _LINE.finditer(text, start, span.start):
+                is_whole = not line.start() or text[line.start() - 1] == "\n"
+                if is_whole and any(map(str.isalnum, line[0])) and fits(line[0]):
+                    repairs.append(Repair(line.start(), doubted(line[0])))
+            start = max(start, end)
+            if span is tables[0] and repairs and span.kind == "csv" and not span.node:
+                repairs.append(Repair(span.start, "the header may be a record, like a line above"))
         return repairs
 
     def parsed(self) -> Any:
@@ -236,7 +284,7 @@ class Data:
             is_alike = _rank(table) == _rank(chosen) == _BARE_JSON
             if table is chosen or (is_alike and self._records(table).columns == columns):
                 joined.append(table)
-            elif self._has_records(table):
+            elif any(each.number and not each.is_no_record for each in self._records(table).closed):
                 others.append(table)
         return joined, others
 
@@ -251,12 +299,6 @@ class Data:
             if first and any(record.is_cut for record in records.closed[-1:]):
                 break
         return first
-
-    def _has_records(self, segment: Segment) -> bool:
-        closed = self._records(segment).closed
-        return any(
-            each.number and "not a record" not in each.errors.get(None, "") for each in closed
-        )
 
     def _add_continuations(self, spans: list[Segment]) -> None:
         """A blank line or a list ends a table for Markdown, and more rows may follow it."""

@@ -34,6 +34,7 @@ _CONTENTS: dict[str, Content] = {
 }
 # Labels that say nothing about what a fence holds.
 PLAIN_LABELS = ("", "text", "txt", "plain", "plaintext")
+MARKDOWN_LABELS = ("markdown", "md")
 # Past this many characters, data shows as the tree that folds and scrolls.
 _LONGEST_AS_CODE = {"json": 2_000, "xml": 4_000}
 _HEAD_LINES = 6
@@ -60,7 +61,7 @@ def content_in(node: Leaf, options: Options, *, ended: bool) -> str:
     content = content_of(label)
     if content in ("json", "xml"):
         return content
-    is_markdown = label in ("markdown", "md")
+    is_markdown = label in MARKDOWN_LABELS
     if label and not (content in TABLES or (as_table and (is_markdown or label in PLAIN_LABELS))):
         return "code"
     lines = [line[:_HEAD_CHARS] for line in islice(chain(node.items, node.extra), _HEAD_LINES)]
@@ -76,7 +77,7 @@ def content_in(node: Leaf, options: Options, *, ended: bool) -> str:
 
         with suppress(Unfinished):
             first = head.rfind("\n", 0, max(head.find("|"), 0)) + 1 if is_markdown else 0
-            kind = table_at(head, first, "", ended=ended)
+            kind = table_at(head, first, "", ended=ended, fenced=True)
             if kind == "pipes" or (kind and not is_markdown):
                 return kind
     return "code"

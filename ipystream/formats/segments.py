@@ -22,15 +22,17 @@ from ipystream.formats.fences import (
     head_of,
     shows_as_data,
 )
-from ipystream.formats.repairs import mark
+from ipystream.formats.repairs import capped, mark
 from ipystream.formats.schema import wants_table
-from ipystream.model.annotations import UNANNOTATED, Annotations, located
+from ipystream.model.annotations import UNANNOTATED, Annotations, Repair, located
 from ipystream.model.blocks import Block, leaf
 from ipystream.model.buffer import TextBuffer
 from ipystream.model.frame import Note
 from ipystream.model.json_strings import JsonNesting
+from ipystream.model.markup import escape
 from ipystream.model.options import Options
 from ipystream.model.patterns import pattern
+from ipystream.model.values import shortened
 
 if TYPE_CHECKING:
     from ipystream.formats.markdown.block.nodes import Leaf
@@ -38,6 +40,7 @@ if TYPE_CHECKING:
 _ONE_KIND = {"json": "json", "xml": "xml", "markdown": "markdown", "text": "markdown"}
 _HEAD_CHARS = 4_000  # more than any detector reads
 _MOST_DETAILS = 40
+_LONGEST_FOOTNOTE = 400
 _PADDING = " " * 200  # further than the XML parser looks ahead
 _PLACE_FOR_DATA = pattern(r"\n| (?=[{\[<])")
 _PLACE_IN_PROSE = pattern(r"[\n ](?=[{\[<])")
@@ -125,6 +128,7 @@ class Segmenter:
         self._held = Backlog()
         self._position = 0  # of what is held
         self._wrapper = ""  # of Markdown that data has interrupted
+        self._links: dict[str, dict[str, str]] = {}  # for the tables, on a second reading
         self._at_line_start = True
         self._line = ""  # the start of the last line that was given
         self._drawn = 0  # how many finished segments the next two hold
@@ -148,14 +152,16 @@ class Segmenter:
         self._end_table()
         assert self._current
         self._current.read().close(cut=cut)
+        self._resolve_links()
 
     def blocks(self) -> Sequence[Block]:
         if self._whole:
             return self._whole.blocks()
-        if self.cut is not None and self._as_table and self._may_leave_out():
-            return self._with_marks()
+        left_out = self._unmarked()
+        if left_out and self._as_table:
+            return self._with_marks(left_out)
         live = [segment.read().blocks() for segment in self._live()]
-        return list(chain(self._blocks, *live))
+        return list(chain(self._blocks, *live, _footnote(left_out)))
 
     def notes(self) -> Sequence[Note]:
         live = self._live()
@@ -208,25 +214,47 @@ class Segmenter:
             self._drawn += 1
         return self.segments[self._drawn :]
 
-    def _may_leave_out(self) -> bool:
-        spans = self.spans()
-        return len(spans) > 1 or any(each.kind == "pipes" and each.node for each in spans)
-
-    def _with_marks(self) -> list[Block]:
-        """Return all blocks, with a mark above each thing that no table shows to be left out."""
+    def _unmarked(self) -> list[Repair]:
+        """Return what the finished rows leave out, and no table shows to be left out."""
+        spans = [] if self.cut is None else self.spans()
+        kinds = [each.kind for each in spans if each.kind in ("json", *TABLES)]
+        if not kinds or (kinds == ["json"] and not self._as_table):
+            return []
         from ipystream.formats.data import Data
 
-        left_out, blocks = Data(self).unmarked(), []
+        return Data(self).unmarked()
+
+    def _with_marks(self, left_out: list[Repair]) -> list[Block]:
+        """Return all blocks, with a mark above each thing that is left out."""
+        blocks: list[Block] = []
         for segment in reversed(self.segments):
             own = list(segment.read().blocks())
+            above: dict[int, list[str]] = {}
             while left_out and left_out[-1].position >= segment.start:
                 repair = left_out.pop()
                 at = repair.position - segment.start
                 index = segment.read().first_block_at(at) if segment.kind == "markdown" else 0
-                html = mark([repair.message]).lstrip()
+                above.setdefault(index, []).append(repair.message)
+            for index, messages in above.items():
+                html = mark(capped(messages[::-1])).lstrip()
                 own.insert(index, leaf(f'<p class="ips-apart">{html}</p>'))
             blocks += reversed(own)
         return blocks[::-1]
+
+    def _resolve_links(self) -> None:
+        """Read the tables again if the prose around them has turned out to define links."""
+        if self._links or not any(each.kind == "pipes" for each in self.segments):
+            return
+        self.spans()  # which reads the prose to its end
+        again = Segmenter(self.options, self._annotations)
+        for segment in reversed(self.segments):  # the first definition of a label stands
+            again._links |= segment.read().links if segment.kind == "markdown" else {}
+        if again._links:
+            again.feed(self.text.read())
+            again.close(cut=bool(self.cut))
+            pairs = zip(self.segments, again.segments, strict=True)
+            self.segments = [new if new.kind == "pipes" else old for old, new in pairs]
+            self._drawn, self._blocks = 0, []
 
     def _route(self) -> None:
         text, start = self._held.take(), 0
@@ -359,6 +387,8 @@ class Segmenter:
         if kind in TABLES:
             self._table = self._current
             self._current.read().above = self._line
+        if kind == "pipes":
+            self._current.read().links.update(self._links)
 
     def _create(self, kind: str, is_whole: bool) -> Format:
         options, annotations = self.options, self._annotations.at(self._position)
@@ -414,6 +444,12 @@ class _Extent:
         """Say whether it may end before a line that starts with the character `first`."""
         is_paragraph = self._after_blank and (first.isalpha() or first in "#*`")
         return not self._is_open or (is_paragraph and not self._in_text)
+
+
+def _footnote(left_out: list[Repair]) -> list[Block]:
+    """A reader who asked for no table may never use the rows, so this is quiet, and comes last."""
+    words = escape(shortened("; ".join(each.message for each in left_out), _LONGEST_FOOTNOTE))
+    return [leaf(f'<p class="ips-limit"><small>result.rows: {words}</small></p>')] if words else []
 
 
 def _is_lone_closer(node: Leaf) -> bool:

@@ -31,6 +31,7 @@ _OTHER_DATA = pattern(r'\s*(?:```|~~~|\[?\s*\{\s*["\n]|\[\s*\Z|\|.*\|\s*\Z)')
 _PROSE = pattern(r"[!:] |[a-z]{4}\. |(?<!\S)(?:[^\s,;]+ ){13}")
 # A formula, speech, half a parenthesis, half a number such as $13,258, or half a subscript.
 _NOT_IN_A_NAME = pattern(r'[=\\{}|"“”]|[(\[][^)\]]*\Z|^\d{3}\b|[$€£]\d+\Z|^[ᵢ-ᵪ₀-ₜ]')
+_COMMA_IN_VALUE = pattern(r"\d,\d|\w, \w")
 _ABBREVIATION = pattern(r"\b(?:[A-Z][a-z]{0,3}|no)\.\Z")
 
 
@@ -43,10 +44,18 @@ class CsvFormat(LineTable):
         super().__init__(options, annotations, fenced=fenced)
         self._delimiter = delimiter
         self._separators = delimiter or (_FENCED_SEPARATORS if fenced else _SEPARATORS)
+        self._width = 0  # of the header, with any empty cells at its end
         # What the rows so far have been like.
         self._words: list[int] = []  # the most in each column
         self._numeric: set[int] = set()
         self._has_spaces = self._has_sentences = self._has_labels = self._has_gaps = False
+
+    def fits(self, line: str) -> bool:
+        cells = _cells_of(line, self._delimiter)
+        if len(cells) != len(self._header) or sum(map(bool, cells)) < 2:
+            return False
+        is_spaced = _is_spaced(line, self._delimiter) and not self._has_spaces
+        return not (is_spaced or _SENTENCE_END.search(line)) or not self._signs(line, cells)
 
     def _judge(self, text: str, start: int, *, ended: bool) -> tuple[Verdict, str]:
         line = next(lines_of(text, start, ended=ended))
@@ -64,12 +73,13 @@ class CsvFormat(LineTable):
         return verdict, record if verdict is Verdict.ROW else line
 
     def _judge_first(self, text: str, start: int, ended: bool) -> Verdict:
-        """In a fence, a line is a title only if it has one cell, and a wider table follows."""
+        """In a fence, a title has one cell or is a lead-in, and a wider table follows it."""
         after_blank, wide = False, ""
         for number, line in enumerate(islice(lines_of(text, start, ended=ended), _LOOK_LINES)):
             delimiter = _delimiter_of(wide or line, self._separators)
             cells = _cells_of(line, delimiter)
-            is_wide = any(cell.strip() for cell in cells[1:])
+            is_lead_in = not wide and _is_spaced(line, delimiter) and _LEAD_IN_END.search(line)
+            is_wide = any(cell.strip() for cell in cells[1:]) and not is_lead_in
             if wide and line.strip():
                 names = _cells_of(wide, delimiter)
                 has_numbers = any(map(_NUMBER.match, cells)) and not any(map(_NUMBER.match, names))
@@ -99,6 +109,8 @@ class CsvFormat(LineTable):
     def _judge_row(self, line: str) -> Verdict:
         cells, width = _cells_of(line, self._delimiter), len(self._header)
         is_alone, signs = len(cells) == 1 < width, self._signs(line, cells)
+        if self._repeats_header(cells):
+            return Verdict.ROW
         if not any(map(str.isalnum, line)) and not (is_alone and self._gap is not Gap.NONE):
             return Verdict.ROW
         is_spaced = _is_spaced(line, self._delimiter)
@@ -115,9 +127,9 @@ class CsvFormat(LineTable):
             return Verdict.PROSE
         has_words_only = not any(map(_NUMBER.match, cells)) and not is_sentence
         is_header = has_words_only and (self._numeric or len(cells) != width)
-        if is_header and is_spaced <= self._has_spaces and cells != self._names:
+        if is_header and is_spaced <= self._has_spaces:
             return Verdict.HEADER
-        return Verdict.ROW if signs <= (not is_spaced) or cells == self._names else Verdict.UNCLEAR
+        return Verdict.ROW if signs <= (not is_spaced) else Verdict.UNCLEAR
 
     def _signs(self, line: str, cells: list[str]) -> int:
         """Count the ways in which a line is unlike the rows so far."""
@@ -144,6 +156,7 @@ class CsvFormat(LineTable):
 
     def _start(self, line: str, position: int) -> None:
         self._has_spaces = _is_spaced(line, self._delimiter)
+        self._width = len(_cells_of(line, self._delimiter))
         numbers = [name for name in self._names if _NUMBER.match(name) and not _YEAR.match(name)]
         if any(not any(map(str.isalpha, name)) for name in numbers):
             self.records.remark(position, "the header may be a record, as it holds a number")
@@ -159,6 +172,10 @@ class CsvFormat(LineTable):
             cells.append(Cell(value, position + start, position + start + len(written)))
             end = line.find(self._delimiter, start + len(written)) + 1 or len(line)
         return cells
+
+    def _may_have_shifted(self, line: str) -> bool:
+        is_wider = self._delimiter == "," and len(_cells_of(line, ",")) > self._width
+        return is_wider and any(map(_COMMA_IN_VALUE.search, line.split('"')[::2]))
 
     def _check(self, record: Record, line: str, cells: list[Cell], *, is_cut: bool) -> None:
         values, is_first = [cell.value for cell in cells], not self.records.count
@@ -176,7 +193,8 @@ class CsvFormat(LineTable):
             elif is_spaced and not self._is_fenced and self._signs(line, values):
                 record.remarks.append("is unlike the rows above, and may be prose")
         numbers = {index for index, value in enumerate(values) if _NUMBER.match(value)}
-        if self.records.count == 1 and not self._numeric and len(numbers) > 1:
+        is_unusual = len(numbers) > 1 or (numbers and self._has_spaces and not is_spaced)
+        if self.records.count == 1 and not self._numeric and is_unusual:
             message = "row 1 has none of the numbers of row 2, and may be a second header"
             self.records.remark(self.records.closed[-1].position, message)
         if is_first:
@@ -194,8 +212,8 @@ def is_prose(start: str) -> bool:
     return bool(_MARKDOWN.match(start) or _PROSE.search(start))
 
 
-def starts_csv(head: str, above: str | None, *, ended: bool) -> bool:
-    """Say whether a line amid prose is a header."""
+def starts_csv(head: str, above: str | None, *, ended: bool, fenced: bool) -> bool:
+    """Say whether a line amid prose, or the first in a fence with no label, is a header."""
     lines = lines_of(head, 0, ended=ended)
     first = next(lines, "").removesuffix("\n")
     delimiter = _delimiter_of(first)
@@ -209,6 +227,8 @@ def starts_csv(head: str, above: str | None, *, ended: bool) -> bool:
     if not (is_spaced or is_one_name):
         return not row or delimiter in row or row.startswith('"')
     cells = _cells_of(row, _delimiter_of(row) if is_one_name else delimiter)
+    if fenced and len(cells) == len(names):
+        return True
     if len(cells) != len(names) or _MARKDOWN.match(row) or _SENTENCE_END.search(first):
         return False
     longest = max(len(name.split()) for name in names)

@@ -17,7 +17,7 @@ from ipystream.formats.json.listener import ValueBuilder
 from ipystream.formats.json.parser import JsonParser
 from ipystream.formats.repairs import CUT
 from ipystream.formats.table.drawer import OPEN_CELL_CHARS, TableDrawer, value_html
-from ipystream.formats.table.records import Record, Records
+from ipystream.formats.table.records import NO_RECORD, Record, Records
 from ipystream.formats.tree import Tree
 from ipystream.model.annotations import UNANNOTATED, Annotations, Repair
 from ipystream.model.blocks import Block
@@ -129,7 +129,7 @@ class RecordBuilder(ValueBuilder):
                 span = (self._cell_start, self._end) if is_nested else self.own_span(value)
                 record.spans[self._key] = span or (0, 0)
         elif self._container is self._items:
-            error = f"not a record: {written or value!r}"
+            error = f"{NO_RECORD}: {written or value!r}"
             self.records.add(Record(self._position, {"value": value}, errors={None: error}))
 
     def repair(self, message: str) -> None:

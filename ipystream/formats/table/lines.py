@@ -60,6 +60,8 @@ class LineTable(Format):
     own, so its rows can go on after a blank line or a remark.
     """
 
+    _may_be_nameless = False  # a first line of empty cells is then the header
+
     def __init__(self, options: Options, annotations: Annotations, *, fenced: bool) -> None:
         self.records = Records(options, are_text=True)
         self._is_fenced = fenced
@@ -134,6 +136,10 @@ class LineTable(Format):
             self._gap = Gap.PROSE
 
     @abstractmethod
+    def fits(self, line: str) -> bool:
+        """Say whether a line from elsewhere in the answer has the shape of these rows."""
+
+    @abstractmethod
     def _judge(self, text: str, start: int, *, ended: bool) -> tuple[Verdict, str]:
         """Return what starts at `start`, and its text. Before the header, prose is a title."""
 
@@ -150,6 +156,10 @@ class LineTable(Format):
 
     def _open_cells(self, line: str, position: int) -> list[Cell]:
         return self._cells(line, position)
+
+    def _may_have_shifted(self, line: str) -> bool:
+        """Say whether empty cells past the header's end may be more than a stray delimiter."""
+        return False
 
     def _read(self, cut: bool | None) -> None:
         text, start = self._unread.take(), 0
@@ -178,7 +188,7 @@ class LineTable(Format):
         return len(line)
 
     def _doubt(self, line: str, position: int) -> None:
-        self.records.remark(position, f"left out a line that may be data: {line.strip()!r}")
+        self.records.remark(position, doubted(line))
 
     def _take(self, line: str, position: int, *, is_cut: bool) -> None:
         cells = self._cells(line, position)
@@ -194,11 +204,11 @@ class LineTable(Format):
                 self._has_stray_rule = True
                 self.records.leave_out(position, line, "a row of dashes")
             self._is_underlined = bool(self._header)
-        elif names and not self._header:
-            self._names, self._header = names, _unique(names)
+        elif not self._header and (names or self._may_be_nameless):
+            self._names, self._header = names, _unique(names or [""] * len(cells))
             self.records.add_columns(self._header)
             self._start(line, position)
-        elif names and names == self._names:
+        elif names and self._repeats_header(names):
             self.records.leave_out(position, line, "a repeated header")
         elif _ELLIPSES.fullmatch(line):
             self.records.leave_out(position, line, "a row of dots")
@@ -206,13 +216,17 @@ class LineTable(Format):
             self._add(line, position, cells, is_cut=is_cut)
         self._gap = Gap.NONE
 
+    def _repeats_header(self, values: list[str]) -> bool:
+        return [*map(str.casefold, values)] == [*map(str.casefold, self._names)]
+
     def _is_rule(self, line: str) -> bool:
         return bool(RULE.fullmatch(line))
 
     def _add(self, line: str, position: int, cells: list[Cell], *, is_cut: bool) -> None:
         """A row of the wrong length keeps every cell. With a schema it is left out."""
         width = len(self._header)
-        while len(cells) > width and not cells[-1].value.strip():
+        is_stray = len(cells) > width and not self._may_have_shifted(line)
+        while is_stray and len(cells) > width and not cells[-1].value.strip():
             cells.pop()
         record = self._record(cells, position)
         self._check(record, line, cells, is_cut=is_cut)
@@ -239,7 +253,9 @@ class LineTable(Format):
         return record
 
 
-def table_at(text: str, start: int, above: str | None, *, ended: bool) -> str | None:
+def table_at(
+    text: str, start: int, above: str | None, *, ended: bool, fenced: bool = False
+) -> str | None:
     """Return the kind of table whose header is the line at `start`, if it is one.
 
     `above` is the line before it, or `None` at the start of the answer.
@@ -251,10 +267,14 @@ def table_at(text: str, start: int, above: str | None, *, ended: bool) -> str | 
     if not head.startswith("|") and is_prose(head.partition("\n")[0]):
         return None
     if "|" not in next(lines_of(head, 0, ended=ended), ""):
-        return "csv" if starts_csv(head, above, ended=ended) else None
+        return "csv" if starts_csv(head, above, ended=ended, fenced=fenced) else None
     from ipystream.formats.table.pipes import starts_pipes
 
     return "pipes" if starts_pipes(head, above or "", ended=ended) else None
+
+
+def doubted(line: str) -> str:
+    return f"left out a line that may be data: {line.strip()!r}"
 
 
 def lines_of(text: str, start: int, *, ended: bool) -> Iterator[str]:

@@ -8,6 +8,7 @@ from itertools import islice
 from urllib.parse import unquote
 
 from ipystream.formats.markdown.block.nodes import Ending
+from ipystream.formats.markdown.block.tables import split_row
 from ipystream.formats.markdown.drawing.rows import cell_html, split_cells
 from ipystream.formats.markdown.drawing.text import InlineContext
 from ipystream.formats.markdown.inline.scan import SPECIAL, References
@@ -26,6 +27,8 @@ _TEX = pattern(r"\A\\[(\[]|\\[)\]]\Z")
 
 
 class PipeTable(LineTable):
+    _may_be_nameless = True
+
     def __init__(self, options: Options, annotations: Annotations, *, fenced: bool) -> None:
         super().__init__(options, annotations, fenced=fenced)
         self.links: dict[str, dict[str, str]] = {}  # those that the Markdown around it defines
@@ -36,20 +39,28 @@ class PipeTable(LineTable):
         self._chat = options.dialect == "chat"
         self._starts_with_pipe = self._ends_with_pipe = False
 
+    def fits(self, line: str) -> bool:
+        if not (_PIPE_ROW.fullmatch(line) or ("|" in line and not self._starts_with_pipe)):
+            return False
+        return len(split_row(line.lstrip(), chat=self._chat)) == len(self._header)
+
     def _judge(self, text: str, start: int, *, ended: bool) -> tuple[Verdict, str]:
         is_apart = bool(self._header) and self._gap is not Gap.NONE
         if is_apart and self._starts_with_pipe and (words := _NO_ROW.match(text, start)):
             return Verdict.PROSE, words[0] + "…"
         lines = lines_of(text, start, ended=ended)
         line = next(lines)
-        if "|" not in line:
-            return Verdict.ROW if line[0] == "+" and RULE.fullmatch(line) else Verdict.PROSE, line
+        if line[0] == "+" and RULE.fullmatch(line) and "|" not in line:
+            return Verdict.ROW, line
+        if "|" not in line:  # Markdown makes it a row, under rows that start with no pipe
+            is_prose = is_apart or self._starts_with_pipe or not self._header
+            return Verdict.PROSE if is_prose else Verdict.UNCLEAR, line
         if is_apart and self._is_rule(line):
             return Verdict.PROSE if self._gap is Gap.PROSE else Verdict.ROW, line
         if is_apart:
             values = [cell.value for cell in self._cells(line, 0)]
             fits = len(values) == len(self._header)
-            is_repeated = values == self._names and self._gap is Gap.BLANK
+            is_repeated = self._repeats_header(values) and self._gap is Gap.BLANK
             below = next(filter(str.strip, islice(lines, 2)), "")
             if "|" in below and RULE.fullmatch(below) and self.records.count and not is_repeated:
                 return Verdict.HEADER, line
@@ -68,7 +79,7 @@ class PipeTable(LineTable):
 
     def _start(self, line: str, position: int) -> None:
         self._starts_with_pipe = line.lstrip().startswith("|")
-        self._ends_with_pipe = line.rstrip().endswith("|")
+        self._ends_with_pipe = _is_closed(line)
 
     def _cells(self, line: str, position: int, ending: Ending = Ending.EXACT) -> list[Cell]:
         row = line.lstrip(" \t")
@@ -92,8 +103,10 @@ class PipeTable(LineTable):
         return self._cells(line, position, Ending.OPEN) if is_row and has_words else []
 
     def _check(self, record: Record, line: str, cells: list[Cell], *, is_cut: bool) -> None:
-        if is_cut and not (len(cells) >= len(self._header) and line.rstrip().endswith("|")):
+        if is_cut and not (len(cells) >= len(self._header) and _is_closed(line)):
             record.errors[None] = CUT
+        elif self._ends_with_pipe and not (_is_closed(line) or line.endswith("\n")):
+            record.remarks.append("has no closing pipe, and may be cut short")
         if "\n" in line.rstrip():
             record.remarks.append("runs over several lines")
 
@@ -105,8 +118,18 @@ def starts_pipes(head: str, above: str, *, ended: bool) -> bool:
     lines = lines_of(head, 0, ended=ended)
     first = next(lines, "")
     below = next(filter(str.strip, islice(lines, 2)), "")
-    is_rule = "|" in below and (RULE.fullmatch(below) or _SHORT_RULE.fullmatch(below))
-    return bool(is_rule or (_PIPE_ROW.fullmatch(first) and _PIPE_ROW.fullmatch(below)))
+    if _is_underline(below):
+        return True
+    are_rows = _PIPE_ROW.fullmatch(first) and _PIPE_ROW.fullmatch(below)
+    return bool(are_rows) and not _is_underline(next(lines, ""))  # or it is a title
+
+
+def _is_underline(line: str) -> bool:
+    return "|" in line and bool(RULE.fullmatch(line) or _SHORT_RULE.fullmatch(line))
+
+
+def _is_closed(row: str) -> bool:
+    return row.rstrip().endswith("|") and not row.rstrip().endswith("\\|")
 
 
 def _rest_of_row(lines: Iterator[str]) -> str:
@@ -144,6 +167,8 @@ class _TextOf(HTMLParser):
         text, classes = "".join(pieces), (attributes.get("class") or "").split()
         if tag == "br":
             text = "\n"
+        elif tag in ("p", "li"):
+            text += "\n"
         elif tag in ("a", "img"):
             text = _with_address(text or attributes.get("alt") or "", attributes)
         elif tag == "sup" and not text.startswith("["):

@@ -10,6 +10,8 @@ from ipystream.formats.repairs import CUT
 from ipystream.model.annotations import Repair
 from ipystream.model.options import Options
 
+NO_RECORD = "not a record"
+
 
 @dataclass(slots=True)
 class Record:
@@ -28,6 +30,11 @@ class Record:
     @property
     def is_cut(self) -> bool:
         return self.errors.get(None) == CUT
+
+    @property
+    def is_no_record(self) -> bool:
+        """Say whether it is an item of a JSON array, and no object."""
+        return self.errors.get(None, "").startswith(NO_RECORD)
 
     @property
     def reasons(self) -> list[str]:

@@ -97,7 +97,9 @@ def test_every_line_is_accounted_for(first_seed):
                 text
             )
         assert bool(page.find_class("ips-repair")) == bool(repairs), text
-        assert len(page.find_class("ips-apart")) == len(other_sets), text
+        marks = "".join(each.text_content() for each in page.find_class("ips-repair"))
+        assert marks.count("a set of") == len(other_sets), text
+        assert all(each.message in marks for each in repairs if "may be data" in each.message), text
 
 
 def test_chunks_do_not_matter():
@@ -117,6 +119,10 @@ def test_chunks_do_not_matter():
         ("\tbuilt\nVasa\t1626\nMars\t1563", [["column_1", "built"], 2]),
         ("```csv\nask\nWhy?\nIs 1,000 a lot?\nWho?\n```", [["ask"], 3]),
         ("```csv\nShips of old\nship,built\nVasa,1626\n```", [["ship", "built"], 1]),
+        ("```csv\nSure, here it is:\nship,built\nVasa,1626\n```", [["ship", "built"], 1]),
+        ("| Ships |\n| ship | built |\n|--|--|\n| Vasa | 1626 |", [["ship", "built"], 1]),
+        ("| | |\n|--|--|\n| Vasa | 1626 |\n| Mars | 1563 |", [["column_1", "column_2"], 2]),
+        ("Well, ok\nFine, then\n\n```\nship, its fate\nVasa, It sank.\n```", [["ship"], 1]),
         ("```csv\nship|built\nVasa|1626\n```", [["ship", "built"], 1]),
         ("```csv\n| ship | built |\n|--|--|\n| Vasa | 1626 |\n```", [["ship", "built"], 1]),
         ("Hi,Bo\nBye,Al\n\n| ship |\n|--|\n| Vasa |", [["ship"], 1]),
@@ -132,7 +138,11 @@ def test_the_header_is_found(text, rows):
 
 @pytest.mark.parametrize(
     ("lines", "doubt"),
-    [("Vasa,64\nMars,107", "may be a record"), ("a,b\nm,kg\n1,2", "may be a second header")],
+    [
+        ("Vasa,64\nMars,107", "may be a record"),
+        ("a,b\nm,kg\n1,2", "may be a second header"),
+        ("# made today, by me\nship,built\nVasa,1626", "may be a second header"),
+    ],
 )
 def test_a_doubtful_header_is_named(lines, doubt):
     (repair,) = render(f"```csv\n{lines}\n```").repairs
@@ -145,6 +155,7 @@ def test_a_doubtful_header_is_named(lines, doubt):
     [
         ("**a** and *b*\\_c &amp; d", "a and b_c & d"),
         ("one<br>two", "one\ntwo"),
+        ("<ul><li>1</li><li>2</li></ul>", "1\n2"),
         ("[site](https://example.org/a)", "site (https://example.org/a)"),
         ("https://example.org/é", "https://example.org/é"),
         ("$\\frac{1}{2}$ or \\(x_1\\)", "\\frac{1}{2} or x_1"),
@@ -167,6 +178,64 @@ def test_a_second_set_is_named_and_marked_where_it_stands(form):
     assert (next(iter(result.rows[0])), repair.position > text.index("Two")) == ("a", True)
     assert f"Two:⚠ {repair.message}" in shown(result.html)
     assert render(text).repairs == [repair]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "| a |\n|--|\n| 1 |\n\nAnd:\n\n| b |\n|--|\n| 2 |",
+        '```json\n[{"a": 1}]\n```\n\n```json\n[{"a": 2}, {"a": 3}]\n```',
+        "| a |\n|--|\n| 1 |\n| ... |\n| 2 |",
+        "| a |\n|--|\n| 1 | 2 |",
+        "a | b\n--|--\n1 | 2\n3",
+    ],
+)
+def test_where_no_table_was_asked_for_a_footnote_says_it(text):
+    result = render(text)
+    (repair,) = result.repairs
+    assert page_of(result.html)[-1].text_content() == f"result.rows: {repair.message}"
+    assert "result.rows" not in render(text, format="markdown").html
+
+
+def test_a_second_example_of_json_has_no_mark():
+    assert "result.rows" not in render('```json\n{"a": 1}\n```\n```json\n{"b": 2}\n```').html
+
+
+@pytest.mark.parametrize("name", ["auto", "table"])
+@pytest.mark.parametrize(
+    "form", ["{}\n{}", "{}\n\nOne more:\n```md\n{}\n```", "{1}\n\nAnd:\n\n{0}"]
+)
+@pytest.mark.parametrize(
+    ("table", "line"),
+    [("```csv\na,b\nx,1\n```", "y,2"), ("| a | b |\n|-|-|\n| x | 1 |\n```\nz\n```", "| y | 2 |")],
+)
+def test_a_row_that_stands_outside_its_table_is_accounted_for(name, form, table, line):
+    result = render(form.format(table, line), format=name)
+    is_named = any(
+        line in each.message and each.message in shown(result.html) for each in result.repairs
+    )
+    assert is_named != ({"a": "y", "b": "2"} in result.rows)
+
+
+def test_a_header_under_lines_of_its_shape_is_doubted():
+    text = "Sure, here:\n\ncity, id\nOslo, Old Mill\n\n> Also\n\nRome, Old Mill\nBern, red\n"
+    assert "the header may be a record" in render(text, format="table").repairs[-1].message
+
+
+def test_a_program_holds_no_rows():
+    assert not render("```csv\na,b\nx,1\n```\n```python\ny,2\n```", format="table").repairs
+
+
+def test_a_row_that_is_cut_after_an_escaped_pipe_is_left_out():
+    outcome = table_outcome(["| a |\n|-|\n| 1 |\n| x \\|"], format="table", cut=True)
+    assert outcome.rows == [{"a": "1"}]
+
+
+def test_an_item_that_is_no_record_is_never_dropped_without_a_word():
+    result = render('[{"a": 1}, null]')
+    assert not result.repairs
+    with pytest.raises(ValueError, match="no record in row 2"):
+        _ = result.rows
 
 
 @pytest.mark.parametrize("name", ["auto", "table"])
@@ -193,6 +262,8 @@ def test_json_that_a_fence_replaces_is_named_and_marked():
         ('```csv\na,b\n1,"x\n2,y\n```', ["y"], "left out row 1: a quote is never closed"),
         ('```csv\na,b\n1,"x "y" z"\n```', ['x y" z"'], "row 1: ',' expected"),
         ("```csv\na,b\n1,2\n\nx,y\n```", ["2"], "left out a line of another table"),
+        ("a,b\nx,y\nA,B\nz,w", ["y", "w"], "left out a repeated header"),
+        ("| a | b |\n|-|-|\n| 1 | 32", ["32"], "row 1: has no closing pipe"),
         ("a,b\nx,y\n\nz,w\n", ["y", "w"], "row 2: stands apart"),
         ("> | a |\n> |-|\n> | 1 |\n>\n> | 2 |", ["1"], "left out a line that may be data"),
     ],
@@ -204,9 +275,13 @@ def test_what_is_unclear_is_named_and_marked(text, last_cells, message):
     assert "⚠" in result.html
 
 
-def test_a_link_may_be_defined_below_its_table():
-    text = "| k |\n|---|\n| [site][1] |\n\n[1]: https://example.org"
-    assert render(text).rows == [{"k": "site (https://example.org)"}]
+@pytest.mark.parametrize("name", ["auto", "table"])
+@pytest.mark.parametrize("form", ["{0}\n\n{1}", "{1}\n\n{0}"])
+def test_a_link_may_be_defined_outside_its_table(name, form):
+    text = form.format("| k |\n|---|\n| [site][1] |", "[1]: https://example.org")
+    result = display_stream(list(text), format=name, view="none")
+    assert result.rows == [{"k": "site (https://example.org)"}]
+    assert page_of(result.html).xpath("//td/a/text()") == ["site"]
 
 
 def test_rows_are_numbered_as_in_repairs():
@@ -262,6 +337,25 @@ def test_a_spare_cell_fails_a_schema():
     result = render("name,price\ntea,2\nlaptop,1,200\n", schema=list[Item])
     assert result.rows == ITEMS
     assert result.repairs[0].message == "left out row 2: 3 cells where the header has 2"
+
+
+def test_a_comma_in_a_value_fails_a_schema_though_the_last_cell_is_empty():
+    text = "name,price,note\nlaptop,1,200,\ntea,2,,\n"
+    assert render(text, schema=list[Item]).rows == ITEMS
+
+
+def test_a_row_that_fails_is_named_in_any_format():
+    result = render(json.dumps([*ITEMS, {"name": "x"}]), schema=Item)
+    assert result.rows == ITEMS
+    assert result.repairs[0].message == "left out row 2: price: Field required"
+
+
+@pytest.mark.parametrize("text", ['[{"name": "tea", "price": "%s"}]', "name,price\ntea,%s"])
+def test_a_schema_that_describes_no_record_checks_all_the_rows(text):
+    options = {"format": "table", "schema": list[Item] | Item}
+    assert render(text % 2, **options).rows
+    with pytest.raises(ValueError, match="price"):
+        _ = render(text % "free", **options).rows
 
 
 @pytest.mark.parametrize(
