@@ -56,6 +56,8 @@ _NEXT_LABEL = pattern(
     r"|@\{.*?\}"
     r"|(?<=\w) ?(?=[\[({>])"
 )
+# In `A---oven`, Mermaid takes the "o" for the head of an arrow.
+_NAME_AS_HEAD = pattern(r"(?<=[-=.][-=])[ox][a-z]\w*")
 _SUBGRAPH = pattern(r"\s*subgraph\s+(?:\w+\s*\[(.+)\]|(.*\S))\s*$")
 _END_AS_NODE = pattern(r'"[^"\n]*"|^\s*end\s*;?\s*$|(?<![\w-])(end)(?!\w)', flags=re.M)
 # A mind map's node with a shape. With a space before its bracket, it is plain words.
@@ -175,7 +177,10 @@ def with_quoted_labels(source: str) -> str:
 def missing_words(source: str, drawn: str) -> list[str]:
     """Return the words of the source's labels that are not in the drawn text."""
     kind, _, lines = _split(source)
-    labels = (line[start:end] for line in lines for start, end in _label_spans(kind, line))
+    labels = [line[start:end] for line in lines for start, end in _label_spans(kind, line)]
+    if kind in ("flowchart", "graph"):
+        drawn_lines = (line for line in lines if not _UNDRAWN_LINE.match(line))
+        labels += _NAME_AS_HEAD.findall("\n".join(drawn_lines))
     words = (word for label in labels for word in re.findall(r"[^\W_]+", _MARKUP.sub(" ", label)))
     packed = "".join(drawn.split()).casefold()  # a label may wrap inside a word
     return [word for word in dict.fromkeys(words) if word.casefold() not in packed]

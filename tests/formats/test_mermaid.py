@@ -61,6 +61,7 @@ def test_a_sound_diagram_has_no_note(source):
         ("sequenceDiagram\nA->>B: ticket #7 closed", "7, closed"),
         ("stateDiagram-v2\nA --> B : List<Item> came", "Item"),
         ("graph TD\nA[Draft] --> B\nA[Final]", "Draft"),
+        ("graph TD\nA---oven\nA --o B\nA-->xray", "oven"),
     ],
 )
 def test_words_that_are_not_drawn_are_named(source, lost):
