@@ -89,6 +89,8 @@ class Options:
     max_shaded_tokens: int = 5_000
     mask: Callable[[str], str] = str
     """No caller gives this. It is `redact`, for the error of a user's fence or validator."""
+    is_split: bool = False
+    """Nor this. It says that the thoughts are split off already, so any marker is only text."""
 
     @classmethod
     def parse(cls, arguments: Mapping[str, Any]) -> Options:
@@ -151,6 +153,10 @@ def _filters(name: str, value: Any) -> tuple[Filter, ...]:
     many = isinstance(value, Iterable) and not isinstance(value, str)
     filters = tuple(value) if many else (value,)
     for item in filters:
+        if getattr(item, "__qualname__", "") == "redact" and item.__module__.startswith(
+            "ipystream."
+        ):
+            raise TypeError(f"{name} takes what redact() returns: add the parentheses")
         if not _is_filter(item):
             raise TypeError(
                 f"{name} takes functions from str to str, and objects with feed() and flush(),"

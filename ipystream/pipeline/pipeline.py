@@ -180,6 +180,9 @@ class Pipeline:
             return
         if type(event) is not Text or event.speaker is not None:
             self._count_labels(event)
+        if type(event) is HistoryItem and event == FILTERED:
+            # Such a recording has its thoughts split off, so a bare closer in it is only text.
+            self._stages(None).note_reasoning_field()
         if isinstance(event, _WRITTEN if self._has_tokens else _TOKENS):
             self._align(event)
         if isinstance(event, Turn):

@@ -31,7 +31,14 @@ from ipystream.model.events import (
 from ipystream.model.frame import Metrics
 from ipystream.model.options import FormatName, Options
 from ipystream.model.values import DataFrameRows, as_rows, as_text, is_json
-from ipystream.pipeline.chain import FilterChain, cleaning_chain, filter_label, log_codes, run_all
+from ipystream.pipeline.chain import (
+    FilterChain,
+    cleaning_chain,
+    filter_label,
+    log_codes,
+    masks_among,
+    run_all,
+)
 from ipystream.pipeline.citations import CitationPlacer
 from ipystream.pipeline.controls import Controls
 from ipystream.pipeline.reasoning import Piece, ReasoningSplitter
@@ -80,7 +87,7 @@ class SpeakerStages:
     def write_reasoning(self, text: str) -> None:
         """Take thoughts that the provider has split off itself."""
         if text:
-            self._note_reasoning_field()
+            self.note_reasoning_field()
             self._flush_splitter()
             self._route_untraced([Reasoning(text)])
 
@@ -111,13 +118,15 @@ class SpeakerStages:
                 self._emit_all(self._citations.add(clean))
             case Image():
                 self._interrupt_run()
-                self._emit(event)
+                kind = filter_label(masks_among(self._options.filters), event.media_type)
+                self._emit(replace(event, media_type=kind))
             case Notice(text):
                 self._interrupt_run()
                 self._emit(replace(event, text=self._label(text)))
             case Relabel():  # from a recording, in which the thoughts are already split off
                 self._flush_splitter()
                 self._route([event])
+                self.note_reasoning_field()
             case Retract():
                 self._controls, self._splitter, self._run = self._new_controls(), None, None
                 self.tokens = None
@@ -146,7 +155,7 @@ class SpeakerStages:
     def _split(self, text: str) -> None:
         if not text:
             return
-        if self._options.reasoning == "off":
+        if self._options.reasoning == "off" or self._options.is_split:
             self._route_untraced([Text(text)], text)
             return
         if self._splitter is None:
@@ -178,7 +187,7 @@ class SpeakerStages:
                 self._write(type(piece), piece.text)
         self._measure_held()
 
-    def _note_reasoning_field(self) -> None:
+    def note_reasoning_field(self) -> None:
         self._has_reasoning_field, self._metrics.strategy = True, "field"
         if self._splitter:
             self._route_untraced(self._splitter.saw_field())

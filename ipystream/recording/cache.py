@@ -84,7 +84,10 @@ class Requests:
         self._is_writable = self._has_warned = False
         # The patterns of `redact` may be secrets, and it is applied to a saved answer anyway.
         filters = [each not in self._masks and each for each in options.filters]
-        self.schema, self.filters = digests.of(options.schema).hex, digests.of(filters).hex
+        # A filtered file has its thoughts split off, so it depends on how that was done too.
+        splitting = options.reasoning == "off", options.markers, options.model
+        self.schema = digests.of(options.schema).hex
+        self.filters = digests.of((filters, splitting)).hex
         decoding = options.adapter, options.snapshots
         self._decoding = {"the adapter": digests.of(decoding)} if any(decoding) else {}
 
@@ -294,10 +297,11 @@ class AnswerFile:
             return None
         options, label = options.for_events(), f"From the cache {self._name}"
         if timed[0][1] == FILTERED:
-            if self._is_named_by_request and stored.get(_FILTERS) != self._request.filters:
+            is_alike = stored.get(_FILTERS) == self._request.filters
+            if self._is_named_by_request and not is_alike:
                 return None
             # Its text has passed the filters. Only masking is sure to do no harm a second time.
-            options = replace(options, filters=masks_among(options.filters))
+            options = replace(options, filters=masks_among(options.filters), is_split=is_alike)
             label += ", as it was filtered then"
         is_unchecked = options.schema is not None and stored.get(_SCHEMA) != self._request.schema
         if is_unchecked and not _fits_schema(_result_of(timed, options)):

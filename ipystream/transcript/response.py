@@ -68,7 +68,6 @@ class Response:
             if kind == "text":
                 self._answer_parts.append(run)
             self._run = run
-        token = None if "\x1b" in text else token
         if token:
             token = moved(token, self._run.text.size)
             self._run.tokens.append(token)

@@ -8,7 +8,9 @@ from contextlib import suppress
 import pytest
 
 from ipystream import (
+    Cache,
     Finish,
+    Image,
     ProviderError,
     Running,
     Text,
@@ -18,6 +20,7 @@ from ipystream import (
     display_stream,
     last_result,
     redact,
+    replay,
 )
 from ipystream.display.scheduler import SCHEDULER
 from tests.support import wire
@@ -160,3 +163,32 @@ def test_no_name_or_id_takes_a_secret_to_the_page_or_the_file(path):
         ("#", None),
         ("# (2)", "ok"),
     ]
+
+
+@pytest.mark.parametrize("model", [None, "qwen3", "deepseek-r1"])
+@pytest.mark.parametrize("thought", ["hm</think>", "<think></think>", "<think>hm</think>"])
+def test_a_filtered_answer_is_not_searched_for_thoughts_again(path, thought, model):
+    text = "End it with </think> as usual."
+    first, hit = (show(lambda: [thought, text], path, filters=redact(), model=model) for _ in "ab")
+    assert hit.cached
+    assert first.text == hit.text == show(replay(path, speed=1000)).text == text
+    assert first.reasoning == hit.reasoning
+
+
+def test_a_filtered_answer_is_asked_again_if_its_markers_are_now_wanted(tmp_path):
+    def ask():
+        return "<think>hm</think>Yes"
+
+    assert show(ask, Cache(tmp_path), filters=redact()).text == "Yes"
+    assert show(ask, Cache(tmp_path), filters=redact(), reasoning="off").text == ask()
+
+
+def test_an_images_type_is_masked_in_the_file(path):
+    show(lambda: ["See", Image(b"x", "image/hunter2")], path, filters=redact("hunter2"))
+    assert "image/" in path.read_text()
+    assert "hunter2" not in path.read_text()
+
+
+def test_redact_without_parentheses_is_refused_before_the_call():
+    with pytest.raises(TypeError, match="add the parentheses"):
+        show(lambda: pytest.fail("it was asked"), filters=[redact])
