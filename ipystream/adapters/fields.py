@@ -90,7 +90,7 @@ def generator_frame(value: object) -> FrameType | None:
 
 def generator_package(value: object) -> str:
     frame = generator_frame(value)
-    return string(frame.f_globals, "__name__").partition(".")[0] if frame else ""
+    return str(frame.f_globals.get("__name__", "")).partition(".")[0] if frame else ""
 
 
 def plain(value: Any, **dump_options: bool) -> Any:
