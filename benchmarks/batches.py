@@ -43,7 +43,7 @@ def mapped(items: int = ITEMS, cache: Cache | None = None) -> None:
 
 
 def against_bare() -> float:
-    return 10 * ratio(mapped, lambda: [bare() for _ in range(10)], rounds=3)
+    return 10 * ratio(mapped, lambda: [bare() for _ in range(10)])
 
 
 def cost_of(items: int) -> tuple[float, int]:

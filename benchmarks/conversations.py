@@ -52,4 +52,4 @@ WAYS = {"`render`": rendered, "A loop with `view=`": looped, "Each with a new sp
 def growth(show: Callable[[Messages], object]) -> float:
     """Return the cost of 1,000 turns over that of 100."""
     short = history(100)
-    return 10 * ratio(partial(show, history(1_000)), lambda: [show(short) for _ in range(10)], 5)
+    return 10 * ratio(partial(show, history(1_000)), lambda: [show(short) for _ in range(10)])
