@@ -25,6 +25,7 @@ from ipystream.hosts.base import Outputs
 from ipystream.model.blocks import Block
 from ipystream.model.frame import Frame, Note
 from ipystream.model.options import Options
+from ipystream.model.patterns import pattern
 from ipystream.page import assets, chrome, static
 from ipystream.views.output import BLANK
 from ipystream.views.patches import PatchedView, State, front_end
@@ -36,6 +37,8 @@ if TYPE_CHECKING:
 # The copy is renewed when it is both this old and this far behind, so that bytes stay linear.
 _FIRST_COPY_SECONDS, _COPY_SECONDS = 0.5, 3.0
 _COPY_SHARE = 0.1
+# The copy is seldom seen, and the colours of code or JSON would be half of its bytes.
+_SYNTAX_COLOUR = pattern(r'<span class="ips-[a-z]">([^<]*)</span>')
 # A stream that is silent says that it is still there, ever less often.
 _QUICKEST_HEARTBEAT_SECONDS, _SLOWEST_HEARTBEAT_SECONDS = 1.0, 30.0
 # Importing ipywidgets for the Stop button must not delay the first words.
@@ -178,8 +181,8 @@ class InPlaceView(PatchedView):
         """It also holds the page for a script that has missed a patch, unless that is too large."""
         blocks = without_images(self._blocks)
         page = _packed(_as_json(self.snapshot())) if blocks == list(self._blocks) else ""
-        html = static.html_of(blocks, with_buttons=False) + chrome.notes([_UNFINISHED])
-        html = chrome.root(html, busy=True, styled=True)
+        html = _SYNTAX_COLOUR.sub(r"\1", static.html_of(blocks, with_buttons=False))
+        html = chrome.root(html + chrome.notes([_UNFINISHED]), busy=True, styled=True)
         values = f'key="{self._key}" serial="{self._serial}" data="{page}"'
         html = f"<div><ips-copy {values}></ips-copy>{html}</div>{_script() * with_script}"
         return {"text/html": html, "text/plain": f"[{_UNFINISHED.label}]"}
@@ -197,7 +200,8 @@ class InPlaceView(PatchedView):
 
 @cache
 def _script() -> str:
-    source = f"const STYLES = {json.dumps(assets.style_sheet())};\n{front_end('in_place')}"
+    styles = _packed(_as_json(assets.style_sheet()))
+    source = f'const STYLES = "{styles}";\n{front_end("in_place")}'
     return f'<script>if (!customElements.get("ips-copy")) {{\n{source}}}</script>'
 
 

@@ -72,6 +72,13 @@ def test_the_copy_catches_up_with_a_source_that_has_stalled(lab):
     assert "<script" not in lab.html
 
 
+def test_the_copy_has_all_of_the_code_and_none_of_its_colours(lab):
+    play(lab.start(), lab.clock, ["```python\n", "if a < 1: b = '<i>'\n"], seconds=1)
+    lab.clock.advance(4)
+    assert "if a < 1: b = '<i>'" in text_of(lab.html)
+    assert '<span class="ips-k">' not in lab.html
+
+
 def test_the_copy_holds_the_page_for_a_script_that_has_missed_a_patch(lab):
     stream = lab.start()
     play(stream, lab.clock, ["Some **words**."], seconds=2)

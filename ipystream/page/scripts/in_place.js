@@ -7,8 +7,8 @@ const GRACE_SECONDS = 4;
 // Inside ipywidgets.Output, ours is within a widget of its own, which is emptied for each update.
 const outputOf = (element) => (element.closest(".ips-slot") ?? element).closest(OUTPUT);
 
-async function unpack(element) {
-  const bytes = Uint8Array.from(atob(element.getAttribute("data")), (each) => each.charCodeAt(0));
+async function unpack(data) {
+  const bytes = Uint8Array.from(atob(data), (each) => each.charCodeAt(0));
   return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"))).json();
 }
 
@@ -42,7 +42,7 @@ class LiveOutput {
       const isLive = serial === 1 || this.page.serial > 0 || isInWidget;
       if (serial > this.page.serial) {
         if (!copy.getAttribute("data")) return this.hide();
-        this.page.load(await unpack(copy));
+        this.page.load(await unpack(copy.getAttribute("data")));
         if (isLive) this.expectMore(1);
       }
       if (isLive) this.show();
@@ -50,7 +50,7 @@ class LiveOutput {
   }
 
   takePatch(patch) {
-    const unpacking = unpack(patch);
+    const unpacking = unpack(patch.getAttribute("data"));
     this.inTurn(async () => {
       const message = await unpacking;
       if (message) this.page.receive(message);
@@ -154,6 +154,6 @@ function define(name, handle) {
   });
 }
 
-document.head.append(Object.assign(document.createElement("style"), { textContent: STYLES }));
+unpack(STYLES).then((textContent) => document.head.append(Object.assign(document.createElement("style"), { textContent })));
 define("ips-copy", onCopy);
 define("ips-patch", onPatch);
