@@ -8,7 +8,7 @@ from ipystream.model.options import OptionArguments, Options
 
 def test_the_keywords_are_the_options():
     assert list(OptionArguments.__annotations__) == [
-        field.name for field in fields(Options) if field.name != "mask"
+        field.name for field in fields(Options) if field.name not in ("mask", "is_split")
     ]
 
 

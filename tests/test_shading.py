@@ -107,6 +107,8 @@ def test_shading_changes_no_word_or_layout_and_stays_on_its_own_text(case, seed)
     html = check(*CASES[case], seed)
     assert breaches(html) == breaches(drawn([CASES[case][0]], **CASES[case][1]))
     root = lxml.html.fromstring(f"<div>{html}</div>")
+    for footnote in root.xpath('//small[starts-with(., "result.rows: ")]'):  # our words
+        footnote.drop_tree()
     unshaded = "".join(root.xpath('//text()[not(ancestor::*[@class="ips-token"])]'))
     assert len("".join(unshaded.split())) < 12
 

@@ -1,7 +1,6 @@
 """Each client's form of token probabilities, as dicts and as its SDK's objects."""
 
 import math
-from importlib import import_module
 
 import pytest
 
@@ -137,7 +136,7 @@ def test_each_token_is_read_once(form):
 def test_from_the_sdks_objects(form):
     chunks, path = FORMS[form]
     module, _, name = path.rpartition(".")
-    kind = getattr(import_module(module), name)
+    kind = getattr(pytest.importorskip(module), name)
     build = kind.construct if module.startswith("openai") else kind
 
     assert_read([build(**chunk) for chunk in chunks])
@@ -188,6 +187,7 @@ def test_only_the_first_choice_counts():
 
 
 def test_openais_stream_manager_repeats_no_token():
+    pytest.importorskip("openai")
     from openai.lib.streaming.chat import ChatCompletionStreamState
     from openai.types.chat import ChatCompletionChunk
 

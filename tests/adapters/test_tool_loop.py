@@ -10,9 +10,11 @@ import lxml.html
 import pytest
 
 from ipystream import Finish, StreamDisplay, ToolCall, display_stream, render
-from tests.adapters.test_sdks import Clients, _one_tls_context  # noqa: F401
 from tests.support import wire
 from tests.support.shared import ROOT
+
+pytest.importorskip("openai")
+from tests.adapters.test_sdks import Clients, _one_tls_context  # noqa: F401
 
 MANUAL = (ROOT / "docs/conversations.md").read_text(encoding="utf-8")
 LOOP = re.search(r"^```py\n(.*?)^```", MANUAL, re.M | re.S)[1]
