@@ -130,7 +130,8 @@ class Data:
     def unmarked(self) -> list[Repair]:
         """Return the repairs of the rows that no table on the page shows.
 
-        Where no table was asked for, a lone JSON object is an example, and is not worth a mark.
+        Where no table was asked for, a lone JSON object that shares no key with the rows is an
+        example of something else, and is not worth a mark.
         """
         try:
             tables, others = self._tables()
@@ -138,7 +139,9 @@ class Data:
             return []
         repairs, is_asked = self._strays(tables, others), schema.wants_table(self._options)
         for other in others:
-            if is_asked or other.kind in TABLES or self._records(other).count > 1:
+            records = self._records(other)
+            is_alike = records.columns.keys() & self._records(tables[0]).columns
+            if is_asked or other.kind in TABLES or records.count > 1 or is_alike:
                 repairs.append(self._set_left_out(other))
         for table in tables:
             if table.node and table.kind == "pipes":

@@ -119,6 +119,7 @@ class Segmenter:
         self.text = TextBuffer()
         self.segments: list[Segment] = []
         self.cut: bool | None = None  # None until the text has ended
+        self.gives_rows = True  # so the page says what they leave out
         self._annotations = annotations
         self._as_table = wants_table(options)
         self._current: Segment | None = None
@@ -155,9 +156,9 @@ class Segmenter:
         self._resolve_links()
 
     def blocks(self) -> Sequence[Block]:
-        if self._whole:
+        if self._whole and self.segments[0].kind != "markdown":
             return self._whole.blocks()
-        left_out = self._unmarked()
+        left_out = self._unmarked() if self.gives_rows else []
         if left_out and self._as_table:
             return self._with_marks(left_out)
         live = [segment.read().blocks() for segment in self._live()]

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
-from ipystream.formats import Format, create_format
+from ipystream.formats import Format, create_format, create_segmenter
 from ipystream.formats.segments import Segmenter
 from ipystream.formats.text import TextFormat
 from ipystream.model.annotations import Annotation, Annotations
@@ -19,7 +19,7 @@ from ipystream.model.options import FormatName, Options
 from ipystream.model.patterns import pattern
 from ipystream.model.shading import LEGEND, token_annotation
 
-DrawingName = FormatName | Literal["arguments"]
+DrawingName = FormatName | Literal["arguments", "thoughts"]
 
 # All that the pipeline leaves in a log: colours, and backspaces whose text is then erased.
 _LOG_CODE = pattern(rf"({COLOUR_CODE}|\x08*\x1b\[K)")
@@ -244,6 +244,10 @@ def _create(name: DrawingName, options: Options, annotations: Annotations) -> Fo
         from ipystream.transcript.arguments import ArgumentsFormat
 
         return ArgumentsFormat(options)
+    if name == "thoughts":
+        markdown = create_segmenter("markdown", options, annotations)
+        markdown.gives_rows = False
+        return markdown
     return create_format(name, options, annotations)
 
 

@@ -63,7 +63,7 @@ class Response:
                 run = Part(kind, self._options.format, self._options)
             else:
                 self._end_answer()
-                run = Part(kind, "markdown", self._options_without_schema)
+                run = Part(kind, "thoughts", self._options_without_schema)
             self._parts.add(self._group, run)
             if kind == "text":
                 self._answer_parts.append(run)

@@ -185,16 +185,19 @@ def test_a_second_set_is_named_and_marked_where_it_stands(form):
     [
         "| a |\n|--|\n| 1 |\n\nAnd:\n\n| b |\n|--|\n| 2 |",
         '```json\n[{"a": 1}]\n```\n\n```json\n[{"a": 2}, {"a": 3}]\n```',
+        '```json\n{"a": 1}\n```\n\n```json\n{"a": 2, "b": 3}\n```',
         "| a |\n|--|\n| 1 |\n| ... |\n| 2 |",
         "| a |\n|--|\n| 1 | 2 |",
         "a | b\n--|--\n1 | 2\n3",
     ],
 )
-def test_where_no_table_was_asked_for_a_footnote_says_it(text):
-    result = render(text)
+@pytest.mark.parametrize("name", ["auto", "markdown"])
+def test_where_no_table_was_asked_for_a_footnote_says_it(text, name):
+    result = render(text, format=name)
     (repair,) = result.repairs
     assert page_of(result.html)[-1].text_content() == f"result.rows: {repair.message}"
-    assert "result.rows" not in render(text, format="markdown").html
+    thoughts = render(f"<think>\n{text}\n</think>\nDone.", format=name)
+    assert (thoughts.text.strip(), "result.rows" in thoughts.html) == ("Done.", False)
 
 
 def test_a_second_example_of_json_has_no_mark():
