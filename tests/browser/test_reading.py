@@ -184,6 +184,22 @@ def test_a_widget_with_a_fixed_height_follows(notebook, layout):
     assert output.bounding_box()["height"] < 200
 
 
+@pytest.mark.parametrize("is_wheeled", [False, True], ids=["untouched", "wheeled to its end"])
+def test_a_reversed_box_follows_at_any_fraction_of_a_pixel(notebook, is_wheeled):
+    before = (
+        "w = StreamWidget(layout={'flex': 'none'})\n"
+        "display(ipywidgets.VBox([w], layout={'flex_flow': 'column-reverse', 'height': '300.4px'}))"
+    )
+    steps = ["Line.\n\n" * 15 + "Start."] + [f"\n\nA.\n\nB.\n\nStep {n}." for n in range(8)]
+    output = stream(notebook, *steps, view="w", before=before)
+    output.get_by_text("Start.").hover()
+    for n in range(8):
+        if is_wheeled:
+            output.locator(".widget-vbox").evaluate("box => box.scrollBy(0, 100)")
+        notebook.release("next")
+        expect(output.get_by_text(f"Step {n}.")).to_be_in_viewport()
+
+
 def test_a_widget_does_not_overflow_its_box(notebook):
     before = "w = StreamWidget(); display(ipywidgets.VBox([w]))"
     output = stream(notebook, "Yes.", view="w", before=before)

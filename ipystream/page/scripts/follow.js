@@ -3,6 +3,9 @@
 const SLACK = 8;
 const isAtEnd = (box) => box.scrollHeight - box.scrollTop - box.clientHeight <= SLACK;
 const isShown = (box) => box.checkVisibility();
+// A reversed box follows by itself while `scrollTop` is exactly 0. Rounding lets it go a pixel
+// further, and from there the browser holds the text still and the end moves out of sight.
+const isReversed = (box) => getComputedStyle(box).flexDirection === "column-reverse";
 
 // Where each box was last put, or Infinity once the reader has left. Being short of the end says
 // nothing by itself, as the box may have grown while it was hidden.
@@ -54,6 +57,7 @@ class Follower {
   through(change) {
     // Once a box has grown, a reader who had come back to its end is no longer there.
     for (const box of this.grown) hasLeftEnd(box);
+    for (const box of this.grown) if (isReversed(box) && box.scrollTop > 0) box.scrollTop = 0;
     change();
     const targets = new Set(this.changes.takeRecords().map((record) => record.target));
     if (targets.size) this.grown = new Set([...targets].flatMap((node) => [...boxesAround(node)]));
@@ -66,7 +70,7 @@ class Follower {
   catchUp() {
     for (const box of [...this.behind].filter(isShown)) {
       this.behind.delete(box);
-      if (!hasLeftEnd(box)) moveToEnd(box);
+      if (!isReversed(box) && !hasLeftEnd(box)) moveToEnd(box);
     }
   }
 
