@@ -55,9 +55,11 @@ class Follower {
   }
 
   through(change) {
-    // Once a box has grown, a reader who had come back to its end is no longer there.
-    for (const box of this.grown) hasLeftEnd(box);
-    for (const box of this.grown) if (isReversed(box) && box.scrollTop > 0) box.scrollTop = 0;
+    for (const box of this.grown) {
+      // Once a box has grown, a reader who had come back to its end is no longer there.
+      hasLeftEnd(box);
+      if (isReversed(box) && box.scrollTop > 0) box.scrollTop = 0;
+    }
     change();
     const targets = new Set(this.changes.takeRecords().map((record) => record.target));
     if (targets.size) this.grown = new Set([...targets].flatMap((node) => [...boxesAround(node)]));
