@@ -1,9 +1,10 @@
 """A code block that grows.
 
-A lexer cannot be paused, so colours come in two passes. Each frame *sketches* the newest lines,
-from the last line at which the lexer can start afresh. The *final* colours are lexed in windows
-that follow from the text alone, and one window holds nearly any real block. Where the sketch was
-right, as it mostly is, its leaves are kept.
+A line that no later line can change is lexed once, as it arrives. A lexer cannot be paused, so the
+other lines are coloured in two passes. Each frame *sketches* the newest ones, from the last line at
+which the lexer can start afresh. The *final* colours are lexed in windows that follow from the text
+alone, and one window holds nearly any real block. Where the sketch was right, as it mostly is, its
+leaves are kept.
 """
 
 from __future__ import annotations
@@ -14,6 +15,7 @@ from typing import Protocol
 
 from ipystream.formats.markdown.drawing.highlight import (
     Painted,
+    SettledRows,
     edit_side,
     find_lexer,
     paint,
@@ -83,7 +85,8 @@ class Code:
         self._annotations = layout.annotations if layout else annotations
         self._layout = layout
         self._final: list[Block] = []
-        self._rows: list[str] = []  # those without final colours
+        self._rows: list[str] = []  # those of the open window
+        self._settled = SettledRows(self._lexer)
         self._starts = [0]  # where each of them starts, and where the last ends
         self._sides = [""]  # likewise, in which half of an edit
         self._unfinished_row = ""
@@ -103,9 +106,10 @@ class Code:
         if self._layout and text:
             text = self._layout.preview(text)
         rows = self._rows[self._sketched :]
-        painted = self._paint(rows, self._unfinished_row + text)
+        painted = self._paint(self._sketched, self._unfinished_row + text)
         html = rows_html(painted, self._starts[self._sketched], self._annotations)
         done = _fresh_start(rows, painted, insist=sum(map(len, rows)) > _SKETCH_CHARS)
+        done = max(done, len(self._settled.painted) - self._sketched)
         self._sketched += done
         self._loose = self._pack(self._loose, html[:done], self._sketch)
         blocks = self._final + self._sketch
@@ -115,7 +119,7 @@ class Code:
     def finish(self, text: str) -> list[Block]:
         """Return the finished blocks, with `text` at the end."""
         self._add(self._layout.feed(text, last=True) if self._layout else text)
-        self._make_final(self._paint(self._rows, self._unfinished_row))
+        self._make_final(self._paint(0, self._unfinished_row))
         return self._final
 
     def _add(self, text: str) -> None:
@@ -126,16 +130,19 @@ class Code:
             self._rows.append(row)
             self._starts.append(self._starts[-1] + len(row))
             self._sides.append(edit_side(self._lexer, self._sides[-1], row))
+            self._settled.catch_up(self._rows)
             if self._starts[-1] - self._starts[0] >= _WINDOW_CHARS:
                 self._finish_window()
 
     def _finish_window(self) -> None:
-        painted = self._paint(self._rows, "")
-        half = len(self._rows) // 2
-        done = half + _fresh_start(self._rows[half:], painted[half:], insist=True)
-        done = done if done > half else len(painted)
+        painted, half = self._settled.painted, len(self._rows) // 2
+        done = len(painted)
+        if done <= half:
+            painted = self._paint(0, "")
+            done = half + _fresh_start(self._rows[half:], painted[half:], insist=True)
+            done = done if done > half else len(painted)
         self._make_final(painted[:done])
-        del self._rows[:done], self._starts[:done], self._sides[:done]
+        del self._rows[:done], self._starts[:done], self._sides[:done], self._settled.painted[:done]
         self._sketched, self._sketch, self._loose, self._leaves = 0, [], "", {}
 
     def _make_final(self, painted: Sequence[Painted]) -> None:
@@ -143,16 +150,17 @@ class Code:
         if rest := self._pack("", html, self._final):
             self._final.append(leaf(rest))
 
-    def _paint(self, rows: list[str], unfinished: str) -> list[Painted]:
-        """`rows` are the last of those without final colours."""
-        side = self._sides[-len(rows) - 1]
+    def _paint(self, first: int, unfinished: str) -> list[Painted]:
+        """Colour the window's rows from number `first` on, and then `unfinished`."""
+        settled = self._settled.painted[first:]
+        rows, side = self._rows[first + len(settled) :], self._sides[first + len(settled)]
         if not unfinished:
-            return paint(self._lexer, rows, side)
+            return settled + paint(self._lexer, rows, side)
         # Lexers need a line end, so one is added and then taken off again.
         painted = paint(self._lexer, rows + _ROW.findall(unfinished + "\n"), side)
         runs = painted[-1].runs
         runs[-1] = "", runs[-1][1].removesuffix("\n")
-        return painted
+        return settled + painted
 
     def _pack(self, html: str, rows: Sequence[str], leaves: list[Block]) -> str:
         """Add `html` and the rows to `leaves`, and return what does not fill one."""

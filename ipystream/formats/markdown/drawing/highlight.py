@@ -17,6 +17,7 @@ from ipystream.model.patterns import pattern
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
 
+_FOREIGN = "foreign"  # another language, as the page around PHP is. It gets no colour.
 # The first prefix of a token's type that is listed here gives its class.
 _CLASSES = {
     "Comment.Preproc": "ips-k",
@@ -39,6 +40,7 @@ _CLASSES = {
     "Generic.Heading": "ips-k",
     "Generic.Subheading": "ips-k",
     "Generic.Prompt": "ips-c",
+    "Other": _FOREIGN,
 }
 _ALIASES = {
     "jsonc": "json",
@@ -54,12 +56,52 @@ _KEYED_LANGUAGES = ("JSON", "YAML")
 # Some lexers take quadratic time or worse on a long run of white space, or on one long word.
 _LONG_RUN = pattern(r"\s{100}|\w{200}")
 
+# In these, only strings and comments reach across lines. In CSS, YAML or C, much else does.
+_LINE_BY_LINE = ("Go", "Java", "JavaScript", "JSON", "PHP", "Python", "SQL", "TypeScript")
+# A lexer may know a string or comment only by its closer. A heredoc's closer is not looked for.
+_CLOSERS = {"/*": "*/", "`": "`", '"""': '"""', "'''": "'''", "<<<": None}
+_SPAN_MARK = pattern(r"/\*", r"\*/", "`", '"""', "'''", "<<<")
+
 
 class Painted(NamedTuple):
     """A row, as runs of text with the class of each."""
 
     runs: list[tuple[str, str]]
-    ends_clean: bool  # no string or comment goes on into the next line
+    ends_clean: bool  # no string, comment or other language goes on into the next line
+
+
+class SettledRows:
+    """Colours the leading rows of a block that no later row can change, each as it arrives.
+
+    Rows are lexed in the smallest groups that leave no string or comment open. After the first
+    doubt, no more rows settle.
+    """
+
+    def __init__(self, lexer: Lexer | None) -> None:
+        self.painted: list[Painted] = []
+        self._lexer = lexer
+        # What must come before more rows can settle, or None if none can.
+        self._awaited = "" if lexer and lexer.name in _LINE_BY_LINE else None
+
+    def catch_up(self, rows: Sequence[str]) -> None:
+        """`rows` start with those in `painted`, and have grown by one."""
+        for mark in _SPAN_MARK.findall(rows[-1]):
+            if self._awaited == "":
+                self._awaited = _CLOSERS.get(mark, "")
+            elif self._awaited == mark:
+                self._awaited = ""
+        if self._awaited == "":
+            group = paint(self._lexer, rows[len(self.painted) :])
+            if _leaves_nothing_open(group[-1]):
+                self.painted += group
+            else:
+                self._awaited = None
+
+
+def _leaves_nothing_open(row: Painted) -> bool:
+    """A quote that has no colour may start a string which a later line closes."""
+    plain = "".join([text for name, text in row.runs if not name])
+    return row.ends_clean and plain.endswith("\n") and not ('"' in plain or "'" in plain)
 
 
 def rows_html(rows: Sequence[Painted], start: int, annotations: Annotations) -> list[str]:
@@ -146,18 +188,18 @@ def _lex(lexer: Lexer, code: str) -> list[Painted] | None:
     runs.append((current, run))
     if "".join([run for _, run in runs]) != code:
         return None
+    renamed = {_FOREIGN: "", "ips-t": "ips-p" if lexer.name in _KEYED_LANGUAGES else "ips-t"}
     lines: list[Painted] = []
     line: list[tuple[str, str]] = []
     for name, run in runs:
-        if name == "ips-t" and lexer.name in _KEYED_LANGUAGES:
-            name = "ips-p"
-        if "\n" in run:
-            *ended, run = run.split("\n")
-            for number, text in enumerate(ended, 1):
-                goes_on = name == "ips-s" or (name == "ips-c" and bool(run or number < len(ended)))
-                lines.append(Painted([*line, (name, text), ("", "\n")], not goes_on))
-                line = []
-        line.append((name, run))
+        shown = renamed.get(name, name)
+        while "\n" in run:
+            text, _, run = run.partition("\n")
+            goes_on = name in ("ips-s", _FOREIGN) or (name == "ips-c" and bool(run))
+            line += (shown, text), ("", "\n")
+            lines.append(Painted(line, not goes_on))
+            line = []
+        line.append((shown, run))
     return lines
 
 
