@@ -59,6 +59,9 @@ class Block:
         """What the element is, or the first element of a leaf."""
         return role_of(self.start)
 
+    def html(self) -> str:
+        return to_html([self]) if self.end else self.start
+
     def __deepcopy__(self, _: object) -> Block:
         return self
 
@@ -72,7 +75,7 @@ class Block:
         return _unflatten, (nodes,)
 
     def __repr__(self) -> str:
-        return f"Block({to_html([self])!r}, settled={self.settled})"
+        return f"Block({self.html()!r}, settled={self.settled})"
 
 
 def _unflatten(nodes: Sequence[tuple[str, int, str, bool]]) -> Block:
@@ -108,8 +111,7 @@ def wrap(start_tag: str, children: Sequence[Block], *, settled: bool) -> Block:
     start, end = _tags(start_tag)
     if len(start) + len(end) + sum(map(_size, children)) >= LEAF_CHARS:
         return Block(start, children, end, settled=settled)
-    inner = [to_html([child]) if child.end else child.start for child in children]
-    return Block(start + "".join(inner) + end, settled=settled)
+    return Block(start + "".join(map(Block.html, children)) + end, settled=settled)
 
 
 class PackedBlocks:
@@ -124,7 +126,7 @@ class PackedBlocks:
         self.count += 1
         for block in blocks:
             if block.size < LEAF_CHARS:
-                self._loose += to_html([block]) if block.end else block.start
+                self._loose += block.html()
             if self._loose and max(block.size, len(self._loose)) >= LEAF_CHARS:
                 self._sealed.append(Block(self._loose))
                 self._loose = ""

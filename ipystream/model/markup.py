@@ -71,11 +71,12 @@ _PAST_LIMIT = {
 _MORE_THAN_TEXT = pattern("[<>&\0\r\xa0\ufeff\ud800-\udfff]")
 
 # An HTML parser drops table parts that it meets outside a table.
-_TABLE_CONTEXTS = (
-    (("<thead", "<tbody", "<tfoot"), "<table>", "</table>"),
-    (("<tr",), "<table><tbody>", "</tbody></table>"),
-    (("<td", "<th"), "<table><tbody><tr>", "</tr></tbody></table>"),
-)
+_TABLE_CONTEXTS = {
+    **dict.fromkeys(("thead", "tbody", "tfoot"), ("<table>", "</table>")),
+    "tr": ("<table><tbody>", "</tbody></table>"),
+    **dict.fromkeys(("td", "th"), ("<table><tbody><tr>", "</tr></tbody></table>")),
+}
+_TABLE_PART = pattern(rf"\s*<({'|'.join(_TABLE_CONTEXTS)})")
 
 
 def escape(text: str) -> str:
@@ -92,12 +93,13 @@ def sanitize(html: str, *, images: bool = False) -> str:
     if not _MORE_THAN_TEXT.search(html):
         return html
     clean = _cleaner(images, "data:image/" in html).clean
-    for starts, before, after in _TABLE_CONTEXTS:
-        if html.lstrip().startswith(starts):
-            whole = clean(before + html + after)
-            fits = whole.startswith(before) and whole.endswith(after)
-            return whole[len(before) : -len(after)] if fits else whole
-    return clean(html)
+    table_part = _TABLE_PART.match(html)
+    if not table_part:
+        return clean(html)
+    before, after = _TABLE_CONTEXTS[table_part[1]]
+    whole = clean(before + html + after)
+    fits = whole.startswith(before) and whole.endswith(after)
+    return whole[len(before) : -len(after)] if fits else whole
 
 
 @cache

@@ -6,6 +6,7 @@ import dataclasses
 import json
 import pickle
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from ipystream.model.events import Image
@@ -34,6 +35,7 @@ def shortened(text: str, size: int = 120) -> str:
     return text[:size] + "…" if len(text) > size else text
 
 
+@lru_cache(maxsize=256)  # every fold of a tree counts its members
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 

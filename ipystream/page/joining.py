@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from operator import attrgetter
 from typing import Generic, TypeVar
 
-from ipystream.model.blocks import Block, common_prefix, to_html
+from ipystream.model.blocks import Block, common_prefix
 
 Item = TypeVar("Item")
 Piece = TypeVar("Piece")
@@ -61,15 +60,19 @@ class _Siblings:
         self._groups: list[str] = []
 
     def pieces(self, blocks: Sequence[Block]) -> list[str]:
+        if blocks != self._blocks:
+            self._update(blocks)
+        return self._groups + self._texts[len(self._groups) * _GROUP :]
+
+    def _update(self, blocks: Sequence[Block]) -> None:
         old, texts, groups = self._blocks, self._texts, self._groups
         same = common_prefix(old, blocks)
-        known = dict(zip(old[same:], texts[same:], strict=True))
-        texts[same:] = [known.get(block) or to_html([block]) for block in blocks[same:]]
+        known = dict(zip(old[same:], texts[same:], strict=True)) if same < len(old) else {}
+        texts[same:] = [known.get(block) or block.html() for block in blocks[same:]]
         self._blocks = blocks
         del groups[same // _GROUP :]
         while (start := len(groups) * _GROUP) + _GROUP <= len(texts):
             groups.append("".join(texts[start : start + _GROUP]))
-        return groups + texts[start:]
 
 
 class Joiner:
@@ -85,11 +88,14 @@ class Joiner:
             if len(endings) == len(self._levels):
                 self._levels.append(_Siblings())
             # A stream grows in its last block, or in the one before a small marker.
-            growing = max(blocks[-2:], key=attrgetter("size"))
-            index = len(blocks) - (1 if growing is blocks[-1] else 2)
-            pieces += self._levels[len(endings)].pieces(blocks[:index])
+            index, marker = len(blocks) - 1, ""
+            if index and blocks[-2].end and blocks[-2].size >= blocks[-1].size:
+                index, marker = index - 1, blocks[-1].html()
+            growing = blocks[index]
+            if index:
+                pieces += self._levels[len(endings)].pieces(blocks[:index])
             pieces.append(growing.start)
-            endings.append(growing.end + to_html(blocks[index + 1 :]))
+            endings.append(growing.end + marker)
             blocks = growing.children
         pieces += reversed(endings)
         return "".join(pieces)

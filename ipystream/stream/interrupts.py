@@ -23,13 +23,12 @@ class InterruptsDeferred:
         self._is_holding = False
 
     def __enter__(self) -> None:
-        if threading.get_ident() != threading.main_thread().ident:
-            return
         handler = _get_handler(_SIGINT)
-        is_nested = getattr(getattr(handler, "__self__", None), "_is_holding", False)
-        if callable(handler) and not is_nested:
+        if isinstance(handler, InterruptsDeferred) and handler._is_holding:
+            return
+        if callable(handler) and threading.get_ident() == threading.main_thread().ident:
             self._previous, self._is_holding = handler, True
-            _set_handler(_SIGINT, self._hold)
+            _set_handler(_SIGINT, self)
 
     def __exit__(self, *_: object) -> None:
         if self._previous:
@@ -38,7 +37,8 @@ class InterruptsDeferred:
             if self._held:
                 self._previous(_SIGINT, self._held.pop())
 
-    def _hold(self, number: int, frame: FrameType | None) -> None:
+    def __call__(self, number: int, frame: FrameType | None) -> None:
+        """Handle the signal."""
         if self._held and self._previous:
             self._is_holding = False
             _set_handler(_SIGINT, self._previous)

@@ -129,8 +129,8 @@ class JsonParser:
         """Read valid tokens for as long as there are any, then one that is not."""
         structure, listener, offset = self._structure, self._listener, self._backlog.offset
         awaited, needs_source = structure.awaited, listener.needs_source()
-        while token := _TOKEN.match(text, position):
-            kind, position = token.lastindex or 0, token.end()
+        for token in _TOKEN.finditer(text, position):  # it matches anywhere, so it skips nothing
+            kind = token.lastindex or 0
             start, written = token.start(kind), token[kind]
             if token[_COMMA]:
                 structure.comma(offset + token.start(_COMMA))
@@ -149,11 +149,11 @@ class JsonParser:
                 listener.scalar(value, written)
             elif not structure.wants_key and kind == _OPENER and len(awaited) < self._max_depth:
                 self._open(text, start)
-            elif kind == _CLOSER and written == awaited[-1] and self._is_routine_depth():
+            elif written == awaited[-1] and len(awaited) > 1 and not self._doubled:
                 structure.close()
             else:
                 return self._other(text, start) if start < len(text) else start
-        return position
+        return len(text)
 
     def _locate(self, token: re.Match[str], kind: int) -> None:
         listener, position = self._listener, self._at(token.start(kind))
@@ -165,9 +165,6 @@ class JsonParser:
             listener.punctuation(position, token[kind])
         elif token[kind]:
             listener.locate(position, token[kind])
-
-    def _is_routine_depth(self) -> bool:
-        return len(self._structure.awaited) > 1 and not self._doubled
 
     def _other(self, text: str, start: int) -> int:
         char, structure = text[start], self._structure
