@@ -105,7 +105,7 @@ class Pipeline:
             write(FILTERED)
 
     def queue(self, chunk: object) -> bool:
-        """Take a chunk that only needs queueing, and say so. No interrupt can half do this."""
+        """Take a chunk that only needs queueing, and say so. It is safe to interrupt."""
         if type(chunk) is not str or not (chunk and self._is_amid_text):
             return False
         metrics = self.metrics
@@ -140,7 +140,7 @@ class Pipeline:
             self._stages(self._queue_speaker).write_text(text)
 
     def close(self, *, cut: bool) -> None:
-        """Let out all that is held. `cut` says that the stream stopped early."""
+        """Release all that is held. `cut` says that the stream stopped early."""
         try:
             for event in self.decoder.close(cut=cut):
                 self._take(event)
@@ -155,7 +155,7 @@ class Pipeline:
                 self._end_responses(None, cut=cut)
 
     def detach(self) -> None:
-        """Let go of all that refers back to this pipeline, which has closed."""
+        """Drop the references that lead back to this closed pipeline, so that it can be freed."""
         self._show = self._record = None
         self._speakers.clear()
 
@@ -240,13 +240,13 @@ class Pipeline:
             case HistoryItem() | events.Unlisted():
                 self._emit(event)
             case events.Retract(speaker):
-                self._unwrite(speaker)
+                self._retract(speaker)
                 self._stages(speaker).take(event)
             case events.Citation() | events.Image() | events.Notice() | events.Relabel():
                 self._stages(event.speaker).take(event)
 
     def _align(self, event: Text | Token | Sampled | Reasoning | ToolCall) -> None:
-        """From the first token on, all text must be counted, so none may skip to the queue."""
+        """From the first token on, the tracker must see all text, so `queue` takes no more."""
         stages = self._stages(event.speaker)
         if stages.tokens is None and isinstance(event, _TOKENS):
             self.catch_up()
@@ -282,7 +282,7 @@ class Pipeline:
         else:
             self._within_limit(as_text(event.content), partial(stages.write_result, event))
 
-    def _unwrite(self, speaker: str | None) -> None:
+    def _retract(self, speaker: str | None) -> None:
         """Take retracted text out of `raw`, and out of the count that `max_chars` limits."""
         size = self._retractable.pop(speaker, 0)
         self.metrics.characters -= size + self._retractable_thoughts.pop(speaker, 0)

@@ -68,6 +68,7 @@ class QuotingContext:
 
     @property
     def is_mid_sentence(self) -> bool:
+        self.catch_up()
         return self._tail[-2:-1].isalpha() and self._tail[-1] == " "
 
     def add(self, text: str) -> None:
@@ -159,32 +160,24 @@ class QuotingContext:
 
 
 class QuotedMarkerDetector:
-    """Is given the text since the last real marker, and asked about each marker in it."""
+    """Judges each marker by `context`, which is given the text since the last real marker."""
 
     def __init__(self, options: Options) -> None:
         self.quoted_until = 0
         """Up to this place in the text last asked about, a fence is known to quote every marker."""
-        self._context = QuotingContext(options)
+        self.context = QuotingContext(options)
         self._open_elements = 0  # openers that were elements of an XML document
         self._named_opener = False  # an opener stood as a word in a sentence
         self._opener_in_code = False
-
-    def add(self, text: str) -> None:
-        self._context.add(text)
 
     def forget(self, length: int) -> None:
         """Note that the next text to be asked about starts this much later."""
         self.quoted_until = max(0, self.quoted_until - length)
 
-    @property
-    def is_mid_sentence(self) -> bool:
-        self._context.catch_up()
-        return self._context.is_mid_sentence
-
     def is_quoted(
         self, marker: Marker, match: re.Match[str], mode: Mode, *, final: bool
     ) -> bool | None:
-        context = self._context
+        context = self.context
         context.catch_up()
         if mode != "thought" and self._is_in_document(marker):
             return True
@@ -214,7 +207,7 @@ class QuotedMarkerDetector:
         return context.is_in_quotation(line[len(match[0]) :], is_whole=is_whole)
 
     def _is_in_document(self, marker: Marker) -> bool:
-        context = self._context
+        context = self.context
         if context.json.in_string:
             return True
         if marker.role == "open" and context.root and _PLAIN_TAG.match(marker.text):
@@ -228,9 +221,9 @@ class QuotedMarkerDetector:
     def _is_named(self, marker: Marker, match: re.Match[str], final: bool) -> bool | None:
         """As in "put it between <think> and </think>"."""
         if marker.role == "close":
-            return self._named_opener and self._context.is_mid_sentence
+            return self._named_opener and self.context.is_mid_sentence
         is_tag = marker.role in ("open", "mismatch") and marker.text[0] in "<["
-        if not (is_tag and self._context.is_mid_sentence):
+        if not (is_tag and self.context.is_mid_sentence):
             return False
         following = match.string[match.end() : match.end() + 1]
         if not following:
@@ -251,7 +244,7 @@ class QuotedMarkerDetector:
         if text.find(closer[0], end, horizon) < 0 and len(text) < horizon:
             if not final:
                 return None
-            rest = QuotingContext(self._context.options).code
+            rest = QuotingContext(self.context.options).code
             rest.add(text[end:horizon] + "\n")
             if rest.in_fence:
                 return False
@@ -272,5 +265,5 @@ class QuotedMarkerDetector:
         """Return where the open fence ends, or 0 if it was left unfinished."""
         ahead = closer.string[closer.start() : closer.end() + NEAR]
         is_all = final or len(closer.string) >= closer.end() + NEAR
-        end = self._context.code.fence_end(ahead, final=is_all)
+        end = self.context.code.fence_end(ahead, final=is_all)
         return end and closer.start() + end

@@ -24,8 +24,8 @@ and these rules:
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
 
+from ipystream.model.buffer import TextBuffer
 from ipystream.model.events import Reasoning, Relabel, Text, ToolCall
 from ipystream.model.options import Options
 from ipystream.model.patterns import pattern
@@ -64,7 +64,7 @@ class ReasoningSplitter:
 
     @property
     def held(self) -> int:
-        return len(self._pending) + self._out.held
+        return len(self._pending) + self._out.space.size
 
     def feed(self, text: str) -> list[Piece]:
         self._pending += text
@@ -161,7 +161,7 @@ class ReasoningSplitter:
             self._write(text[at:unfinished])
             return unfinished, True
         self._write(text[at : match.start()])
-        end = self._act(self._markers.marker(match), text, match, final)
+        end = self._act(self._markers.marker(match), match, final)
         if end is None:
             return match.start(), True
         if end == match.start():
@@ -172,20 +172,20 @@ class ReasoningSplitter:
     def _write(self, text: str) -> None:
         if text:
             self._out.write(text)
-            self._quotes.add(text)
+            self._quotes.context.add(text)
 
-    def _act(self, marker: Marker, text: str, match: re.Match[str], final: bool) -> int | None:
+    def _act(self, marker: Marker, match: re.Match[str], final: bool) -> int | None:
         """Return where the marker ends, or its start if it is text, or `None` if too soon."""
         if marker.role == "strip":
             return match.end()
         if marker.role == "citation":
-            return self._take_citation(match, final)
+            return self._take_citation(marker, match, final)
         if self._is_only_mentioned(marker):
             return match.start()
         if marker.role in ("drop", "last"):
-            is_last = self._markers.only_tokens_follow(text, match.end(), final=final)
+            is_last = self._markers.only_tokens_follow(match.string, match.end(), final=final)
             if is_last is not False:
-                return len(text) if is_last else None
+                return len(match.string) if is_last else None
         is_text = marker.role == "last" or self._quotes.is_quoted(
             marker, match, self._mode, final=final
         )
@@ -204,23 +204,23 @@ class ReasoningSplitter:
     def _is_only_mentioned(self, marker: Marker) -> bool:
         """Say whether a marker is text because of what precedes it, though nothing quotes it."""
         if marker.role == "last":  # as in "the last token is <eos>"
-            return not marker.text.startswith("</") and self._quotes.is_mid_sentence
+            return not marker.text.startswith("</") and self._quotes.context.is_mid_sentence
         if marker.role == "open" and self._mode == "thought":
             self._mentioned.update(marker.closers)
-            return marker.closers != self._closers or self._quotes.is_mid_sentence
+            return marker.closers != self._closers or self._quotes.context.is_mid_sentence
         return marker.role == "mismatch" and marker.text in self._mentioned
 
-    def _take_citation(self, match: re.Match[str], final: bool) -> int | None:
+    def _take_citation(self, marker: Marker, match: re.Match[str], final: bool) -> int | None:
         mark = citations.read_mark(match, final=final)
         if mark is None:
             return None
-        if mark[0] == "" and match[0].isascii():  # such a mark could be an example
-            marker = self._markers.marker(match)
+        shown, end = mark
+        if not shown and match[0].isascii():  # such a mark could be an example
             is_quoted = self._quotes.is_quoted(marker, match, self._mode, final=final)
             if is_quoted is not False:
                 return match.start() if is_quoted else None
-        self._write(mark[0])
-        return mark[1]
+        self._write(shown)
+        return end
 
     def _take_closer(self, marker: Marker, match: re.Match[str]) -> int:
         if self._mode == "answer" and self._out.has_written:
@@ -234,29 +234,35 @@ class ReasoningSplitter:
         return match.end()
 
     def _take_header(self, match: re.Match[str], final: bool) -> int | None:
-        header = _read_header(match, final=final)
-        if header is None or header.end == match.start():
-            return None if header is None else header.end
+        """Read a header of gpt-oss, which says whether a thought, an answer or a call follows."""
+        start = match.start()
+        line, line_end, _ = match.string[start : start + _LONGEST_HEADER].partition("\n")
+        body = (_BODY if line.startswith("<") else _BARE_BODY).search(line)
+        if body is None:
+            return start if final or line_end or len(line) == _LONGEST_HEADER else None
+        header = line[: body.start()]
+        recipient = _RECIPIENT.search(header)
         self.saw_marker, self._closers_due = True, 0
-        if header.is_thought:
-            closers = families.HARMONY_CLOSERS if match[0].startswith("<") else self._closers
+        if recipient or "analysis" in header:
+            closers = families.HARMONY_CLOSERS if line.startswith("<") else self._closers
             self._enter("thought", closers)
         else:
             self._enter("answer")
-        if header.tool:
-            self._out.start_call(header.tool)
-        return header.end
+        # A message to the assistant is a tool's result, which the model has made up.
+        if recipient and recipient["name"] != "assistant":
+            self._out.start_call(recipient["name"])
+        return start + body.end()
 
 
 class _RunWriter:
     """Collects the pieces of the text between markers."""
 
     def __init__(self) -> None:
-        self.held = 0
+        self.space = TextBuffer()
+        """White space that is held back, as it is dropped if a marker follows."""
         self.has_written = False
         """Whether more than white space has come since the last marker."""
         self._pieces: list[Piece] = []
-        self._space: list[str] = []
         self._kind: Kind = Text
         self._run: Kind | None = None
         self._trim = False
@@ -269,7 +275,7 @@ class _RunWriter:
 
     def after_marker(self, kind: Kind, *, trim: bool, hold_space: bool) -> None:
         """`trim` drops white space after this marker, and `hold_space` before the next one."""
-        self._take_space()
+        self.space.take()
         self._end_call()
         self._kind, self._trim, self._hold_space = kind, trim, hold_space
         self.has_written = False
@@ -287,12 +293,11 @@ class _RunWriter:
         if (body or self.has_written) and not self._hold_space:
             body = text
         if body:
-            lead = self._take_space()
+            lead = self.space.take()
             self._emit(lead + body if self.has_written else self._opening(lead + body))
             self.has_written = True
         if tail := text[len(body) :]:
-            self._space.append(tail)
-            self.held += len(tail)
+            self.space.append(tail)
 
     def relabel(self, kind: Kind) -> None:
         if self._run not in (None, kind):
@@ -304,7 +309,7 @@ class _RunWriter:
         if cut:  # closing its arguments would make the call look whole
             self._call = None
         self._end_call()
-        space = self._take_space()
+        space = self.space.take()
         if space and keep_space and (self.has_written or not self._trim):
             self._emit(space)
         self._run = None
@@ -327,32 +332,6 @@ class _RunWriter:
     def _emit(self, text: str) -> None:
         self._pieces.append(self._kind(text))
         self._run = self._kind
-
-    def _take_space(self) -> str:
-        space, self._space, self.held = "".join(self._space), [], 0
-        return space
-
-
-class _MessageHeader(NamedTuple):
-    """Says whether a message of gpt-oss is a thought, an answer or a call."""
-
-    end: int
-    is_thought: bool = False
-    tool: str = ""
-
-
-def _read_header(start: re.Match[str], *, final: bool) -> _MessageHeader | None:
-    """Return `None` if it is too soon to tell. What is no header ends where it starts."""
-    at = start.start()
-    line, line_end, _ = start.string[at : at + _LONGEST_HEADER].partition("\n")
-    body = (_BODY if line.startswith("<") else _BARE_BODY).search(line)
-    if body is None:
-        return _MessageHeader(at) if final or line_end or len(line) == _LONGEST_HEADER else None
-    header = line[: body.start()]
-    recipient = _RECIPIENT.search(header)
-    # A message to the assistant is a tool's result, which the model has made up.
-    tool = recipient["name"] if recipient and recipient["name"] != "assistant" else ""
-    return _MessageHeader(at + body.end(), bool(recipient) or "analysis" in header, tool)
 
 
 class _CallBody:

@@ -68,7 +68,7 @@ class SpeakerStages:
         self.tokens: TokenTracker | None = None
         """Made for a response's first token, so that a stream without any pays nothing."""
 
-    def track_tokens(self) -> TokenTracker:
+    def track_tokens(self) -> None:
         from ipystream.pipeline.tokens import TokenTracker
 
         # An alternative can be any piece of a secret, even of one that is still to come.
@@ -77,7 +77,6 @@ class SpeakerStages:
         self._controls.follow([self.tokens.controls])
         if self._run:
             self._run.follow(self.tokens.filters)
-        return self.tokens
 
     def write_text(self, text: str) -> None:
         """Take text as the model wrote it, markers included."""
@@ -89,7 +88,7 @@ class SpeakerStages:
         if text:
             self.note_reasoning_field()
             self._flush_splitter()
-            self._route_untraced([Reasoning(text)])
+            self._trace_and_route([Reasoning(text)])
 
     def write_unshown(self, text: str) -> None:
         self._flush_splitter()
@@ -134,7 +133,7 @@ class SpeakerStages:
                 self._emit(event)
 
     def end_response(self, *, cut: bool) -> None:
-        """Let out all that is held, even if a filter fails on some of it."""
+        """Release all that is held, even if a filter fails on some of it."""
         try:
             ends = self._end_text, self._end_run, self._end_calls
             run_all(partial(end, cut=cut) for end in ends)
@@ -148,7 +147,7 @@ class SpeakerStages:
         try:
             self._split(self._controls.flush())
             if self._splitter:
-                self._route_untraced(self._splitter.close(cut=cut))
+                self._trace_and_route(self._splitter.close(cut=cut))
         finally:
             self._controls, self._splitter = self._new_controls(), None
 
@@ -156,7 +155,7 @@ class SpeakerStages:
         if not text:
             return
         if self._options.reasoning == "off" or self._options.is_split:
-            self._route_untraced([Text(text)], text)
+            self._trace_and_route([Text(text)], text)
             return
         if self._splitter is None:
             model = self._options.model or self._metrics.model
@@ -166,8 +165,8 @@ class SpeakerStages:
         splitter = self._splitter
         self._route(self.tokens.split(splitter, text) if self.tokens else splitter.feed(text))
 
-    def _route_untraced(self, pieces: list[Piece], given: str = "") -> None:
-        """Route what the splitter lets go of, or what passes it by."""
+    def _trace_and_route(self, pieces: list[Piece], given: str = "") -> None:
+        """Route pieces that the splitter has held until now, or that never went through it."""
         if self.tokens:
             self.tokens.note_split(given, pieces, self._splitter.held if self._splitter else 0)
         self._route(pieces)
@@ -190,12 +189,12 @@ class SpeakerStages:
     def note_reasoning_field(self) -> None:
         self._has_reasoning_field, self._metrics.strategy = True, "field"
         if self._splitter:
-            self._route_untraced(self._splitter.saw_field())
+            self._trace_and_route(self._splitter.saw_field())
 
     def _flush_splitter(self) -> None:
-        """Let out the text that might have been a marker, since something else comes after it."""
+        """Release the text that might have been a marker, since something else comes after it."""
         if self._splitter:
-            self._route_untraced(self._splitter.flush())
+            self._trace_and_route(self._splitter.flush())
 
     def _write(self, kind: RunKind, text: str) -> None:
         if self._run is None or self._kind is not kind:

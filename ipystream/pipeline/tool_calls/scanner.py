@@ -12,6 +12,7 @@ from collections.abc import Callable, Generator
 from functools import cache
 from typing import TypeVar
 
+from ipystream.model.buffer import TextBuffer
 from ipystream.model.events import Text, ToolCall, Unshown
 from ipystream.pipeline.partial_match import partial_pattern
 
@@ -40,12 +41,11 @@ class CallScanner:
         self._call_id = ""
         self._source: list[str] = []
         self._arguments: list[str] = []
-        self._taken: list[str] = []  # not yet known to be answer or call
-        self._taken_size = 0
+        self._taken = TextBuffer()  # not yet known to be answer or call
 
     @property
     def held(self) -> int:
-        return self._taken_size + len(self.text) - self.at
+        return self._taken.size + len(self.text) - self.at
 
     def add(self, text: str) -> None:
         self.text, self.at = self.text[self.at :] + text, 0
@@ -53,7 +53,6 @@ class CallScanner:
     def take_to(self, end: int) -> str:
         taken, self.at = self.text[self.at : end], end
         self._taken.append(taken)
-        self._taken_size += len(taken)
         return taken
 
     def peek(self, pattern: str) -> Parsing[re.Match[str] | None]:
@@ -92,13 +91,13 @@ class CallScanner:
             yield
 
     def release_as_answer(self) -> str:
-        if text := self._release():
+        if text := self._taken.take():
             self._flush_call()
             self._output.append(Text(text))
         return text
 
     def release_as_call(self) -> None:
-        self._source.append(self._release())
+        self._source.append(self._taken.take())
 
     def start_call(self, name: str) -> None:
         self.release_as_call()
@@ -123,7 +122,3 @@ class CallScanner:
             self._source, self._arguments = [], []
             self._output += [Unshown(source)] if source else []
             self._output += [ToolCall(self._call_id, arguments=arguments)] if arguments else []
-
-    def _release(self) -> str:
-        text, self._taken, self._taken_size = "".join(self._taken), [], 0
-        return text

@@ -76,21 +76,15 @@ class WrittenCallStage:
     def _events(self, output: Iterable[Output]) -> list[Event]:
         events: list[Event] = []
         for event in output:
-            if isinstance(event, ToolCall) and self._redactors:
-                events += self._redacted(event)
-                continue
             if isinstance(event, Text):
                 events += self._end_call(cut=False)
+            elif isinstance(event, ToolCall) and self._redactors:
+                if self._call is None or self._call[0] != event.id:
+                    events += self._end_call(cut=False)
+                    self._call = event.id, FilterChain(self._redactors)
+                event = ToolCall(event.id, event.name, self._call[1].feed(event.arguments))
             events.append(event if self._speaker is None else replace(event, speaker=self._speaker))
         return events
-
-    def _redacted(self, call: ToolCall) -> list[Event]:
-        events: list[Event] = []
-        if self._call is None or self._call[0] != call.id:
-            events += self._end_call(cut=False)
-            self._call = call.id, FilterChain(self._redactors)
-        arguments = self._call[1].feed(call.arguments)
-        return [*events, ToolCall(call.id, call.name, arguments, self._speaker)]
 
     def _end_call(self, *, cut: bool) -> list[Event]:
         call, self._call = self._call, None
