@@ -13,7 +13,6 @@ must not start the stream. It sees a plain generator only if an adapter has that
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
@@ -66,24 +65,16 @@ def stream_of(source: object) -> Any:
     """Return the stream that the object holds, without starting it, or `None`."""
     if _is_plain(source) and generator_package(source) not in _module_paths():
         return None
-    for unwrap in _unwrappers():
-        if (stream := unwrap(source)) is not None:
+    for adapter in all_adapters("stream_of"):
+        if (stream := adapter.stream_of(source)) is not None:
             return stream
     return None
 
 
 @cache
-def all_adapters() -> list[Any]:
-    return [module for module in _modules() if hasattr(module, "matches")]
-
-
-@cache
-def _unwrappers() -> list[Callable[[object], object]]:
-    return [module.stream_of for module in _modules() if hasattr(module, "stream_of")]
-
-
-def _modules() -> list[ModuleType]:
-    return list(map(import_module, _module_paths().values()))
+def all_adapters(with_function: str = "matches") -> list[ModuleType]:
+    modules = map(import_module, _module_paths().values())
+    return [module for module in modules if hasattr(module, with_function)]
 
 
 @cache

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ipystream.adapters import adapter_of, content, gemini_parts, response_items
+from ipystream.adapters import adapter_of, content
 from ipystream.adapters.deltas import joined, merge
 from ipystream.adapters.fields import (
     class_names,
@@ -21,11 +21,11 @@ from ipystream.adapters.fields import (
     has,
     items,
     plain,
+    present,
     string,
 )
-from ipystream.adapters.fields import present as fields_of
 from ipystream.adapters.frameworks import langchain
-from ipystream.adapters.providers import anthropic, openai_chat, openai_responses
+from ipystream.adapters.providers import anthropic, gemini, openai_chat, openai_responses
 from ipystream.adapters.response import ResponseState, StreamState
 from ipystream.model.events import Image, Notice, Turn
 from ipystream.model.markup import image_type
@@ -90,7 +90,7 @@ def role_of(message: object) -> str:
     if not role and has(message, "parts"):  # Gemini's default
         return "user"
     role = _ROLES.get(role.lower(), role)
-    return role or ("tool" if response_items.is_output(message) else "assistant")
+    return role or ("tool" if openai_responses.is_output(message) else "assistant")
 
 
 def continues(message: object, state: ResponseState) -> bool:
@@ -137,7 +137,7 @@ def _is_item(fields: Mapping[str, Any]) -> bool:
     kind = string(fields, "type")
     if kind == "reasoning":
         return "summary" in fields
-    if response_items.is_call(fields) or response_items.is_output(fields):
+    if openai_responses.is_call(fields) or openai_responses.is_output(fields):
         return "call_id" in fields or {"id", "status"} <= fields.keys() or kind.startswith("mcp_")
     return kind in ("compaction", "item_reference", "mcp_approval_response")
 
@@ -162,7 +162,7 @@ def _read_answer(message: Any, state: ResponseState) -> None:
         if not (state.has_content or string(message, "type") in ("reasoning", "compaction")):
             state.notice(_unknown(message))
     if has(message, "parts"):
-        state.history(gemini_parts.as_message(message), fits_any_api=True)
+        state.history(gemini.for_history(message), fits_any_api=True)
         state.paused = "stop"
     elif _may_be_piece(message):
         merge(pieces := state.memo(_Pieces), plain(message))
@@ -175,7 +175,7 @@ def _read_answer(message: Any, state: ResponseState) -> None:
 
 def _read_content(message: object, state: ResponseState) -> None:
     """The adapter for chat completions reads every field but a list of blocks."""
-    fields = {name: get(message, name) for name in fields_of(message)}
+    fields = {name: get(message, name) for name in present(message)}
     thoughts = {name: fields.pop(name) for name in list(fields) if name.startswith("reasoning")}
     state.reasoning(string(message, "thinking"))
     openai_chat.read_message(thoughts, "", state)
@@ -200,8 +200,8 @@ def _read_block(block: object, index: int, state: ResponseState) -> None:
     elif kind:
         content.read_block(block, state)
     else:
-        gemini_parts.read_part(block, state)
-    may_be_blank = kind in _MAY_BE_BLANK if kind else fields_of(block) <= _BLANK_PARTS
+        gemini.read_part(block, state)
+    may_be_blank = kind in _MAY_BE_BLANK if kind else present(block) <= _BLANK_PARTS
     if len(state.stream.events) == before and not may_be_blank:
         state.notice(_unknown(block))
 
@@ -280,8 +280,8 @@ def _image_blocks(message: object) -> list[Any]:
 
 def _read_tool_message(message: object, state: ResponseState) -> None:
     call_id = first_string(message, "tool_call_id", "call_id")
-    if response_items.is_output(message) and string(message, "type") not in _PLAIN_OUTPUTS:
-        response_items.read_output(message, state)
+    if openai_responses.is_output(message) and string(message, "type") not in _PLAIN_OUTPUTS:
+        openai_responses.read_output(message, state)
         return
     output = get(message, "content" if has(message, "content") else "output")
     is_error = string(message, "status") == "error" or isinstance(output, BaseException)
@@ -298,7 +298,7 @@ def _read_result(block: object, state: ResponseState) -> bool:
     elif (response := either_case(block, "function_response")) is not None:
         key = _key(string(response, "id"), string(response, "name"), state)
         renamed = {"id": key, "response": get(response, "response")}
-        gemini_parts.read_response({"function_response": renamed}, state)
+        gemini.read_response({"function_response": renamed}, state)
         state.emit(*map(_attachment, items(response, "parts")))
     else:
         return False
@@ -314,5 +314,5 @@ def _key(call_id: str, name: str, state: ResponseState) -> str:
 
 
 def _unknown(block: object) -> str:
-    name = string(block, "type") or ", ".join(sorted(map(str, fields_of(block))))
+    name = string(block, "type") or ", ".join(sorted(map(str, present(block))))
     return f"A part of an unknown kind is not shown: {name or type(block).__name__}"

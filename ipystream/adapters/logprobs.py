@@ -6,7 +6,7 @@ Every token is passed on as it came, before its chunk's text. The pipeline align
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from itertools import zip_longest
 
 from ipystream.adapters.fields import either_case as field
@@ -16,9 +16,22 @@ from ipystream.model.events import Sampled
 
 
 def read_logprobs(logprobs: object, state: ResponseState) -> None:
-    if logprobs:
-        for token, others in _entries(logprobs):
-            read_token(token, others, state)
+    if not logprobs:
+        return
+    # OpenAI's chat has two named lists. The Responses API, Ollama and llama.cpp have a bare one.
+    for entry in (*items(logprobs), *items(logprobs, "content"), *items(logprobs, "refusal")):
+        read_token(entry, items(entry, "top_logprobs") or items(entry, "top_probs"), state)
+    # Gemini
+    chosen, tops = (items(field(logprobs, f"{kind}_candidates")) for kind in ("chosen", "top"))
+    for entry, top in zip_longest(chosen, tops[: len(chosen)]):
+        read_token(entry, items(top, "candidates"), state)
+    # OpenAI's text completions
+    texts = items(logprobs, "tokens")
+    columns = (items(logprobs, name)[: len(texts)] for name in ("token_logprobs", "top_logprobs"))
+    for text, logprob, top in zip_longest(texts, *columns):
+        pairs = top.items() if isinstance(top, Mapping) else ()
+        others = [{"token": other, "logprob": value} for other, value in pairs]
+        read_token({"token": text, "logprob": logprob}, others, state)
 
 
 def read_token(token: object, others: Iterable[object], state: ResponseState) -> None:
@@ -28,23 +41,6 @@ def read_token(token: object, others: Iterable[object], state: ResponseState) ->
             # Two tokens can have one spelling. The likelier comes first.
             alternatives.setdefault(_text(other), logprob)
     state.emit(Sampled(_text(token), _logprob(token), alternatives, state.speaker))
-
-
-def _entries(logprobs: object) -> Iterator[tuple[object, Iterable[object]]]:
-    """Yield each token with its alternatives."""
-    # OpenAI's chat has two named lists. The Responses API, Ollama and llama.cpp have a bare one.
-    for entry in (*items(logprobs), *items(logprobs, "content"), *items(logprobs, "refusal")):
-        yield entry, items(entry, "top_logprobs") or items(entry, "top_probs")
-    # Gemini
-    chosen, tops = (items(field(logprobs, f"{kind}_candidates")) for kind in ("chosen", "top"))
-    for entry, top in zip_longest(chosen, tops[: len(chosen)]):
-        yield entry, items(top, "candidates")
-    # OpenAI's text completions
-    texts = items(logprobs, "tokens")
-    columns = (items(logprobs, name)[: len(texts)] for name in ("token_logprobs", "top_logprobs"))
-    for text, logprob, top in zip_longest(texts, *columns):
-        pairs = top.items() if isinstance(top, Mapping) else ()
-        yield {"token": text, "logprob": logprob}, [{"token": t, "logprob": p} for t, p in pairs]
 
 
 def _text(token: object) -> str:

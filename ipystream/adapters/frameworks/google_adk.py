@@ -5,9 +5,9 @@ Partial events are deltas. The whole turn follows them, and only that has the ca
 
 from __future__ import annotations
 
-from ipystream.adapters import gemini_parts as parts
 from ipystream.adapters.fields import either_case as field
 from ipystream.adapters.fields import get, has, items, string
+from ipystream.adapters.providers import gemini
 from ipystream.adapters.response import ResponseState
 from ipystream.model.errors import ProviderError
 
@@ -22,17 +22,17 @@ def read(chunk: object, state: ResponseState) -> None:
         return
     state = state.stream.speaker(string(chunk, "author"))
     content = items(chunk, "content", "parts")
-    reason, code = parts.enum_word(chunk, "finish_reason"), parts.enum_word(chunk, "error_code")
+    reason, code = gemini.enum_word(chunk, "finish_reason"), gemini.enum_word(chunk, "error_code")
     if code and code != reason:  # a token limit or a filter is reported as both
         raise ProviderError(string(field(chunk, "error_message")) or code)
     if get(chunk, "partial"):
         state.enter(__name__)
         state.model(string(field(chunk, "model_version")))
         for part in filter(_is_text, content):
-            parts.read_part(part, state)
+            gemini.read_part(part, state)
     elif any(field(part, "function_response") for part in content):
         for part in content:
-            parts.read_response(part, state)
+            gemini.read_response(part, state)
     elif content or reason:
         _read_turn(chunk, reason, state)
     elif (output := get(chunk, "output")) is not None:  # of a workflow's node
@@ -53,7 +53,7 @@ def _read_turn(event: object, reason: str, state: ResponseState) -> None:
     state.model(string(field(event, "model_version")))
     for part in items(event, "content", "parts"):
         if not (was_streamed and _is_text(part)):
-            parts.read_part(part, state)
-    parts.read_sources(event, state)
-    parts.read_usage(event, state)
-    parts.finish(reason or "stop", state)
+            gemini.read_part(part, state)
+    gemini.read_sources(event, state)
+    gemini.read_usage(event, state)
+    gemini.finish(reason or "stop", state)

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from ipystream.adapters import response_items
 from ipystream.adapters.content import has_thought, read_block, read_result, readable
 from ipystream.adapters.failures import provider_error
 from ipystream.adapters.fields import first_string, get, has, integer, items, plain, string
 from ipystream.adapters.logprobs import read_logprobs
-from ipystream.adapters.providers import anthropic
+from ipystream.adapters.providers import anthropic, openai_responses
 from ipystream.adapters.response import ResponseState
 from ipystream.adapters.usage import cost_in, counts_in
 
@@ -56,9 +55,9 @@ def read_any_block(block: object, state: ResponseState) -> None:
         read_result(string(block, "tool_call_id"), output, state, is_error=status == "error")
     elif kind.endswith("_tool_result"):
         anthropic.read_tool_result(block, state)
-    elif response_items.is_call(block) and kind not in _LISTED_CALLS:
-        response_items.open_call(block, index, state)
-        response_items.close_call(block, index, state, streamed=False)
+    elif openai_responses.is_call(block) and kind not in _LISTED_CALLS:
+        openai_responses.open_call(block, index, state)
+        openai_responses.close_call(block, index, state, streamed=False)
     elif kind == "reasoning_content":  # Bedrock's
         state.reasoning(string(block, kind, "text"), section=index)
     else:

@@ -7,7 +7,7 @@ from typing import Any
 from ipystream.adapters.content import read_file_block, read_result, readable, source_of
 from ipystream.adapters.failures import provider_error
 from ipystream.adapters.fields import first_string, get, has, integer, items, plain, present, string
-from ipystream.adapters.gemini_parts import characters
+from ipystream.adapters.providers.gemini import characters
 from ipystream.adapters.response import ResponseState
 from ipystream.adapters.usage import total
 from ipystream.model.errors import ProviderError

@@ -2,6 +2,9 @@
 
 Every `.done` event and the last event repeat what the deltas said. An item is read from them only
 if no delta came for it, as with a finished response, or a server that sends a call whole.
+
+Tools are read by rule, so that a new kind shows too. A call's type ends in `_call`, an output's in
+`_output`, and whatever is neither bookkeeping nor a result is an argument.
 """
 
 from __future__ import annotations
@@ -9,10 +12,9 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from ipystream.adapters import response_items as tools
-from ipystream.adapters.content import read_citation
+from ipystream.adapters.content import read_citation, read_file, read_result, readable
 from ipystream.adapters.failures import provider_error
-from ipystream.adapters.fields import get, integer, items, plain, string
+from ipystream.adapters.fields import first_string, get, integer, items, plain, string
 from ipystream.adapters.logprobs import read_logprobs
 from ipystream.adapters.response import ResponseState
 from ipystream.adapters.usage import counts_in
@@ -23,6 +25,14 @@ _FREE_TEXT = {
     "custom_tool_call_input": ('"', '"'),
     "code_interpreter_call_code": ('{"code": "', '"}'),
 }
+_OTHER_CALLS = ("mcp_approval_request", "mcp_list_tools", "program")
+_RESULTS = ("error", "output", "outputs", "results", "result", "tools")
+_BOOKKEEPING = frozenset(
+    (
+        *("type", "id", "call_id", "status", "name", "index", "agent", "caller", "created_by"),
+        *("execution", "environment", "container_id", "fingerprint", "svg_usage", *_RESULTS),
+    )
+)
 
 
 class _ItemsRead:
@@ -47,8 +57,8 @@ def read(chunk: object, state: ResponseState) -> None:
     index, item = integer(chunk, "output_index"), get(chunk, "item")
     if kind.endswith(".delta"):
         _read_delta(kind.removesuffix(".delta"), chunk, index, state)
-    elif kind == "output_item.added" and tools.is_call(item):
-        tools.open_call(item, index, state)
+    elif kind == "output_item.added" and is_call(item):
+        open_call(item, index, state)
     elif kind == "output_item.done":
         close_item(item, index, state)
     elif kind == "output_text.annotation.added":
@@ -93,13 +103,13 @@ def close_item(item: object, index: int | None, state: ResponseState) -> None:
         return
     output.done[len(output.done) if index is None else index] = item
     streamed = index in output.streamed or None in output.streamed
-    if tools.is_call(item):
+    if is_call(item):
         if not state.calls.knows(index):
-            tools.open_call(item, index, state)
+            open_call(item, index, state)
         state.call(index, "", "", output.closers.pop(index, ""))
-        tools.close_call(item, index, state, streamed=streamed)
-    elif tools.is_output(item):
-        tools.read_output(item, state)
+        close_call(item, index, state, streamed=streamed)
+    elif is_output(item):
+        read_output(item, state)
     elif kind == "message":
         _close_message(item, index, state, streamed=streamed)
     elif kind == "reasoning" and not streamed:
@@ -142,7 +152,7 @@ def _add_history(output: Any, status: str, state: ResponseState) -> None:
     last = output[-1] if output else None
     if state.has_content and not output:
         state.stream.rule_out_history("the response's finished items are missing")
-    elif status != "completed" and tools.is_call(last) and string(last, "status") != "completed":
+    elif status != "completed" and is_call(last) and string(last, "status") != "completed":
         state.stream.rule_out_history("the arguments of a tool call are cut short")
     messages = [item for item in plain(output) if isinstance(item, dict)]
     # The API refuses a reasoning item without the item that it led to.
@@ -154,3 +164,71 @@ def _add_history(output: Any, status: str, state: ResponseState) -> None:
             if isinstance(part, dict):
                 part.pop("parsed", None)
     state.history(*messages)
+
+
+def is_call(item: object) -> bool:
+    kind = string(item, "type")
+    return kind.endswith("_call") or kind in _OTHER_CALLS
+
+
+def is_output(item: object) -> bool:
+    return string(item, "type").endswith("_output")
+
+
+def open_call(item: object, index: int | None, state: ResponseState) -> None:
+    name = string(item, "name") or string(item, "type").removesuffix("_call")
+    call_id = state.call(index, _id(item), name, "", hosted=_is_hosted(item))
+    if _is_hosted(item) and string(item, "type") != "mcp_call":
+        state.unlist(call_id)
+
+
+def close_call(item: object, index: int | None, state: ResponseState, *, streamed: bool) -> None:
+    """Read a finished call. `streamed` says that its arguments have come as deltas."""
+    if not streamed:
+        state.call(index, "", "", _arguments(item), whole=True)
+    if string(item, "status") == "incomplete" and not _is_hosted(item):
+        state.unlist(state.calls.id_at(index), "cut")
+    if string(item, "type") == "mcp_approval_request":
+        state.notice(f"Waiting for approval to call {string(item, 'name')}", "warning")
+    elif string(item, "type") == "image_generation_call" and string(item, "result"):
+        state.result(_id(item), "completed")
+        file_type = (string(item, "output_format") or "png").replace("svg", "svg+xml")
+        read_file(string(item, "result"), f"image/{file_type}", state)
+    elif _is_hosted(item) and not string(item, "call_id"):  # with one, an output item follows
+        read_output(item, state)
+
+
+def read_output(item: object, state: ResponseState) -> None:
+    found = (get(item, name) for name in _RESULTS)
+    output = next(filter(None, found), None) or get(item, "action", "sources")
+    outcomes = [get(each, "outcome") for each in items(output)]  # of shell commands
+    is_error = bool(get(item, "error")) or string(item, "status") in ("failed", "incomplete")
+    is_error |= any(get(each, "exit_code") or get(each, "type") == "timeout" for each in outcomes)
+    value: Any = readable(output) or string(item, "status") or "completed"
+    if string(value, "type") == "computer_screenshot":
+        value = [{**value, "type": "image"}]
+    read_result(_id(item), value, state, is_error=is_error)
+
+
+def _id(item: object) -> str:
+    if string(item, "type").startswith("tool_search") and not get(item, "call_id"):
+        return "tool_search"
+    return first_string(item, "call_id", "id")
+
+
+def _is_hosted(item: object) -> bool:
+    if string(item, "type") in ("mcp_approval_request", "function_call", "custom_tool_call"):
+        return False
+    return string(item, "execution") == "server" or not string(item, "call_id")
+
+
+def _arguments(item: object) -> Any:
+    if string(item, "type") == "custom_tool_call":  # free text, shown as one JSON string
+        return json.dumps(string(item, "input"), ensure_ascii=False)
+    if (arguments := get(item, "arguments")) is not None:
+        return plain(arguments)
+    fields = {name: v for name, v in readable(item).items() if name not in _BOOKKEEPING and v != []}
+    if len(fields) == 1 and isinstance(only := next(iter(fields.values())), dict):
+        fields = only  # such as `action`, or a patch's `operation`
+    fields.pop("sources", None)
+    return fields
