@@ -86,28 +86,22 @@ async def _awalk(source: Any, labeller: Labeller) -> AsyncGenerator[object, None
                 async for chunk in inner:
                     yield chunk
     elif is_async(source) or hasattr(source, "__aiter__"):
-        async with _aclosing(source), _aclosing(inner := _aread(source, labeller)):
-            async for chunk in inner:
-                yield chunk
+        async with _aclosing(source), _aclosing(_unless(iterator := _aiterate(source), source)):
+            labeller.restart()
+            async for chunk in iterator:
+                if labeller.is_text and type(chunk) is str:
+                    yield chunk
+                elif is_nested(chunk):
+                    async with _aclosing(inner := _awalk(chunk, labeller)):
+                        async for inner_chunk in inner:
+                            yield inner_chunk
+                    labeller.restart()
+                else:
+                    yield labeller.label(chunk)
     else:
         with _closing(blocking := _walk(source, labeller)):
             for chunk in blocking:
                 yield chunk
-
-
-async def _aread(source: Any, labeller: Labeller) -> AsyncGenerator[object, None]:
-    async with _aclosing(_unless(iterator := _aiterate(source), source)):
-        labeller.restart()
-        async for chunk in iterator:
-            if labeller.is_text and type(chunk) is str:
-                yield chunk
-            elif is_nested(chunk):
-                async with _aclosing(inner := _awalk(chunk, labeller)):
-                    async for inner_chunk in inner:
-                        yield inner_chunk
-                labeller.restart()
-            else:
-                yield labeller.label(chunk)
 
 
 def _iterate(source: Any) -> Any:
