@@ -16,6 +16,7 @@ from ipystream.adapters.deltas import joined, merge
 from ipystream.adapters.fields import (
     class_names,
     either_case,
+    fields_of,
     first_string,
     get,
     has,
@@ -63,7 +64,7 @@ def as_message(chunk: Any) -> Any:
     if isinstance(chunk, tuple | list):  # LangChain's shorthand, such as ("human", "Hello")
         is_pair = len(chunk) == 2 and string(chunk[0]) in _ROLES
         return {"role": chunk[0], "content": chunk[1]} if is_pair else None
-    fields = chunk if isinstance(chunk, Mapping) else getattr(chunk, "__dict__", {})
+    fields = fields_of(chunk)
     if fields.keys().isdisjoint(("role", "type", "parts")):  # most chunks of a stream
         return None
     kind = string(fields, "type")

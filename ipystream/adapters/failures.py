@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
 
-from ipystream.adapters.fields import get, items, string
+from ipystream.adapters.fields import fields_of, get, items, string
 from ipystream.model.errors import ProviderError
 
 _UNEXPLAINED = "the provider reported an error, with no message"
@@ -17,10 +16,9 @@ _FLAT_ERROR = _BESIDE_ERROR | {"message", "detail", "code", "param", "status", "
 
 def is_failure(chunk: object) -> bool:
     """Say whether the chunk is an error and nothing else. Among other fields, `error` is data."""
-    names = chunk if isinstance(chunk, Mapping) else getattr(chunk, "__dict__", ())
     if any(string(chunk, kind) == "error" for kind in _KINDS):
-        return _FLAT_ERROR.issuperset(names)
-    return reports_error(chunk) and _BESIDE_ERROR.issuperset(names)
+        return _FLAT_ERROR.issuperset(fields_of(chunk))
+    return reports_error(chunk) and _BESIDE_ERROR.issuperset(fields_of(chunk))
 
 
 def reports_error(chunk: object) -> bool:

@@ -47,6 +47,11 @@ def items(node: object, *path: str) -> Sequence[Any]:
     return value if isinstance(value, list | tuple) else ()
 
 
+def fields_of(node: object) -> Mapping[str, Any]:
+    """Return a mapping as it is, or else an object's own attributes."""
+    return node if isinstance(node, _MAPPINGS) else getattr(node, "__dict__", {})
+
+
 def present(node: object) -> set[str]:
     """Return the names of the fields that hold anything, which is quicker than trying each."""
     fields = _fields(node) if isinstance(node, _MAPPINGS) else getattr(node, "__dict__", {})

@@ -8,11 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from ipystream.adapters.failures import provider_error
-from ipystream.adapters.fields import class_names, get, has, integer, items, string
+from ipystream.adapters.fields import class_names, fields_of, get, has, integer, items, string
 from ipystream.adapters.frameworks import langchain, langchain_protocol
 from ipystream.adapters.response import ResponseState, StreamState
 from ipystream.model.patterns import pattern
@@ -38,21 +37,212 @@ class _Attempt:
     successor: ResponseState | None = None
     """Who has written for the same task since this message's last piece."""
 
+    def is_after(self, other: _Attempt) -> bool:
+        """Say whether it belongs to a later step of the same graph."""
+        is_same_graph = self.task.rpartition("|")[0] == other.task.rpartition("|")[0]
+        return is_same_graph and self.step > other.step
+
 
 class GraphRun:
-    def __init__(self) -> None:
+    def __init__(self, stream: StreamState) -> None:
         self.seen: dict[Hashable, object] = {}  # holding a message keeps its `id()` its own
-        self.said: set[str] = set()
-        self.said_without_id: set[str] = set()
         self.fields: dict[str, object] = {}
-        self.attempts: dict[Hashable, _Attempt] = {}
-        self.has_said_data = False
-        """Whether the last thing said was JSON, which `structured_response` then repeats."""
         self.last_input: object = None
         """The last of the messages that the graph was called with, where that is known."""
-        self.has_updates = False
         self.bare_mode = ""
         """The mode of the last chunk, if that did not name it."""
+        self._stream = stream
+        self._said: set[str] = set()
+        self._said_without_id: set[str] = set()
+        self._attempts: dict[Hashable, _Attempt] = {}
+        self._has_said_data = False
+        """Whether the last thing said was JSON, which `structured_response` then repeats."""
+        self._has_updates = False
+
+    def read_streamed(self, message: object, key: Hashable, name: str, metadata: object) -> None:
+        """Read a piece of a message. `key` tells it from those that are streaming beside it."""
+        stream, task = self._stream, string(metadata, "langgraph_checkpoint_ns")
+        attempt = _Attempt(task, integer(metadata, "langgraph_step") or 0)
+        if key not in self._attempts:
+            self._discard_failed(attempt)
+        is_event = has(message, "event")
+        if not (is_event or langchain.is_chunk(message)):
+            if state := self._read_whole(message, name):
+                self._note_successor(task, state)
+            return
+        self.seen[string(message, "id")] = None
+        # OpenAI's Responses open with an empty chunk, under another id than those that follow.
+        is_from_responses = string(message, "id").startswith("resp_")
+        if is_from_responses and not (is_event or stream.claimed(key) or get(message, "content")):
+            langchain.read_usage(get(message, "usage_metadata"), stream.latest)
+            return
+        state = stream.claim(key, name) if name else stream.unnamed
+        if string(message, "event") == "error":
+            if name:  # the graph will try again, or raise the error itself
+                return
+            raise provider_error(message)
+        self._note_successor(task, state)
+        self._attempts[key] = attempt
+        stream.before_end = self._discard_failed
+        (langchain_protocol if is_event else langchain).read(message, state)
+        is_marked = has(message, "chunk_position")  # token counts may follow the finish
+        if string(message, "chunk_position") == "last" or (state.finished and not is_marked):
+            self.end_streamed(key)
+
+    def end_streamed(self, key: Hashable) -> None:
+        self._attempts.pop(key, None)
+        if state := self._stream.claimed(key):
+            if text := state.positions.whole_text().strip():
+                self._said.add(text)
+                self._has_said_data = text.startswith("{")
+            state.finish("" if state.is_open or not state.has_content else "stop")
+            state.end()
+            self._stream.release(key)
+
+    def read_update(self, update: object, path: list[str]) -> None:
+        """Read what the nodes returned, by their names."""
+        self._has_updates = True
+        for node, writes in update.items() if isinstance(update, Mapping) else ():
+            if node == INTERRUPT:
+                self.read_interrupts(items(writes) or [None])
+            elif node != "__metadata__":
+                for fields in items(writes) or [writes]:
+                    self._read_writes(fields, speaker_name([*path, str(node)]))
+
+    def read_snapshot(self, values: object, path: list[str]) -> None:
+        fields = dict(fields_of(values))
+        interrupts = items(fields.pop(INTERRUPT, ()))
+        messages = [each for name, value in fields.items() for each in messages_in(name, value)]
+        if not (any(_key(each) in self.seen for each in messages) if messages else self.fields):
+            self._skip_history(messages)  # this is the input
+            self.fields.update(fields)
+        if self._has_updates:  # they have shown each change
+            self.fields.update(fields)
+        self._read_fields(fields, speaker_name(path))
+        self.read_interrupts(interrupts)
+
+    def read_interrupts(self, interrupts: Iterable[object]) -> None:
+        for interrupt in interrupts:
+            value = get(interrupt, "value")
+            text = "Paused" if value is None else f"Waiting for a human: {as_text(value)}"
+            key = (INTERRUPT, string(interrupt, "id"), text)
+            if key not in self.seen:
+                self.seen[key] = None
+                self._stream.latest.notice(text, "warning")
+
+    def read_tool_output(self, call_id: str, output: object, state: ResponseState) -> None:
+        """Read what a tool gave: a message, a `Command` that holds messages, or its own value."""
+        if langchain.matches(output):
+            self._read_whole(output, state.speaker or "")
+        elif "Command" in class_names(output, "langgraph"):
+            self._read_writes(get(output, "update"), state.speaker or "")
+        else:
+            state.result(call_id, output)
+
+    def read_custom(self, value: object) -> None:
+        if isinstance(value, str):
+            self._stream.latest.notice(value)
+        else:
+            self._stream.latest.data(value)
+
+    def _note_successor(self, task: str, state: ResponseState) -> None:
+        for attempt in self._attempts.values():
+            if attempt.task == task:
+                attempt.successor = state
+
+    def _discard_failed(self, new: _Attempt | None = None) -> None:
+        """Discard the messages that their task gave up on, once it is over.
+
+        Until a later step begins, or the run ends, a silent message may be only a slow one.
+        """
+        for key, attempt in list(self._attempts.items()):
+            is_over = new is None or new.is_after(attempt)
+            state, successor = self._stream.claimed(key), attempt.successor
+            if state and successor and is_over and not successor.is_open:
+                state.discard(successor=successor.speaker)
+                self._stream.release(key)
+                del self._attempts[key]
+
+    def _read_whole(self, message: Any, name: str) -> ResponseState | None:
+        """Read a message, and return the state of its speaker, unless it was read before."""
+        stream, given_id = self._stream, string(message, "id")
+        is_at_limit = _tells_of_limit(message)  # it may have the id of the answer that it replaces
+        seen_as = ("limit", _key(message)) if is_at_limit else _key(message)
+        if seen_as in self.seen:
+            return None
+        self.seen[seen_as] = message
+        message = _as_message(message)
+        if langchain.kind_of(message) == "ai":
+            # A message that a node returns with no id comes again once the graph has given it one.
+            text = as_text([get(message, "content"), get(message, "tool_calls") or []])
+            if given_id and text in self._said_without_id:
+                self._said_without_id.remove(text)
+                return None
+            self._said_without_id.update(() if given_id else [text])
+            self._said.add(string(message, "content").strip())
+        key = object()
+        state = stream.claim(key, name) if name else stream.unnamed
+        # Without a mode that shows the state, a structured output is only the arguments of a call.
+        is_receipt = string(message, "content").startswith(_OUTPUT_RECEIPT)
+        arguments = stream.ledger.arguments(string(message, "tool_call_id")) if is_receipt else ""
+        langchain.read(message, state)
+        if is_json(arguments):
+            state.output(arguments)
+        if is_at_limit:
+            state.halt("run_limit")
+        self.end_streamed(key)
+        return state
+
+    def _read_writes(self, fields: object, speaker: str) -> None:
+        """A subgraph, or a node that trims the conversation, returns more than what is new."""
+        for name, value in fields_of(fields).items():
+            messages = messages_in(name, value)
+            roles = [_role_and_text(each)[0] for each in messages]
+            # A node that asks a human returns its own words first, and the reply last.
+            has_question = not self.last_input and "human" in roles[:-1]
+            starts_over = roles[:1] in (["human"], ["system"], ["remove"])
+            if starts_over or has_question or self._end_of_input(messages):
+                self._skip_history(messages)
+        self._read_fields(fields, speaker)
+
+    def _skip_history(self, messages: list[Any]) -> None:
+        """The earlier conversation ends with the graph's input, or else with the last question."""
+        questions = (n for n, each in enumerate(messages, 1) if _role_and_text(each)[0] == "human")
+        end = self._end_of_input(messages) or max(questions, default=0)
+        for each in messages[:end]:
+            self.seen[_key(each)] = self.seen["limit", _key(each)] = each
+
+    def _end_of_input(self, messages: list[Any]) -> int:
+        if self.last_input is None:
+            return 0
+        wanted = _role_and_text(self.last_input)
+        places = [n for n, each in enumerate(messages, 1) if _role_and_text(each) == wanted]
+        if wanted[0] == "ai":  # the new answer may have the same words, and may stand alone
+            return min((place for place in places if place > 1), default=0)
+        return max(places, default=0)
+
+    def _read_fields(self, fields: object, speaker: str) -> None:
+        """Read a graph's state, which may be a dict, a dataclass or a Pydantic model."""
+        changed = {}
+        for name, value in fields_of(fields).items():
+            messages = messages_in(name, value)
+            for message in messages:
+                is_answer = langchain.kind_of(message) == "ai"
+                self._read_whole(message, (is_answer and string(message, "name")) or speaker)
+            is_said = isinstance(value, str) and value.strip() in self._said
+            is_new = self.fields.get(name) is not value and value is not None
+            if is_new and name == "structured_response":
+                if not self._has_said_data:
+                    self._stream.speaker_or_latest(speaker).output(value)
+            elif is_new and not (messages or is_said or name == "messages"):
+                changed[name] = value
+            self.fields[name] = value
+        if changed:
+            self._stream.speaker_or_latest(speaker).data(changed)
+
+
+def run_of(stream: StreamState) -> GraphRun:
+    return stream.memo(GraphRun, stream)
 
 
 def speaker_name(path: Iterable[str]) -> str:
@@ -66,162 +256,6 @@ def speaker_in(metadata: object) -> str:
     return string(metadata, "lc_agent_name") or speaker_name(path.split("|"))
 
 
-def read_streamed(
-    message: object, key: Hashable, name: str, metadata: object, stream: StreamState
-) -> None:
-    """Read a piece of a message. `key` tells it from those that are streaming beside it."""
-    run = stream.memo(GraphRun)
-    task = string(metadata, "langgraph_checkpoint_ns")
-    attempt = _Attempt(task, integer(metadata, "langgraph_step") or 0)
-    if key not in run.attempts:
-        _discard_failed(stream, attempt)
-    is_event = has(message, "event")
-    if not (is_event or langchain.is_chunk(message)):
-        if state := read_whole(message, name, stream):
-            _note_successor(task, state, run)
-        return
-    run.seen[string(message, "id")] = None
-    # OpenAI's Responses open with an empty chunk, under another id than those that follow.
-    is_from_responses = string(message, "id").startswith("resp_")
-    if is_from_responses and not (is_event or stream.claimed(key) or get(message, "content")):
-        langchain.read_usage(get(message, "usage_metadata"), stream.latest)
-        return
-    state = stream.claim(key, name) if name else stream.unnamed
-    if string(message, "event") == "error":
-        if name:  # the graph will try again, or raise the error itself
-            return
-        raise provider_error(message)
-    _note_successor(task, state, run)
-    run.attempts[key] = attempt
-    stream.before_end = partial(_discard_failed, stream)
-    (langchain_protocol if is_event else langchain).read(message, state)
-    is_marked = has(message, "chunk_position")  # token counts may follow the finish
-    if string(message, "chunk_position") == "last" or (state.finished and not is_marked):
-        end_streamed(key, stream)
-
-
-def _note_successor(task: str, state: ResponseState, run: GraphRun) -> None:
-    for attempt in run.attempts.values():
-        if attempt.task == task:
-            attempt.successor = state
-
-
-def _discard_failed(stream: StreamState, new: _Attempt | None = None) -> None:
-    """Discard the messages that their task gave up on, once it is over.
-
-    Until a later step begins, or the run ends, a silent message may be only a slow one.
-    """
-    attempts = stream.memo(GraphRun).attempts
-    for key, attempt in list(attempts.items()):
-        graph = attempt.task.rpartition("|")[0]
-        is_over = new is None or (new.task.rpartition("|")[0] == graph and new.step > attempt.step)
-        state, successor = stream.claimed(key), attempt.successor
-        if state and successor and is_over and not successor.is_open:
-            state.discard(successor=successor.speaker)
-            stream.release(key)
-            del attempts[key]
-
-
-def end_streamed(key: Hashable, stream: StreamState) -> None:
-    run = stream.memo(GraphRun)
-    run.attempts.pop(key, None)
-    if state := stream.claimed(key):
-        if text := state.positions.whole_text().strip():
-            run.said.add(text)
-            run.has_said_data = text.startswith("{")
-        state.finish("" if state.is_open or not state.has_content else "stop")
-        state.end()
-        stream.release(key)
-
-
-def read_whole(message: Any, name: str, stream: StreamState) -> ResponseState | None:
-    """Read a message, and return the state of its speaker, unless it was read before."""
-    run, given_id = stream.memo(GraphRun), string(message, "id")
-    is_at_limit = _tells_of_limit(message)  # it may have the id of the answer that it replaces
-    seen_as = ("limit", _key(message)) if is_at_limit else _key(message)
-    if seen_as in run.seen:
-        return None
-    run.seen[seen_as] = message
-    message = _as_message(message)
-    if langchain.kind_of(message) == "ai":
-        # A message that a node returns with no id comes again once the graph has given it one.
-        text = as_text([get(message, "content"), get(message, "tool_calls") or []])
-        if given_id and text in run.said_without_id:
-            run.said_without_id.remove(text)
-            return None
-        run.said_without_id.update(() if given_id else [text])
-        run.said.add(string(message, "content").strip())
-    key = object()
-    state = stream.claim(key, name) if name else stream.unnamed
-    # Without a mode that shows the state, a structured output is only the arguments of a call.
-    is_receipt = string(message, "content").startswith(_OUTPUT_RECEIPT)
-    arguments = stream.ledger.arguments(string(message, "tool_call_id")) if is_receipt else ""
-    langchain.read(message, state)
-    if is_json(arguments):
-        state.output(arguments)
-    if is_at_limit:
-        state.halt("run_limit")
-    end_streamed(key, stream)
-    return state
-
-
-def _tells_of_limit(message: object) -> bool:
-    is_scripted = langchain.kind_of(message) == "ai" and not get(message, "response_metadata")
-    return is_scripted and bool(_AT_LIMIT.match(string(message, "content")))
-
-
-def read_update(update: object, path: list[str], stream: StreamState) -> None:
-    """Read what the nodes returned, by their names."""
-    stream.memo(GraphRun).has_updates = True
-    for node, writes in update.items() if isinstance(update, Mapping) else ():
-        if node == INTERRUPT:
-            read_interrupts(items(writes) or [None], stream)
-        elif node != "__metadata__":
-            for fields in items(writes) or [writes]:
-                _read_writes(fields, speaker_name([*path, str(node)]), stream)
-
-
-def read_snapshot(values: object, path: list[str], stream: StreamState) -> None:
-    run = stream.memo(GraphRun)
-    fields = dict(_fields_of(values))
-    interrupts = items(fields.pop(INTERRUPT, ()))
-    messages = [each for name, value in fields.items() for each in messages_in(name, value)]
-    if not (any(_key(each) in run.seen for each in messages) if messages else run.fields):
-        _skip_history(messages, run)  # this is the input
-        run.fields.update(fields)
-    if run.has_updates:  # they have shown each change
-        run.fields.update(fields)
-    _read_fields(fields, speaker_name(path), stream)
-    read_interrupts(interrupts, stream)
-
-
-def read_interrupts(interrupts: Iterable[object], stream: StreamState) -> None:
-    for interrupt in interrupts:
-        value = get(interrupt, "value")
-        text = "Paused" if value is None else f"Waiting for a human: {as_text(value)}"
-        key = (INTERRUPT, string(interrupt, "id"), text)
-        if key not in (seen := stream.memo(GraphRun).seen):
-            seen[key] = None
-            stream.latest.notice(text, "warning")
-
-
-def read_tool_output(call_id: str, output: object, state: ResponseState) -> None:
-    """Read what a tool gave: a message, a `Command` that holds messages, or its own value."""
-    if langchain.matches(output):
-        read_whole(output, state.speaker or "", state.stream)
-    elif "Command" in class_names(output, "langgraph"):
-        _read_writes(get(output, "update"), state.speaker or "", state.stream)
-    else:
-        state.result(call_id, output)
-
-
-def read_custom(value: object, state: ResponseState) -> None:
-    if isinstance(value, str):
-        state.notice(value)
-    else:
-        state.data(value)
-
-
 def messages_in(name: object, value: object) -> list[Any]:
     value = get(value, "value") if "Overwrite" in class_names(value, "langgraph") else value
     values = value if isinstance(value, list) else [value]
@@ -229,65 +263,14 @@ def messages_in(name: object, value: object) -> list[Any]:
     return [each for each in values if each is not None] if is_messages else []
 
 
-def _read_writes(fields: object, speaker: str, stream: StreamState) -> None:
-    """A subgraph, or a node that trims the conversation, returns more than what is new."""
-    run = stream.memo(GraphRun)
-    for name, value in _fields_of(fields):
-        messages = messages_in(name, value)
-        roles = [_role_and_text(each)[0] for each in messages]
-        # A node that asks a human returns its own words first, and the reply last.
-        has_question = not run.last_input and "human" in roles[:-1]
-        starts_over = roles[:1] in (["human"], ["system"], ["remove"])
-        if starts_over or has_question or _end_of_input(messages, run):
-            _skip_history(messages, run)
-    _read_fields(fields, speaker, stream)
-
-
-def _skip_history(messages: list[Any], run: GraphRun) -> None:
-    """The earlier conversation ends with the graph's input, or else with the last question."""
-    questions = (n for n, each in enumerate(messages, 1) if _role_and_text(each)[0] == "human")
-    end = _end_of_input(messages, run) or max(questions, default=0)
-    for each in messages[:end]:
-        run.seen[_key(each)] = run.seen["limit", _key(each)] = each
-
-
-def _end_of_input(messages: list[Any], run: GraphRun) -> int:
-    if run.last_input is None:
-        return 0
-    wanted = _role_and_text(run.last_input)
-    places = [n for n, each in enumerate(messages, 1) if _role_and_text(each) == wanted]
-    if wanted[0] == "ai":  # the new answer may have the same words, and may stand alone
-        return min((place for place in places if place > 1), default=0)
-    return max(places, default=0)
+def _tells_of_limit(message: object) -> bool:
+    is_scripted = langchain.kind_of(message) == "ai" and not get(message, "response_metadata")
+    return is_scripted and bool(_AT_LIMIT.match(string(message, "content")))
 
 
 def _role_and_text(message: object) -> tuple[str, object]:
     message = _as_message(message)
     return langchain.kind_of(message), get(message, "content")
-
-
-def _read_fields(fields: object, speaker: str, stream: StreamState) -> None:
-    run, changed = stream.memo(GraphRun), {}
-    for name, value in _fields_of(fields):
-        messages = messages_in(name, value)
-        for message in messages:
-            is_answer = langchain.kind_of(message) == "ai"
-            read_whole(message, (is_answer and string(message, "name")) or speaker, stream)
-        is_said = isinstance(value, str) and value.strip() in run.said
-        is_new = run.fields.get(name) is not value and value is not None
-        if is_new and name == "structured_response":
-            if not run.has_said_data:
-                (stream.speaker(speaker) if speaker else stream.latest).output(value)
-        elif is_new and not (messages or is_said or name == "messages"):
-            changed[name] = value
-        run.fields[name] = value
-    if changed:
-        (stream.speaker(speaker) if speaker else stream.latest).data(changed)
-
-
-def _fields_of(state: object) -> Iterable[tuple[str, Any]]:
-    """A graph's state may be a dict, a dataclass or a Pydantic model."""
-    return (state if isinstance(state, Mapping) else getattr(state, "__dict__", {})).items()
 
 
 def _key(message: object) -> Hashable:

@@ -14,7 +14,7 @@ import json
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from itertools import count
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, Literal, TypeVar
 
 from ipystream.adapters.calls import Fragments, Ledger
 from ipystream.adapters.usage import Counts, total
@@ -28,13 +28,14 @@ _T = TypeVar("_T")
 
 
 class _Memory:
-    _memos: dict[type, object]
+    _memos: dict[object, Any]
 
-    def memo(self, kind: type[_T]) -> _T:
+    def memo(self, kind: Callable[..., _T], *arguments: object) -> _T:
         """Return the one instance of `kind` that lasts as long as the response, or the display."""
         if kind not in self._memos:
-            self._memos[kind] = kind()
-        return cast("_T", self._memos[kind])
+            self._memos[kind] = kind(*arguments)
+        instance: _T = self._memos[kind]
+        return instance
 
 
 class ResponseState(_Memory):
@@ -268,6 +269,7 @@ class ResponseState(_Memory):
             self.stream.add_history(None if fits_any_api else self.adapter, list(messages))
 
     def finish(self, word: str) -> None:
+        """End the response for the reason that the provider's word gives. "" does nothing."""
         if not word or self.finished:
             return
         reason = common_reason(word)
@@ -329,6 +331,9 @@ class StreamState(_Memory):
             self._speakers[name] = ResponseState(self, name)
         self.active[self._speakers[name]] = None
         return self._speakers[name]
+
+    def speaker_or_latest(self, name: str) -> ResponseState:
+        return self.speaker(name) if name else self.latest
 
     def claim(self, key: Hashable, name: str) -> ResponseState:
         """Return the state for one of several tasks that may run at once under the same name."""

@@ -15,7 +15,7 @@ from typing import Any
 
 from ipystream.adapters import adapter_of, as_message, message_reader, read_chunk
 from ipystream.adapters.failures import is_failure, provider_error, reports_error
-from ipystream.adapters.fields import string
+from ipystream.adapters.fields import fields_of, string
 from ipystream.adapters.response import StreamState
 from ipystream.model.errors import ProviderError
 from ipystream.model.events import (
@@ -306,6 +306,5 @@ def _is_unknown_item(chunk: object) -> bool:
 def _describe(chunk: object) -> str:
     """Name a chunk's shape, and none of its content."""
     noun = "keys" if isinstance(chunk, Mapping) else "fields"
-    fields = chunk if isinstance(chunk, Mapping) else getattr(chunk, "__dict__", ())
-    names = [name for name in islice(fields, 8) if not str(name).startswith("_")]
+    names = [name for name in islice(fields_of(chunk), 8) if not str(name).startswith("_")]
     return type(chunk).__name__ + (f" with the {noun} {names}" if names else "")

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ipystream.adapters import graph_run as run
 from ipystream.adapters.fields import class_names, get, has, items, string
 from ipystream.adapters.frameworks import langgraph
+from ipystream.adapters.graph_run import run_of, speaker_in
 from ipystream.adapters.response import ResponseState, StreamState
 from ipystream.model.values import as_text
 
@@ -23,14 +23,14 @@ def matches(chunk: object) -> bool:
 def read(chunk: object, state: ResponseState) -> None:
     stream, runs = state.stream, state.stream.memo(_Runs)
     kind, run_id, data = string(chunk, "event"), str(get(chunk, "run_id")), get(chunk, "data")
-    node = run.speaker_in(get(chunk, "metadata"))
+    node = speaker_in(get(chunk, "metadata"))
     if kind.startswith(("on_chat_model", "on_llm")):
         _read_model(kind, chunk, node or string(chunk, "name"), stream)
         runs.spoken.update(items(chunk, "parent_ids"))
     elif kind.startswith("on_tool"):
-        _read_tool(kind, chunk, stream.speaker(node) if node else stream.latest)
+        _read_tool(kind, chunk, stream.speaker_or_latest(node))
     elif kind == "on_custom_event":
-        run.read_custom(data, stream.latest)
+        run_of(stream).read_custom(data)
     elif kind == "on_chain_stream" and not items(chunk, "parent_ids"):
         output = get(data, "chunk")
         if langgraph.matches(output):
@@ -44,18 +44,18 @@ def _read_model(kind: str, chunk: object, name: str, stream: StreamState) -> Non
     spoken, piece, output = stream.memo(_Runs).spoken, get(data, "chunk"), get(data, "output")
     if kind == "on_chat_model_stream":
         spoken.add(run_id)
-        run.read_streamed(piece, run_id, name, metadata, stream)
+        run_of(stream).read_streamed(piece, run_id, name, metadata)
     elif kind == "on_llm_stream":
         spoken.add(run_id)
         stream.claim(run_id, name).text(string(piece) or string(piece, "text"))
     elif kind == "on_chat_model_end" and run_id not in spoken:
-        run.read_streamed(output, run_id, name, metadata, stream)
+        run_of(stream).read_streamed(output, run_id, name, metadata)
     elif kind == "on_llm_end" and run_id not in spoken:
         for choices in items(output, "generations"):
             stream.claim(run_id, name).text(string(next(iter(choices), None), "text"))
     if kind.endswith("_end"):
-        stream.memo(run.GraphRun).seen[string(output, "id")] = None
-        run.end_streamed(run_id, stream)
+        run_of(stream).seen[string(output, "id")] = None
+        run_of(stream).end_streamed(run_id)
 
 
 def _read_tool(kind: str, chunk: object, state: ResponseState) -> None:
@@ -74,5 +74,5 @@ def _read_tool(kind: str, chunk: object, state: ResponseState) -> None:
     if kind == "on_tool_error":
         state.result(call_id, as_text(get(data, "error")), is_error=True)
     else:
-        run.read_tool_output(call_id, output, state)
+        run_of(state.stream).read_tool_output(call_id, output, state)
     state.stream.memo(_Runs).spoken.update((run_id, *items(chunk, "parent_ids")))

@@ -6,7 +6,6 @@ import re
 from functools import partial
 from typing import Any, NamedTuple
 
-from ipystream.adapters import graph_run as run
 from ipystream.adapters.fields import (
     first_string,
     generator_frame,
@@ -17,7 +16,7 @@ from ipystream.adapters.fields import (
     string,
 )
 from ipystream.adapters.frameworks import langchain
-from ipystream.adapters.graph_run import GraphRun
+from ipystream.adapters.graph_run import INTERRUPT, messages_in, run_of, speaker_in, speaker_name
 from ipystream.adapters.response import ResponseState, StreamState
 
 _MODES = ("messages", "updates", "values", "custom", "tools", "tasks", "checkpoints", "debug")
@@ -48,7 +47,7 @@ def stream_of(source: Any) -> object:
     mode = string(arguments["stream_mode"] or get(arguments, "self", "stream_mode"))
     if mode not in ("updates", "values", "custom") or arguments.get("version", "v1") != "v1":
         return None
-    given = run.messages_in("messages", get(arguments, "input", "messages"))
+    given = messages_in("messages", get(arguments, "input", "messages"))
     label = partial(_labelled, mode=mode, last_input=given[-1] if given else None)
     if hasattr(source, "__aiter__"):
         return (label(chunk) async for chunk in source)
@@ -61,7 +60,7 @@ def matches(chunk: object) -> bool:
 
 def also_matches(chunk: object, state: ResponseState) -> bool:
     """A state with no messages is a plain dict, which only the chunks before it explain."""
-    data, known = _part(chunk).data, state.stream.memo(GraphRun)
+    data, known = _part(chunk).data, run_of(state.stream)
     if not (isinstance(data, dict) and data):
         return False
     if known.bare_mode == "values":
@@ -71,12 +70,12 @@ def also_matches(chunk: object, state: ResponseState) -> bool:
 
 
 def read(chunk: object, state: ResponseState) -> None:
-    stream = state.stream
+    stream, run = state.stream, run_of(state.stream)
     path, mode, data, is_bare = _part(chunk)
-    mode = mode or stream.memo(GraphRun).bare_mode
-    stream.memo(GraphRun).bare_mode = mode if is_bare else ""
+    mode = mode or run.bare_mode
+    run.bare_mode = mode if is_bare else ""
     if isinstance(data, _Labelled):
-        stream.memo(GraphRun).last_input = data.last_input
+        run.last_input = data.last_input
     if mode == "debug":
         mode = "checkpoints" if get(data, "type") == "checkpoint" else "tasks"
         data = get(data, "payload")
@@ -85,21 +84,21 @@ def read(chunk: object, state: ResponseState) -> None:
             message, metadata = data
             key = string(metadata, "run_id") if has(message, "event") else string(message, "id")
             task = string(metadata, "langgraph_checkpoint_ns")
-            run.read_streamed(message, (task, key), run.speaker_in(metadata), metadata, stream)
+            run.read_streamed(message, (task, key), speaker_in(metadata), metadata)
         case "updates":
-            run.read_update(data, path, stream)
+            run.read_update(data, path)
         case "values":
-            run.read_snapshot(data, path, stream)
+            run.read_snapshot(data, path)
         # The first checkpoint holds only what earlier runs left.
         case "checkpoints" if string(data, "metadata", "source") != "input":
-            run.read_snapshot(get(data, "values"), path, stream)
+            run.read_snapshot(get(data, "values"), path)
         case "tasks":
             _read_task(data, path, stream)
         case "tools":
-            _read_tool(data, run.speaker_name(path), stream)
+            _read_tool(data, speaker_name(path), stream)
         case "custom":
-            run.read_custom(data, stream.latest)
-    run.read_interrupts(items(get(chunk, "params") or chunk, "interrupts"), stream)
+            run.read_custom(data)
+    run.read_interrupts(items(get(chunk, "params") or chunk, "interrupts"))
 
 
 def _labelled(chunk: Any, mode: str, last_input: object) -> object:
@@ -152,7 +151,7 @@ def _mode_of(data: Any) -> str:
         return "tasks"
     if any(map(langchain.matches, items(data, "messages")[-1:])):
         return "values"
-    if run.INTERRUPT in data:
+    if INTERRUPT in data:
         return "updates" if len(data) == 1 else "values"
     is_update = len(data.keys() - {"__metadata__"}) == 1 and any(map(_is_write, data.items()))
     return "updates" if is_update else ""
@@ -161,18 +160,18 @@ def _mode_of(data: Any) -> str:
 def _is_write(entry: tuple[object, object]) -> bool:
     node, writes = entry
     return bool(_MIDDLEWARE.fullmatch(str(node))) or any(
-        isinstance(fields, dict) and any(run.messages_in(*field) for field in fields.items())
+        isinstance(fields, dict) and any(messages_in(*field) for field in fields.items())
         for fields in items(writes) or [writes]
     )
 
 
 def _read_task(task: object, path: list[str], stream: StreamState) -> None:
-    name = string(task, "name")
+    name, run = string(task, "name"), run_of(stream)
     if result := get(task, "result"):
-        run.read_update({name: result}, path, stream)
+        run.read_update({name: result}, path)
     if error := get(task, "error"):
-        stream.speaker(run.speaker_name([*path, name])).notice(f"{name} failed: {error}", "error")
-    run.read_interrupts(items(task, "interrupts"), stream)
+        stream.speaker(speaker_name([*path, name])).notice(f"{name} failed: {error}", "error")
+    run.read_interrupts(items(task, "interrupts"))
 
 
 def _read_tool(event: object, speaker: str, stream: StreamState) -> None:
@@ -182,6 +181,6 @@ def _read_tool(event: object, speaker: str, stream: StreamState) -> None:
         state.call(None, call_id, string(event, "tool_name"), get(event, "input") or {})
         state.finish("stop")
     elif kind == "tool-finished":
-        run.read_tool_output(call_id, get(event, "output"), state)
+        run_of(stream).read_tool_output(call_id, get(event, "output"), state)
     elif kind == "tool-error":
         state.result(call_id, first_string(event, "message", "code"), is_error=True)
