@@ -44,7 +44,7 @@ _LANGCHAIN_EXTRAS = ("reasoning_content", "refusal")
 _BODIES = ("content", "parts", "tool_calls", "function_call", "refusal", "thinking", "images")
 _TEXTS = ("text", "input_text", "output_text")
 _FILES = ("image", "audio", "video", "file", "document", "media", "text-plain")
-_ANTHROPICS = ("tool_use", "tool_result", "compaction", "fallback", "container_upload")
+_ANTHROPIC_BLOCKS = ("tool_use", "tool_result", "compaction", "fallback", "container_upload")
 _PLAIN_OUTPUTS = ("function_call_output", "custom_tool_call_output")
 # Blocks that may rightly show nothing, such as thoughts that are encrypted.
 _MAY_BE_BLANK = (*_TEXTS, "thinking", "redacted_thinking", "reasoning", "refusal")
@@ -55,7 +55,7 @@ _LONGEST_PATH = 200
 _EMPTY = "An empty message"
 
 
-class _Pieces(dict[str, Any]):
+class _OllamaMessage(dict[str, Any]):
     """The message that Ollama's pieces add up to."""
 
 
@@ -79,8 +79,8 @@ def as_message(chunk: Any) -> Any:
         is_streamed = kind in ("AIMessageChunk", "ChatMessageChunk")
         return chunk if "content" in fields and not is_streamed else None
     has_body = any(name in fields for name in _BODIES)
-    is_geminis = items(fields, "parts") and fields.keys() <= {"role", "parts"}
-    is_message = (string(fields, "role") and has_body) or is_geminis or _is_item(fields)
+    is_from_gemini = items(fields, "parts") and fields.keys() <= {"role", "parts"}
+    is_message = (string(fields, "role") and has_body) or is_from_gemini or _is_item(fields)
     is_delta = type(chunk).__name__.endswith("Delta")  # some servers put the role in each
     return chunk if is_message and not is_delta and adapter_of(chunk) is None else None
 
@@ -104,7 +104,7 @@ def continues(message: object, state: ResponseState) -> bool:
 
 def read(message: object, state: ResponseState) -> None:
     if type(message) is dict:
-        message = {name: _from_cell(value) for name, value in message.items()}
+        message = {name: _from_data_frame(value) for name, value in message.items()}
     role, is_new_turn = role_of(message), not continues(message, state)
     is_result = role == "tool" and not has(message, "parts")
     turn = Turn(role, string(message, "name") if has(message, "content") and not is_result else "")
@@ -127,7 +127,7 @@ def _may_be_piece(message: object) -> bool:
     return has(message, "parts") or bool(class_names(message, "ollama"))
 
 
-def _from_cell(value: Any) -> Any:
+def _from_data_frame(value: Any) -> Any:
     """A history that has been in a DataFrame has arrays for lists, and NaN for what is missing."""
     value = value.tolist() if hasattr(value, "tolist") else value
     return None if isinstance(value, float) and math.isnan(value) else value
@@ -152,7 +152,7 @@ def _read_answer(message: Any, state: ResponseState) -> None:
     if any(has(call, "args") for call in items(message, "tool_calls")) and has(message, "role"):
         message = {**plain(message), "type": "ai"}  # LangChain's calls, in a dict with a role
     if langchain.kind_of(message) in _LANGCHAIN_TYPES:
-        _name_what_langchain_hides(message, state)
+        _name_unread_langchain_blocks(message, state)
         langchain.read(message, state)
         return
     state.enter(__name__)
@@ -166,7 +166,7 @@ def _read_answer(message: Any, state: ResponseState) -> None:
         state.history(gemini.for_history(message), fits_any_api=True)
         state.paused = "stop"
     elif _may_be_piece(message):
-        merge(pieces := state.memo(_Pieces), plain(message))
+        merge(pieces := state.memo(_OllamaMessage), plain(message))
         state.before_end = lambda: state.history(joined(pieces), fits_any_api=True)
         state.paused = "stop"
     else:
@@ -194,7 +194,7 @@ def _read_content(message: object, state: ResponseState) -> None:
 def _read_block(block: object, index: int, state: ResponseState) -> None:
     """Read one block of an assistant's message, and name it if no adapter can."""
     kind, before = string(block, "type"), len(state.stream.events)
-    if kind.endswith(_ANTHROPICS):
+    if kind.endswith(_ANTHROPIC_BLOCKS):
         anthropic.read_block(block, index, state)
     elif isinstance(block, str | int | float):
         state.text(as_text(block))
@@ -207,8 +207,8 @@ def _read_block(block: object, index: int, state: ResponseState) -> None:
         state.notice(_unknown(block))
 
 
-def _name_what_langchain_hides(message: object, state: ResponseState) -> None:
-    """Name the blocks that its adapter has no way to show, by letting it try."""
+def _name_unread_langchain_blocks(message: object, state: ResponseState) -> None:
+    """Read each block into a spare state, and name those that give no event."""
     has_calls = items(message, "tool_calls") or items(message, "invalid_tool_calls")
     shown = (*_MAY_BE_BLANK, *(_LISTED_CALLS if has_calls else ()))
     blocks, extras = list(filter(None, _blocks(message))), get(message, "additional_kwargs")

@@ -85,7 +85,8 @@ class GraphRun:
         self._attempts[key] = attempt
         stream.before_end = self._discard_failed
         (langchain_protocol if is_event else langchain).read(message, state)
-        is_marked = has(message, "chunk_position")  # token counts may follow the finish
+        # Token counts may follow the finish, so a message that marks its last chunk ends there.
+        is_marked = has(message, "chunk_position")
         if string(message, "chunk_position") == "last" or (state.finished and not is_marked):
             self.end_streamed(key)
 
@@ -166,7 +167,7 @@ class GraphRun:
     def _read_whole(self, message: Any, name: str) -> ResponseState | None:
         """Read a message, and return the state of its speaker, unless it was read before."""
         stream, given_id = self._stream, string(message, "id")
-        is_at_limit = _tells_of_limit(message)  # it may have the id of the answer that it replaces
+        is_at_limit = _reports_limit(message)  # it may have the id of the answer that it replaces
         seen_as = ("limit", _key(message)) if is_at_limit else _key(message)
         if seen_as in self.seen:
             return None
@@ -263,7 +264,7 @@ def messages_in(name: object, value: object) -> list[Any]:
     return [each for each in values if each is not None] if is_messages else []
 
 
-def _tells_of_limit(message: object) -> bool:
+def _reports_limit(message: object) -> bool:
     is_scripted = langchain.kind_of(message) == "ai" and not get(message, "response_metadata")
     return is_scripted and bool(_AT_LIMIT.match(string(message, "content")))
 

@@ -116,7 +116,7 @@ class Aligner:
         joined = self._joined()
         at = joined.find(text)
         if at < 0:
-            placed = _scattered(self._tokens, self._unmarked, text)
+            placed = _unambiguous(self._tokens, self._unmarked, text)
             self.clear()
             return placed
         if at > 0 and joined.endswith(text):  # the newest tokens came with this text
@@ -168,7 +168,7 @@ def _whole_characters(tokens: Iterable[Measured]) -> Iterator[Measured]:
     yield from parts
 
 
-def _scattered(tokens: list[Measured], earlier: str, text: str) -> list[Placed]:
+def _unambiguous(tokens: list[Measured], earlier: str, text: str) -> list[Placed]:
     """Place those tokens that a search from either end of the text finds in the same spot."""
     whole = earlier + text
     first = list(_starts((token.text for token in tokens), whole))

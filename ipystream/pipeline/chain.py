@@ -24,7 +24,7 @@ class FilterChain:
         self.held = 0
 
     def follow(self, traces: Iterable[Trace]) -> None:
-        """Report what each filter does to a trace of its own."""
+        """Give each filter a trace, which follows the tokens through it."""
         for stage, trace in zip(self._stages, traces, strict=True):
             stage.trace = trace
 
@@ -38,7 +38,7 @@ class FilterChain:
         return text
 
     def flush(self, *, cut: bool = False) -> str:
-        """Return all that is still held. What one filter lets go still passes the later ones.
+        """Return all that is still held. What one filter releases still passes the later ones.
 
         `cut` says that the text stopped early, so what `redact` holds may be half a secret.
         """

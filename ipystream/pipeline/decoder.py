@@ -57,7 +57,7 @@ class Decoder:
         """Whether the last chunk was a message of a conversation, and not a lone answer."""
         self._body: Body | None = None
         self._is_http_body = False
-        self._body_is_providers = False
+        self._is_provider_body = False
 
     @property
     def model(self) -> Any:
@@ -222,7 +222,7 @@ class Decoder:
     def _read_provider(self, chunk: object) -> bool:
         """Read a chunk, and say whether it had a provider's shape."""
         is_known = read_chunk(chunk, self._state.unnamed)
-        is_inside = self._state.unnamed.is_open or self._body_is_providers
+        is_inside = self._state.unnamed.is_open or self._is_provider_body
         if not is_known and (is_failure(chunk) or (is_inside and reports_error(chunk))):
             raise provider_error(chunk)
         return is_known
@@ -237,7 +237,7 @@ class Decoder:
         body, self._body = self._body, None
         if body is not None:
             self._read_body(body.close())
-        self._body_is_providers = False
+        self._is_provider_body = False
 
     def _read_body(self, pieces: Iterable[str | Message]) -> None:
         for piece in pieces:
@@ -252,16 +252,16 @@ class Decoder:
                     if not self._read_object(each):
                         raise self._unknown(each)
             elif self._read_provider(piece.value):
-                self._body_is_providers = True
+                self._is_provider_body = True
             else:
                 self._read_unknown(piece)
 
     def _read_unknown(self, message: Message) -> None:
         """Inside a provider's response, this is one of its own events. Elsewhere it is content."""
-        if self._body_is_providers and message.kind == "damaged":
+        if self._is_provider_body and message.kind == "damaged":
             # Not quoted: it would be a fragment of text that no filter could judge.
             raise ProviderError("the stream holds an event that is not valid JSON")
-        if self._body_is_providers and (self._state.unnamed.is_open or message.kind == "cut"):
+        if self._is_provider_body and (self._state.unnamed.is_open or message.kind == "cut"):
             return
         if message.event not in _KEEP_ALIVES and not self._is_empty(message.value):
             self._read_own(Text(message.text + ("\n" if message.kind == "json" else "")))

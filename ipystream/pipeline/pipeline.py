@@ -298,6 +298,7 @@ class Pipeline:
             self.catch_up()  # a plain function must see the same pieces at any frame rate
 
     def _within_limit(self, text: str, keep: Callable[[str], None]) -> None:
+        """Give `keep` as much of the text as `max_chars` allows, and raise if that is not all."""
         limit = self._options.max_chars
         kept = text[: limit - self.metrics.characters]
         self.metrics.characters += len(kept)

@@ -26,7 +26,7 @@ Mode = Literal["unmarked", "presumed", "thought", "answer"]
 
 NEAR = 400
 """How far after a marker the end of its quotation, or of a thought's code, is looked for."""
-_FAR = 20_000
+_FAR = 20_000  # how far after a thought's fence another closer is looked for
 
 _QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’"}
 _OPEN_QUOTE = pattern(r"""[\s(\[{=,:](["'“‘])\Z""")
@@ -219,7 +219,7 @@ class QuotedMarkerDetector:
         return False
 
     def _is_named(self, marker: Marker, match: re.Match[str], final: bool) -> bool | None:
-        """As in "put it between <think> and </think>"."""
+        """Say whether the marker is used as a word: "put it between <think> and </think>"."""
         if marker.role == "close":
             return self._named_opener and self.context.is_mid_sentence
         is_tag = marker.role in ("open", "mismatch") and marker.text[0] in "<["
@@ -234,8 +234,8 @@ class QuotedMarkerDetector:
     def _is_fenced_thought(self, closer: re.Match[str], final: bool) -> bool | None:
         """Say whether a closer in a thought's open fence is quoted. It is, if the fence closes.
 
-        But what seems to close it may open a block of the answer. Then no other closer follows,
-        and the end of that block seems to open one more fence.
+        But the next fence line may instead open a code block of the answer. That shows in two ways:
+        no second closer follows, and the rest of the text seems to end inside a fence.
         """
         text, end = closer.string, self._fence_end(closer, final)
         if not end:
@@ -252,7 +252,10 @@ class QuotedMarkerDetector:
         return True
 
     def _is_fenced_answer(self, closer: re.Match[str], final: bool) -> bool | None:
-        """With no sign of a thought, only a closer that looks just like a real one is believed."""
+        """Say whether a closer in a fence is quoted, where nothing has opened a thought.
+
+        It is real only if a blank line follows it and the fence is left unfinished.
+        """
         following = closer.string[closer.end() : closer.end() + 2]
         if self._opener_in_code or not "\n\n".startswith(following):
             return True

@@ -80,7 +80,7 @@ class SpeakerStages:
 
     def write_text(self, text: str) -> None:
         """Take text as the model wrote it, markers included."""
-        self._citations.note_written(text)
+        self._citations.written.append(text)
         self._split(self._controls.feed(text))
 
     def write_reasoning(self, text: str) -> None:
@@ -228,7 +228,7 @@ class SpeakerStages:
             events = list(self.tokens.mark(given, events, held))
         for event in events:
             if isinstance(event, Text | Token):
-                self._citations.note_shown(event.text)
+                self._citations.shown.append(event.text)
             elif isinstance(event, Unshown):  # it ends the part in which citations can be placed
                 self._emit_all(self._citations.end_run())
             self._emit(event)

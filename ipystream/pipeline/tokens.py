@@ -43,14 +43,14 @@ class Trace:
         self.tokens: deque[Placed] = deque()
         self._passed = passed
         self._held = TextBuffer()  # given, and not yet accounted for
-        self._read = 0  # how much is accounted for
-        self._written = 0
+        self._read = 0  # how much of the stage's input is accounted for
+        self._written = 0  # and how much of its output
         self._copied_from = 0  # since this offset, the stage has changed nothing
         self._suspect_until = 0  # up to this one, a filter has rewritten an unknown part
 
     @property
-    def begun(self) -> int:
-        """How much has come out of a token that is not all out yet."""
+    def partly_out(self) -> int:
+        """How many characters the stage has released of a token that it still holds in part."""
         return max(0, self._read - self.tokens[0][0]) if self.tokens else 0
 
     def cut(self, text: str) -> Iterator[str]:
@@ -85,7 +85,7 @@ class Trace:
         self._held.append(text[used:])
 
     def _compare(self, used: str, made: str) -> None:
-        """Keep what is the same at both ends, but for what could belong to either."""
+        """Count the common prefix and suffix as unchanged, except where the two overlap."""
         if used == made:
             self._copy(len(made))
             return
@@ -133,7 +133,7 @@ class Trace:
 
     def _change(self, used: int, made: int) -> None:
         """A token that loses only white space at an edge is still the same word."""
-        if (kept := self.begun) and self.tokens[0][1].text[kept:].isspace():
+        if (kept := self.partly_out) and self.tokens[0][1].text[kept:].isspace():
             start, token = self.tokens[0]
             self.tokens[0] = start, token._replace(text=token.text[:kept])
             self._copy(0)
@@ -207,10 +207,11 @@ class TokenTracker:
             else:
                 yield from self._release(keep=0)
                 yield event
-                yield from self._pass(event)
-        yield from self._release(0 if held is None else sum(each.begun for each in self._traces))
+                yield from self._follow_thought(event)
+        keep = 0 if held is None else sum(each.partly_out for each in self._traces)
+        yield from self._release(keep)
 
-    def _pass(self, event: Event) -> Iterator[Event]:
+    def _follow_thought(self, event: Event) -> Iterator[Event]:
         """Keep a thought's tokens. If it proves to be the answer, send it again with them."""
         text = _text_of([event])
         self._shown += len(text)
@@ -226,7 +227,7 @@ class TokenTracker:
             self._clean.extendleft(reversed(tokens))
 
     def _release(self, keep: int) -> Iterator[Event]:
-        """Yield the waiting text, but for `keep` characters whose token may be still to come."""
+        """Yield the waiting text, except its last `keep` characters, whose token is not whole."""
         text, at = self._text, 0
         in_code = _in_codes(text)
         while self._clean and (start := self._clean[0][0] - self._shown) < len(text):

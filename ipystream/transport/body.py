@@ -105,7 +105,7 @@ class Labeller:
         self.is_text = False
         """Whether the run in hand is known to be text, and needs no more labels."""
         self._body: Body | None = None
-        self._decoder_is_busy = False
+        self._decoder_is_busy = False  # it may still hold some of the last `Raw` chunk
 
     def restart(self) -> None:
         """Judge the next text afresh: a stream has begun or ended."""
@@ -159,7 +159,7 @@ class _Sniffer:
         if self._opening is not None and self._media == "events":
             return True
         for message in self._framer.feed(text):
-            return self._opening is not None and self._is_providers(message)
+            return self._opening is not None and self._is_from_provider(message)
         return None if self._room else False
 
     def _may_open(self) -> bool:
@@ -178,7 +178,7 @@ class _Sniffer:
             return True
         return len(self._head) < _LONGEST_OPENING and any(o.startswith(head) for o in openings)
 
-    def _is_providers(self, message: Message) -> bool:
+    def _is_from_provider(self, message: Message) -> bool:
         adapter = adapter_of(message.value)
         if adapter and adapter.__name__.endswith(".ollama"):
             return "done" in message.value  # without it, its shape is any chat message's

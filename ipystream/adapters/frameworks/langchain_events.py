@@ -11,7 +11,7 @@ from ipystream.model.values import as_text
 
 class _Runs:
     def __init__(self) -> None:
-        self.spoken: set[str] = set()
+        self.shown: set[str] = set()
         """The runs whose output has been shown, and those around them, which repeat it."""
         self.inputs: dict[str, object] = {}  # of the tools that are running
 
@@ -26,7 +26,7 @@ def read(chunk: object, state: ResponseState) -> None:
     node = speaker_in(get(chunk, "metadata"))
     if kind.startswith(("on_chat_model", "on_llm")):
         _read_model(kind, chunk, node or string(chunk, "name"), stream)
-        runs.spoken.update(items(chunk, "parent_ids"))
+        runs.shown.update(items(chunk, "parent_ids"))
     elif kind.startswith("on_tool"):
         _read_tool(kind, chunk, stream.speaker_or_latest(node))
     elif kind == "on_custom_event":
@@ -35,22 +35,22 @@ def read(chunk: object, state: ResponseState) -> None:
         output = get(data, "chunk")
         if langgraph.matches(output):
             langgraph.read(output, state)
-        elif run_id not in runs.spoken:  # a chain with no model in it
+        elif run_id not in runs.shown:  # a chain with no model in it
             (state.text if isinstance(output, str) else state.data)(output)
 
 
 def _read_model(kind: str, chunk: object, name: str, stream: StreamState) -> None:
     run_id, data, metadata = str(get(chunk, "run_id")), get(chunk, "data"), get(chunk, "metadata")
-    spoken, piece, output = stream.memo(_Runs).spoken, get(data, "chunk"), get(data, "output")
+    shown, piece, output = stream.memo(_Runs).shown, get(data, "chunk"), get(data, "output")
     if kind == "on_chat_model_stream":
-        spoken.add(run_id)
+        shown.add(run_id)
         run_of(stream).read_streamed(piece, run_id, name, metadata)
     elif kind == "on_llm_stream":
-        spoken.add(run_id)
+        shown.add(run_id)
         stream.claim(run_id, name).text(string(piece) or string(piece, "text"))
-    elif kind == "on_chat_model_end" and run_id not in spoken:
+    elif kind == "on_chat_model_end" and run_id not in shown:
         run_of(stream).read_streamed(output, run_id, name, metadata)
-    elif kind == "on_llm_end" and run_id not in spoken:
+    elif kind == "on_llm_end" and run_id not in shown:
         for choices in items(output, "generations"):
             stream.claim(run_id, name).text(string(next(iter(choices), None), "text"))
     if kind.endswith("_end"):
@@ -75,4 +75,4 @@ def _read_tool(kind: str, chunk: object, state: ResponseState) -> None:
         state.result(call_id, as_text(get(data, "error")), is_error=True)
     else:
         run_of(state.stream).read_tool_output(call_id, output, state)
-    state.stream.memo(_Runs).spoken.update((run_id, *items(chunk, "parent_ids")))
+    state.stream.memo(_Runs).shown.update((run_id, *items(chunk, "parent_ids")))

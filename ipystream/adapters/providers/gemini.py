@@ -106,6 +106,7 @@ def _read_automatic_results(chunk: object, state: ResponseState) -> None:
 
 
 def for_history(value: object) -> Any:
+    """Return a part or a message as `Result.messages` holds it."""
     return plain(value, exclude_none=True)
 
 

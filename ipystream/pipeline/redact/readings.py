@@ -46,7 +46,7 @@ class Decoding(NamedTuple):
     pattern: re.Pattern[str]
     """A match is replaced as its group's name says, and dropped if it is in no group."""
     drops_markup: bool = False
-    """What it drops must outlast a mask, or the markup around the mask would break."""
+    """What it drops is left out of a mask, or the markup around the mask would break."""
 
 
 def _decoding(source: str, first: str, *patterns: str, drops_markup: bool = False) -> Decoding:
