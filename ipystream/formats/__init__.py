@@ -1,18 +1,12 @@
-"""Formats turn filtered text into blocks. Each is imported when it is first used."""
+"""Formats turn filtered text into blocks."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
-from ipystream.model.annotations import UNANNOTATED, Annotations
 from ipystream.model.blocks import Block
 from ipystream.model.frame import Note
-from ipystream.model.options import FormatName, Options
-
-if TYPE_CHECKING:
-    from ipystream.formats.segments import Segmenter
 
 
 class Format(Protocol):
@@ -36,24 +30,3 @@ class Format(Protocol):
     def notes(self) -> Sequence[Note]:
         """Return what a view should say beside the content, such as "repaired"."""
         return ()
-
-
-def create_format(
-    name: FormatName, options: Options, annotations: Annotations = UNANNOTATED
-) -> Format:
-    """Return a new format, ready to be fed."""
-    if name == "text":
-        from ipystream.formats.text import TextFormat
-
-        return TextFormat(annotations)
-    return create_segmenter(name, options, annotations)
-
-
-def create_segmenter(
-    name: FormatName, options: Options, annotations: Annotations = UNANNOTATED
-) -> Segmenter:
-    from ipystream.formats.segments import Segmenter
-
-    return Segmenter(
-        options if name == options.format else replace(options, format=name), annotations
-    )

@@ -195,7 +195,7 @@ class Data:
         details = list(map(self._options.mask, capped(details)))
         return [Note("Does not fit the schema", details, "error")] if details else ()
 
-    def of_broken_json(self) -> dict[str, Any]:
+    def repaired_values(self) -> dict[str, Any]:
         """Return the values that are read together after a repair, if they are quick to make."""
         values = {}
         if self._finished and self.segmenter.text.size <= _LONGEST_READ_AHEAD:

@@ -37,7 +37,8 @@ from ipystream.model.values import shortened
 if TYPE_CHECKING:
     from ipystream.formats.markdown.block.nodes import Leaf
 
-_ONE_KIND = {"json": "json", "xml": "xml", "markdown": "markdown", "text": "markdown"}
+# The formats that leave nothing to detect. As data, plain text is read like Markdown.
+_FIXED_KINDS = {"json": "json", "xml": "xml", "markdown": "markdown", "text": "markdown"}
 _HEAD_CHARS = 4_000  # more than any detector reads
 _MOST_DETAILS = 40
 _LONGEST_FOOTNOTE = 400
@@ -112,30 +113,36 @@ class NodeSegment(Segment):
 
 
 class Segmenter:
-    """The format of a whole answer. It gives each span to the format that suits it."""
+    """The format of a whole answer. It gives each span to the format that suits it.
 
-    def __init__(self, options: Options, annotations: Annotations = UNANNOTATED) -> None:
+    `gives_rows` says that `Result.rows` reads this text, so the page names what they leave out.
+    """
+
+    _current: Segment  # there is none until the first segment has begun
+
+    def __init__(
+        self, options: Options, annotations: Annotations = UNANNOTATED, *, gives_rows: bool = True
+    ) -> None:
         self.options = options
         self.text = TextBuffer()
         self.segments: list[Segment] = []
         self.cut: bool | None = None  # None until the text has ended
-        self.gives_rows = True  # so the page says what they leave out
+        self._gives_rows = gives_rows
         self._annotations = annotations
         self._as_table = wants_table(options)
-        self._current: Segment | None = None
         self._whole: Format | None = None  # the format that takes all the rest
         self._table: Segment | None = None  # the one whose rows may go on after prose
-        self._extent: _Extent | None = None
+        self._extent: _Extent | None = None  # finds the end of the current segment
         self._held = Backlog()
         self._position = 0  # of what is held
-        self._wrapper = ""  # of Markdown that data has interrupted
+        self._wrapper = ""  # the marker of a `markdown` fence that data has interrupted
         self._links: dict[str, dict[str, str]] = {}  # for the tables, on a second reading
         self._at_line_start = True
-        self._line = ""  # the start of the last line that was given
-        self._drawn = 0  # how many finished segments the next two hold
+        self._line = ""  # the start of the last line that a segment was fed
+        self._drawn = 0  # how many finished segments `_blocks` and `_notes` are for
         self._blocks: list[Block] = []
         self._notes: dict[str, Note] = {}
-        if kind := _ONE_KIND.get(options.format):
+        if kind := _FIXED_KINDS.get(options.format):
             self._begin(kind, is_whole=True)
 
     def feed(self, text: str) -> None:
@@ -151,18 +158,17 @@ class Segmenter:
         self.cut = cut
         self._route()
         self._end_table()
-        assert self._current
         self._current.read().close(cut=cut)
         self._resolve_links()
 
     def blocks(self) -> Sequence[Block]:
         if self._whole and self.segments[0].kind != "markdown":
             return self._whole.blocks()
-        left_out = self._unmarked() if self.gives_rows else []
+        left_out = self._left_out() if self._gives_rows and self.cut is not None else []
         if left_out and self._as_table:
             return self._with_marks(left_out)
         live = [segment.read().blocks() for segment in self._live()]
-        return list(chain(self._blocks, *live, _footnote(left_out)))
+        return list(chain(self._blocks, *live, [_footnote(left_out)] if left_out else ()))
 
     def notes(self) -> Sequence[Note]:
         live = self._live()
@@ -192,6 +198,7 @@ class Segmenter:
         return spans
 
     def _find_inner(self, segment: Segment) -> None:
+        """Bring a Markdown segment's list of code and tables up to date."""
         inner, has_ended = segment.inner, self.cut is not None or segment is not self._current
         unsettled = {}
         while inner and not inner[-1].is_settled:
@@ -215,10 +222,9 @@ class Segmenter:
             self._drawn += 1
         return self.segments[self._drawn :]
 
-    def _unmarked(self) -> list[Repair]:
+    def _left_out(self) -> list[Repair]:
         """Return what the finished rows leave out, and no table shows to be left out."""
-        spans = [] if self.cut is None else self.spans()
-        kinds = [each.kind for each in spans if each.kind in ("json", *TABLES)]
+        kinds = [each.kind for each in self.spans() if each.kind in ("json", *TABLES)]
         if not kinds or (kinds == ["json"] and not self._as_table):
             return []
         from ipystream.formats.data import Data
@@ -258,9 +264,10 @@ class Segmenter:
             self._drawn, self._blocks = 0, []
 
     def _route(self) -> None:
+        """Feed the held text to segments, as far as it is clear where it belongs."""
         text, start = self._held.take(), 0
         try:
-            if self._current is None:
+            if not self.segments:
                 start = self._start(text)
             while start < len(text):
                 start = self._step(text, start)
@@ -281,29 +288,27 @@ class Segmenter:
                 self._begin(table)
                 return line
         self._begin(kind, is_whole=kind in ("json", "xml"))
-        self._give(text[:start])
+        self._feed_current(text[:start])
         self._at_line_start, self._line = False, ""
         return start
 
     def _step(self, text: str, start: int) -> int:
-        """Give out the text up to the next place at which a segment could start."""
+        """Feed the text up to the next place at which a segment could start."""
         if self._may_end(text[start]):
             if taken := self._offer(text, start):
                 return start + taken
             self._choose(text, start)
             if taken := self._current is self._table and self._offer(text, start):
                 return start + taken
-        assert self._current
         is_prose = self._current.kind == "markdown" and not self._as_table
         places = _PLACE_IN_PROSE if is_prose else _PLACE_FOR_DATA
         place = None if self._whole else places.search(text, start)
         end = place.end() if place else len(text)
-        self._give(text[start:end])
+        self._feed_current(text[start:end])
         return end
 
     def _may_end(self, first: str) -> bool:
         """Say whether the current segment may end before the character `first`."""
-        assert self._current
         if self._whole or self._current is self._table:
             return not self._whole
         if self._extent:
@@ -325,7 +330,6 @@ class Segmenter:
             return 0
         taken: int = table.read().offer(text, start, self._position - table.start, self.cut)
         if taken:
-            assert self._current
             if self._current is not table:
                 self._current.read().close(cut=False)
             self._position += taken
@@ -333,7 +337,7 @@ class Segmenter:
         return taken
 
     def _choose(self, text: str, start: int) -> None:
-        assert self._current
+        """Begin a new segment at `start`, if the text there is of another kind."""
         current, ended = self._current.kind, self.cut is not None
         head = text[start : start + _HEAD_CHARS]
         kind: str | None
@@ -361,8 +365,7 @@ class Segmenter:
 
         return table_at(text, start, above, ended=self.cut is not None)
 
-    def _give(self, text: str) -> None:
-        assert self._current
+    def _feed_current(self, text: str) -> None:
         self._current.read().feed(text)
         if self._extent:
             self._extent.add(text)
@@ -378,7 +381,7 @@ class Segmenter:
         self._table = None
 
     def _begin(self, kind: str, *, is_whole: bool = False) -> None:
-        if self._current and self._current is not self._table:
+        if self.segments and self._current is not self._table:
             self._current.read().close(cut=False)
         format_ = self._create(kind, is_whole)
         self._current = Segment(kind, self._position, format_)
@@ -447,10 +450,10 @@ class _Extent:
         return not self._is_open or (is_paragraph and not self._in_text)
 
 
-def _footnote(left_out: list[Repair]) -> list[Block]:
+def _footnote(left_out: list[Repair]) -> Block:
     """A reader who asked for no table may never use the rows, so this is quiet, and comes last."""
     words = escape(shortened("; ".join(each.message for each in left_out), _LONGEST_FOOTNOTE))
-    return [leaf(f'<p class="ips-limit"><small>result.rows: {words}</small></p>')] if words else []
+    return leaf(f'<p class="ips-limit"><small>result.rows: {words}</small></p>')
 
 
 def _is_lone_closer(node: Leaf) -> bool:

@@ -29,16 +29,16 @@ _WHOLE_STRING = pattern(rf"""(?s){STRING}|'[^'\\]*(?:\\.[^'\\]*)*'|(".*|[:,] *'[
 
 
 class CallPart(Part):
-    """Its `text` is the arguments, and its `result` is the part that shows what was `returned`."""
+    """`text` is the arguments, `returned` the tool's value, and `result` the part that shows it."""
 
     def __init__(self, call: ToolCall, options: Options, now: float | None) -> None:
-        super().__init__("tool_call", "arguments", options)
+        super().__init__("tool_call", "json", options)
         self.started_at = self.written_at = now
         self.arguments = ParsedText("json", options)
         self.returned: Any = None
         self.unlisted: UnlistedCause | None = None
         """Why the call must not be run."""
-        self._id = call.id
+        self.id = call.id
         self._speaker = call.speaker
 
     def write(self, call: ToolCall, now: float | None) -> None:
@@ -51,7 +51,8 @@ class CallPart(Part):
         text = self.text.read().strip()
         is_cut = _is_left_open(text) or (cut and not text.endswith(("}", "]", '"')))
         self.arguments.finish(cut=cut or is_cut)
-        if text and not (is_cut or is_json(text)):  # a fence or a stray quote misleads the count
+        # A fence or a stray quote can hide an open bracket, so the parser is asked too.
+        if text and not (is_cut or is_json(text)):
             is_cut = any(each.message.startswith(CUT) for each in self.arguments.value("repairs"))
         self.unlisted = self.unlisted or ("cut" if is_cut else None)
         super().finish(now, cut=cut or is_cut)
@@ -69,7 +70,7 @@ class CallPart(Part):
         return self.unlisted in ("cut", "incomplete") and self.result is None
 
     def as_event(self) -> ToolCall:
-        call = self._id, self.name, self._parsed_arguments(), self._speaker
+        call = self.id, self.name, self._parsed_arguments(), self._speaker
         return ToolCall(*call, result=self.returned, is_error=self.is_error)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
-from ipystream.formats import create_segmenter
+from ipystream.formats.segments import Segmenter
 from ipystream.model.buffer import TextBuffer
 from ipystream.model.events import Token
 from ipystream.model.options import FormatName, Options
@@ -31,8 +31,8 @@ class ParsedText:
         self._options = options
         self._was_given_schema = options.schema is not None
         self._cut: bool | None = None  # None until the text has ended
-        self._live: Data | None = None
-        self._unread: list[str] = []
+        self._live: Data | None = None  # kept between reads, while the text streams
+        self._unread: list[str] = []  # what `_live` has not been fed
         self._values: dict[str, Any] = {}
 
     def append(self, text: str) -> None:
@@ -49,7 +49,7 @@ class ParsedText:
     def finish(self, *, cut: bool) -> None:
         self._cut = cut
         self.text.read()
-        self._live = None  # what it gave may have been changed, so the text is parsed afresh
+        self._live = None  # a caller may have changed its values, so the text is parsed afresh
 
     def value(self, name: ValueName) -> Any:
         if self._cut is None:
@@ -64,7 +64,7 @@ class ParsedText:
         if name not in self._values:
             data = self.data()
             if name in ("json", "rows", "repairs"):
-                self._values = data.of_broken_json() | self._values
+                self._values = data.repaired_values() | self._values
             if name not in self._values:
                 self._values[name] = getattr(data, name)()
         return self._values[name]
@@ -73,9 +73,6 @@ class ParsedText:
         from ipystream.formats.probabilities import Probabilities
 
         return Probabilities(self.text.read(), self.tokens, is_whole=self._cut is False)
-
-    def code(self, language: str | None) -> list[str]:
-        return self.data().code(language)
 
     def data(self) -> Data:
         """Return the text so far as data."""
@@ -86,9 +83,7 @@ class ParsedText:
             return self._live
         from ipystream.formats.data import Data
 
-        options = self._options
-        options = replace(options, hold_blocks=False) if options.hold_blocks else options
-        segmenter = create_segmenter(self._format_name, options)
+        segmenter = Segmenter(replace(self._options, format=self._format_name, hold_blocks=False))
         segmenter.feed(self.text.read())
         if self._cut is None:
             self._live = Data(segmenter)

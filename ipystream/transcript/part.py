@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Sequence
-from typing import Any, Literal
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
-from ipystream.formats import Format, create_format, create_segmenter
+from ipystream.formats import Format
 from ipystream.formats.segments import Segmenter
 from ipystream.formats.text import TextFormat
 from ipystream.model.annotations import Annotation, Annotations
@@ -19,16 +20,14 @@ from ipystream.model.options import FormatName, Options
 from ipystream.model.patterns import pattern
 from ipystream.model.shading import LEGEND, token_annotation
 
-DrawingName = FormatName | Literal["arguments", "thoughts"]
-
 # All that the pipeline leaves in a log: colours, and backspaces whose text is then erased.
 _LOG_CODE = pattern(rf"({COLOUR_CODE}|\x08*\x1b\[K)")
 
 
 class Part:
-    """Holds a parser only from its first frame to its last."""
+    """Collects text, and draws it on demand. It has a parser only while it is drawn and open."""
 
-    def __init__(self, kind: PartKind, format_name: DrawingName, options: Options) -> None:
+    def __init__(self, kind: PartKind, format_name: FormatName, options: Options) -> None:
         self.kind = kind
         self.name = ""
         self.text = TextBuffer()
@@ -46,9 +45,9 @@ class Part:
         self._format_name = format_name
         self._options = options
         self.annotations = Annotations()
-        self._is_marked_late = False
+        self._needs_redrawing = False  # a citation's mark fell in text that was already drawn
         self.values: dict[str, Any] = {}
-        """Those of broken JSON, taken from the reading that drew it."""
+        """`json`, `rows` and `repairs`, where drawing repaired JSON has made them already."""
         self._drawing: Drawing | None = None
         self._content: PartFrame | None = None
 
@@ -75,7 +74,7 @@ class Part:
         self.text.append(text)
         self._content = None
         if self._drawing:
-            self._drawing.append(text)
+            self._drawing.unfed.append(text)
         return 0, text
 
     def take_back(self, size: int) -> None:
@@ -91,7 +90,7 @@ class Part:
         self.annotations.add(token_annotation(token))
 
     def mark(self, position: int, html: str) -> None:
-        """Show a citation's mark. In finished text it waits for the part's end.
+        """Show a citation's mark. One in text that is already drawn shows when the part ends.
 
         Drawing the part again for each such mark would be quadratic.
         """
@@ -99,7 +98,7 @@ class Part:
         self._content = None
         # The end of the text is still open, unless an image has just closed there.
         is_open = position == self.text.size and self.text.read()[-1] not in ")>"
-        self._is_marked_late |= self._drawing is not None and not is_open
+        self._needs_redrawing |= self._drawing is not None and not is_open
 
     def clear_marks(self) -> None:
         self.annotations.clear_marks()
@@ -108,7 +107,7 @@ class Part:
     def finish(self, now: float | None, *, cut: bool) -> None:
         self.cut, self.finished_at, self._content = cut, now, None
         self.text.read()  # one string takes far less memory than its pieces
-        if self._is_marked_late:
+        if self._needs_redrawing:
             self._drawing = None
 
     def frame(self) -> PartFrame:
@@ -137,7 +136,7 @@ class Part:
         if self.kind == "reasoning" and self._options.reasoning == "hide":
             return PartFrame(self.kind, finished=self.cut is not None, read_text=self.text.read)
         drawing = self._drawing or Drawing(
-            self._format_name, self._options, self.text.read, self.annotations
+            self.kind, self._format_name, self._options, self.text, self.annotations
         )
         self._drawing = drawing if self.cut is None else None
         blocks, notes = drawing.draw(cut=self.cut)
@@ -155,68 +154,75 @@ class Drawing:
 
     def __init__(
         self,
-        name: DrawingName,
+        kind: PartKind,
+        format_name: FormatName,
         options: Options,
-        whole_text: Callable[[], str],
+        text: TextBuffer,
         annotations: Annotations,
     ) -> None:
-        self._name = name
+        self._kind = kind
+        self._format_name = format_name
         self._options = options
-        self._whole_text = whole_text
+        self._text = text
         self._annotations = annotations
-        self._format = _create(name, options, annotations)
-        self._unfed = TextBuffer()
-        self._size = 0
-        self._cut: bool | None = None
-        self._head: Sequence[Block] | None = None
         self._failure: Note | None = None
-        self.append(whole_text())
+        self._start()
 
-    def append(self, text: str) -> None:
-        self._unfed.append(text)
-        self._size += len(text)
+    def _start(self) -> None:
+        self._format = self._new_format()
+        self._head: Sequence[Block] | None = None  # the start of a text past the display limit
+        self.unfed = TextBuffer()
+        self.unfed.append(self._text.read())
 
     def take_back(self, size: int) -> None:
-        self._size -= size
-        if self._size <= self._options.max_display_chars:
+        """Follow the text, which has just lost its last `size` characters."""
+        if self._text.size <= self._options.max_display_chars:
             self._head = None
-        if self._unfed.drop(size) < size and isinstance(self._format, TextFormat):
-            self._format.truncate(self._size)
+        if self.unfed.drop(size) < size and isinstance(self._format, TextFormat):
+            self._format.truncate(self._text.size)
 
     def draw(self, *, cut: bool | None) -> tuple[Sequence[Block], Sequence[Note]]:
         """Return the blocks and notes for a frame. `cut` is `None` until the text has ended."""
-        self._cut = cut
         try:
-            blocks, notes = self._draw()
+            blocks, notes = self._draw(cut)
         except Exception as error:
             if self._failure:
                 raise
             self._fall_back(error)
-            blocks, notes = self._draw()
+            blocks, notes = self._draw(cut)
         return blocks, [*notes, self._failure] if self._failure else notes
 
     def values(self) -> dict[str, Any]:
         from ipystream.formats.data import Data
 
-        return Data(self._format).of_broken_json() if isinstance(self._format, Segmenter) else {}
+        return Data(self._format).repaired_values() if isinstance(self._format, Segmenter) else {}
 
-    def _draw(self) -> tuple[Sequence[Block], Sequence[Note]]:
-        if self._size > self._options.max_display_chars:
-            return self._both_ends(), ()
-        if text := self._unfed.take():
+    def _new_format(self) -> Format:
+        name, options = self._format_name, self._options
+        if name == "text":
+            return TextFormat(self._annotations)
+        if self._kind == "tool_call":
+            from ipystream.transcript.arguments import ArgumentsFormat
+
+            return ArgumentsFormat(options)
+        options = options if name == options.format else replace(options, format=name)
+        return Segmenter(options, self._annotations, gives_rows=self._kind != "reasoning")
+
+    def _draw(self, cut: bool | None) -> tuple[Sequence[Block], Sequence[Note]]:
+        if self._text.size > self._options.max_display_chars:
+            return self._both_ends(has_ended=cut is not None), ()
+        if text := self.unfed.take():
             self._format.feed(text)
-        if self._cut is not None:
-            self._format.close(cut=self._cut)
+        if cut is not None:
+            self._format.close(cut=cut)
         return self._format.blocks(), self._format.notes()
 
-    def _both_ends(self) -> Sequence[Block]:
+    def _both_ends(self, *, has_ended: bool) -> Sequence[Block]:
         limit = self._options.max_display_chars
         head_size, tail_size = end_sizes(limit)
-        text = self._whole_text()
+        text = self._text.read()
         if self._head is None:
-            head = _create(self._name, self._options, self._annotations)
-            self._head = _blocks_of(head, text[:head_size])
-        has_ended = self._cut is not None
+            self._head = _blocks_of(self._new_format(), text[:head_size])
         remark = omission(
             f"{len(text) - head_size - tail_size:,} characters are left out here"
             f" (max_display_chars={limit:,}). The result has them all.",
@@ -225,11 +231,11 @@ class Drawing:
         return [*self._head, remark, *_blocks_of(TextFormat(), text[-tail_size:], ended=has_ended)]
 
     def _fall_back(self, error: Exception) -> None:
-        cause = f"the {self._name} format failed with {type(error).__name__}"
+        cause = f"the {self._format_name} format failed with {type(error).__name__}"
         self._failure = Note("Shown as plain text", [cause], "warning")
-        self._name, self._format, self._head = "text", TextFormat(), None
-        self._unfed.take()
-        self._unfed.append(self._whole_text())
+        # The annotations go too, since they may be what failed.
+        self._format_name, self._annotations = "text", Annotations()
+        self._start()
         message = f"ipystream: {cause}, so the text is shown plain. Please report this bug."
         warnings.warn(message, RuntimeWarning, stacklevel=2)
 
@@ -237,18 +243,6 @@ class Drawing:
 def drop_tokens_after(tokens: list[Token], size: int) -> None:
     while tokens and (tokens[-1].start or 0) + len(tokens[-1].text) > size:
         tokens.pop()
-
-
-def _create(name: DrawingName, options: Options, annotations: Annotations) -> Format:
-    if name == "arguments":
-        from ipystream.transcript.arguments import ArgumentsFormat
-
-        return ArgumentsFormat(options)
-    if name == "thoughts":
-        markdown = create_segmenter("markdown", options, annotations)
-        markdown.gives_rows = False
-        return markdown
-    return create_format(name, options, annotations)
 
 
 def _blocks_of(format_: Format, text: str, *, ended: bool = True) -> Sequence[Block]:

@@ -58,12 +58,12 @@ class Parts:
         self.groups.append(group)
         return group
 
-    def rename(self, old: str | None, model: PartGroup) -> None:
-        """Give the groups that follow `model` its speaker's name in place of `old`."""
-        for group in self.groups[model.index :]:
+    def rename(self, old: str | None, first: PartGroup) -> None:
+        """From `first` on, give each group whose speaker is `old` the name that `first` has."""
+        for group in self.groups[first.index :]:
             if group.speaker == old:
-                group.speaker, group.heading = model.speaker, model.heading
-                group.frames[0] = group.frames[0] and model.heading
+                group.speaker, group.heading = first.speaker, first.heading
+                group.frames[0] = group.frames[0] and first.heading
         self._shown.clear()
 
     def add(self, group: PartGroup, part: Part) -> None:
@@ -85,8 +85,9 @@ class Parts:
 
     def note_change(self, part: Part) -> None:
         self._changed[part] = None
-        self._size += part.size - self._sizes.get(part, 0)
-        self._sizes[part] = part.size
+        size = part.size
+        self._size += size - self._sizes.get(part, 0)
+        self._sizes[part] = size
         group, _ = self._places[part]
         self._is_dialogue |= group.heading.role != "assistant"
         is_remark = part.kind in ("notice", "tool_result") and not self._is_dialogue
@@ -128,7 +129,7 @@ class Parts:
         return group.frames[index]
 
     def _add_headings(self, group: PartGroup) -> None:
-        """Head each change of speaker, unless the assistant is the only one.
+        """Put a heading at each change of speaker, unless the assistant is the only one.
 
         A group's first content can add or remove three headings: its own, the next and the first.
         """

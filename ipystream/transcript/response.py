@@ -30,10 +30,9 @@ class Response:
         self._parts = parts
         self._group = group
         self._options = options
-        self._run: Part | None = None
-        self._answer: ParsedText | None = None
-        self._answer_parts: list[Part] = []
-        self._written_calls: list[str] = []  # the ids of those in `_answer`
+        self._run: Part | None = None  # the open stretch of text or thoughts
+        self._answer: ParsedText | None = None  # the open one
+        self._answer_parts: list[Part] = []  # those that show `_answer`, with the calls in it
         self._is_in_written_call = False
         self._calls: dict[str, CallPart] = {}
 
@@ -57,13 +56,13 @@ class Response:
         """Add to the current run. `token` is the token that `text` is, if it is one."""
         if self._run is None or self._run.kind != kind:
             self._end_run(now)
-            if kind == "text" and self._options.format == "text":
-                run: Part = LogPart(kind, self._options)
-            elif kind == "text":
-                run = Part(kind, self._options.format, self._options)
-            else:
+            if kind == "reasoning":
                 self._end_answer()
-                run = Part(kind, "thoughts", self._options_without_schema)
+                run = Part(kind, "markdown", self._options_without_schema)
+            elif self._options.format == "text":
+                run = LogPart(kind, self._options)
+            else:
+                run = Part(kind, self._options.format, self._options)
             self._parts.add(self._group, run)
             if kind == "text":
                 self._answer_parts.append(run)
@@ -81,6 +80,7 @@ class Response:
         return self._run
 
     def write_unshown(self, text: str, now: float | None) -> None:
+        """Add the text of a written call, which is in the answer but is shown as a call."""
         self._end_run(now)
         self._write_answer(text)
         self._is_in_written_call = True
@@ -97,7 +97,7 @@ class Response:
 
     def relabel(self, kind: RunKind) -> Part | None:
         """Turn the current run into the other kind, as a bare `</think>` does."""
-        if kind == "reasoning" and self._answer and self._written_calls:
+        if kind == "reasoning" and self._answer and self._written_calls():
             text = self._answer.text.read()
             return self.write(kind, text, self._remove_answer())
         old = self._run
@@ -109,13 +109,12 @@ class Response:
     def retract(self) -> None:
         """Take back the text and the thoughts since the last part of any other kind."""
         parts = self.parts
-        if self._written_calls:
+        if self._written_calls():
             self._remove_answer()
-            self._run = parts[-1] if parts else None
-        while self._run and parts and parts[-1].kind in ("text", "reasoning"):
+        elif self._run is None:
+            return
+        while parts and parts[-1].kind in ("text", "reasoning"):
             self._remove(parts[-1])
-            self._run = parts[-1] if parts else None
-        self._run = None
 
     def place(self, offset: int) -> tuple[Part, int] | None:
         """Return the place for a mark `offset` characters back: after a word, and in its cell."""
@@ -141,8 +140,6 @@ class Response:
             call = CallPart(event, self._options_without_schema, now)
             self.add(call, now)
             self._calls[event.id] = call
-            if self._answer:
-                self._written_calls.append(event.id)
         call.write(event, now)
         self._parts.note_change(call)
         if not isinstance(event.arguments, str):  # a whole value, and no fragment
@@ -150,7 +147,7 @@ class Response:
         return call, is_new
 
     def add(self, part: Part, now: float | None) -> None:
-        """Add a part that is no run."""
+        """Add a part that is neither text nor thoughts."""
         self.interrupt(now)
         self._parts.add(self._group, part)
         if self._answer:
@@ -173,6 +170,10 @@ class Response:
         for call_id in list(self._calls):
             self.end_call(call_id, now, cut=cut)
 
+    def _written_calls(self) -> list[CallPart]:
+        """Return the calls that were written as text in the open answer."""
+        return [part for part in self._answer_parts if isinstance(part, CallPart)]
+
     def _remove(self, run: Part) -> None:
         self._run = None
         self._parts.remove(run)
@@ -188,10 +189,10 @@ class Response:
         started_at = self._answer_parts[0].started_at
         for part in reversed(self._answer_parts):
             self._parts.remove(part)
-        for call_id in self._written_calls:
-            self._calls.pop(call_id, None)
+        for call in self._written_calls():
+            self._calls.pop(call.id, None)
         self.answers.pop()
-        self._run, self._answer, self._answer_parts, self._written_calls = None, None, [], []
+        self._run, self._answer, self._answer_parts = None, None, []
         return started_at
 
     def _write_answer(self, text: str, token: Token | None = None) -> None:
@@ -211,7 +212,7 @@ class Response:
 
     def _end_answer(self, *, cut: bool = False) -> None:
         answer, self._answer = self._answer, None
-        self._answer_parts, self._written_calls = [], []
+        self._answer_parts = []
         if answer:
             answer.finish(cut=cut)
 

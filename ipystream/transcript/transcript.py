@@ -40,7 +40,7 @@ class _Writer:
     turn: events.Turn = field(default_factory=events.Turn)
     responses: dict[str | None, Response] = field(default_factory=dict)  # the open ones
     sources: Sources | None = None  # of the present turn
-    in_turn: list[Response] = field(default_factory=list)  # in the page's order
+    in_turn: list[Response] = field(default_factory=list)  # that turn's, in the page's order
 
 
 class Transcript:
@@ -86,7 +86,7 @@ class Transcript:
         self._shown_model = metrics.model  # masked, where `metrics` has it as it came
         self._cause: Note | None = None
         self._was_drawn = False
-        self._last_notes: Sequence[Note] = ()
+        self._pickled_notes: Sequence[Note] = ()
 
     def add(self, event: Event) -> None:
         now = self.now
@@ -180,12 +180,12 @@ class Transcript:
         """The error's type and message, filtered."""
         return self._cause.label if self._cause and self.error else None
 
-    def answering(self) -> list[Response]:
+    def _answering(self) -> list[Response]:
         """Return the responses that make up the answer. Every value of a `Result` reads these."""
         return [response for response in self._responses if response.is_answer]
 
     def _answers(self) -> list[ParsedText]:
-        return [answer for response in self.answering() for answer in response.answers]
+        return [answer for response in self._answering() for answer in response.answers]
 
     def text(self) -> str:
         return _joined(answer.text for answer in self._answers())
@@ -200,13 +200,13 @@ class Transcript:
 
     def speakers(self) -> dict[str | None, str]:
         texts: dict[str | None, list[TextBuffer]] = {}
-        for response in self.answering():
+        for response in self._answering():
             if response.speaker is not None or response.answers:
                 texts.setdefault(response.speaker, []).extend(a.text for a in response.answers)
         return {} if list(texts) == [None] else {name: _joined(t) for name, t in texts.items()}
 
     def reasoning(self) -> str:
-        parts = (part for response in self.answering() for part in response.parts)
+        parts = (part for response in self._answering() for part in response.parts)
         return _joined(part.text for part in parts if part.kind == "reasoning").strip()
 
     def citations(self) -> list[events.Citation]:
@@ -245,8 +245,8 @@ class Transcript:
         return "several speakers wrote it" if len(self.speakers()) > 1 else ""
 
     def answer(self) -> ParsedText:
-        """Return the text that holds the data: in an agent loop, the last words."""
-        answer = self._last_words()
+        """Return the text that holds the data: in an agent loop, the last that is not blank."""
+        answer = self._last_answer()
         if self.options.schema is None:
             return answer
         calls = [call for call in self.calls if call.unlisted != "replaced"]
@@ -262,7 +262,7 @@ class Transcript:
         is_prose = not answer.text.read().lstrip().startswith(("{", "[", "```"))
         return arguments if is_prose and arguments.has("parsed") else answer
 
-    def _last_words(self) -> ParsedText:
+    def _last_answer(self) -> ParsedText:
         for answer in reversed(self._answers()):
             if not answer.is_blank:
                 return answer
@@ -272,11 +272,11 @@ class Transcript:
         return empty
 
     def code(self, language: str | None) -> list[str]:
-        answers = self._answers() or [self._last_words()]
-        return [code for answer in answers for code in answer.code(language)]
+        answers = self._answers() or [self._last_answer()]
+        return [code for answer in answers for code in answer.data().code(language)]
 
     def repairs(self) -> list[Repair]:
-        answer = self._last_words()
+        answer = self._last_answer()
         repairs: list[Repair] = answer.value("repairs")
         offset = self.text().rfind(answer.text.read()) if repairs else 0
         return [Repair(offset + each.position, each.message) for each in repairs] + [
@@ -291,7 +291,7 @@ class Transcript:
         for writer in (self._writer, *self._inner_writers.values()):
             if writer.sources:
                 parts.append(writer.sources.frame(finished=self.status != "streaming"))
-        notes = self._last_notes or [n for n in self._notes() if n not in self._inner_notes]
+        notes = self._pickled_notes or [n for n in self._notes() if n not in self._inner_notes]
         metrics = self.metrics
         if metrics.model != self._shown_model:
             metrics = replace(metrics, model=self._shown_model)
@@ -303,7 +303,7 @@ class Transcript:
         error = None if self.error is None else picklable_error(self.error)
         return {
             **vars(self),
-            "_last_notes": notes,
+            "_pickled_notes": notes,
             "error": error,
             "model": picklable(self.model, None),
         }
@@ -430,6 +430,7 @@ class Transcript:
                 response.finish(self.now, cut=cut)
 
     def _note_start(self, part: Part) -> None:
+        """Measure the time to the first thought, and to the first content."""
         if part.started_at is not None:
             self._first_parts.setdefault(
                 "reasoning" if part.kind == "reasoning" else "content", part

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from ipystream.formats import create_format
 from ipystream.formats.document import Backlog
+from ipystream.formats.segments import Segmenter
 from ipystream.model import blocks
 from ipystream.model.options import Options
 from tests.support.chunks import in_pieces
@@ -52,7 +52,7 @@ def work(monkeypatch):
 
 
 def drawn(name, text):
-    format_ = create_format(name, Options())
+    format_ = Segmenter(Options(format=name))
     for piece in in_pieces(text, 200):
         format_.feed(piece)
         format_.blocks()
@@ -81,7 +81,7 @@ def test_a_value_that_nobody_draws_makes_no_html(work):
 
 def test_a_value_drawn_whole_is_lean_and_in_small_leaves():
     text = json.dumps([{"id": n, "name": "some words"} for n in range(1_000)])
-    format_ = create_format("json", Options())
+    format_ = Segmenter(Options(format="json"))
     format_.feed(text)
     stack = list(format_.blocks())
     tree, folds = re.subn("<span title=[^>]{1,70}></span>", "", blocks.to_html(stack))

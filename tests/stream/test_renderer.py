@@ -1,6 +1,7 @@
 import pytest
 
 from ipystream import Finish, LimitError, Reasoning, Renderer, ToolCall, ToolResult, render
+from ipystream.formats.json import JsonFormat
 from ipystream.formats.markdown import MarkdownFormat
 from ipystream.model.events import Usage
 from tests.support.chunks import chunkings, in_pieces, stream
@@ -173,6 +174,16 @@ def test_a_bug_in_a_format_falls_back_to_plain_text(monkeypatch, method):
         shown = text_of(result.html)
     assert (shown, result.status) == ("**one** <two>", "complete")
     assert result._frame().parts[0].notes[0].label == "Shown as plain text"
+
+
+@pytest.mark.parametrize(
+    ("chunk", "broken", "name"),
+    [(Reasoning("Hm."), MarkdownFormat, "markdown"), (ToolCall("1", "f", {}), JsonFormat, "json")],
+)
+def test_the_warning_names_a_format_that_a_user_can_pass(monkeypatch, chunk, broken, name):
+    monkeypatch.setattr(broken, "blocks", lambda _: 1 / 0)
+    with pytest.warns(RuntimeWarning, match=f"the {name} format failed"):
+        assert render([chunk]).html
 
 
 def test_many_parts_share_the_display_limit():
