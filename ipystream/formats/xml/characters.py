@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from functools import cache
 
 from ipystream.formats.repairs import RepairLog, quoted
+from ipystream.model.patterns import pattern
 
 ILLEGAL = r"\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff"
 OWN_ENTITY = "&(?:amp|lt|gt|quot|apos);"
@@ -19,6 +19,13 @@ HALF_REFERENCE = re.compile(r"&(?:#[xX]?)?[A-Za-z0-9]{0,33}\Z")
 _RESOLVABLE = re.compile(_REFERENCE)
 _ILLEGAL = re.compile(f"[{ILLEGAL}]")
 _ASCII_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]*")
+# XML 1.0's classes of name characters, which are slow to compile and seldom needed.
+_NAME_START = (
+    r"A-Z_a-z\xc0-\xd6\xd8-\xf6\xf8-\u02ff\u0370-\u037d\u037f-\u1fff\u200c\u200d\u2070-\u218f"
+    r"\u2c00-\u2fef\u3001-\ud7ff\uf900-\ufdcf\ufdf0-\ufffd\U00010000-\U000effff"
+)
+_STARTS_NAME = pattern(f"[{_NAME_START}]")
+_NOT_IN_NAME = pattern(rf"[^{_NAME_START}0-9.\xb7\u0300-\u036f\u203f\u2040-]")
 
 
 def mend(written: str, position: int, log: RepairLog) -> str:
@@ -58,7 +65,7 @@ def mend_section(content: str, position: int, log: RepairLog) -> str:
     return _ILLEGAL.sub("\ufffd", content)
 
 
-def is_half_of_own(written: str) -> bool:
+def starts_legal_reference(written: str) -> bool:
     return written.startswith("&#") or any(own.startswith(written) for own in _OWN)
 
 
@@ -82,19 +89,8 @@ def legal_name(written: str) -> str:
 
 def legal_part(written: str) -> str:
     """Return the nearest name without a colon."""
-    first, other = _name_rules()
-    name = other.sub("_", written)
-    return name if first.match(name) else "_" + name
-
-
-@cache
-def _name_rules() -> tuple[re.Pattern[str], re.Pattern[str]]:
-    """XML 1.0's classes of name characters, which are slow to compile and seldom needed."""
-    first = (
-        r"A-Z_a-z\xc0-\xd6\xd8-\xf6\xf8-\u02ff\u0370-\u037d\u037f-\u1fff\u200c\u200d\u2070-\u218f"
-        r"\u2c00-\u2fef\u3001-\ud7ff\uf900-\ufdcf\ufdf0-\ufffd\U00010000-\U000effff"
-    )
-    return re.compile(f"[{first}]"), re.compile(rf"[^{first}0-9.\xb7\u0300-\u036f\u203f\u2040-]")
+    name = _NOT_IN_NAME.sub("_", written)
+    return name if _STARTS_NAME.match(name) else "_" + name
 
 
 def _code_point(reference: str) -> int:

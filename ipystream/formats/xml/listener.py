@@ -15,7 +15,7 @@ class XmlListener:
         """Markup starts outside any element: a root, or a part of the prolog."""
 
     def locate(self, start: int, written: str) -> None:
-        """The next tag or text stands so in the source."""
+        """The next tag or text starts at `start` in the source, and is `written` so there."""
 
     def start(self, name: str, tag: str) -> None:
         """An element starts."""

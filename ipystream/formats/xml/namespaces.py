@@ -1,13 +1,14 @@
-"""Makes an element's attributes legal and unique, and declares the prefixes that it uses."""
+"""Makes a start tag legal: its name, its attributes, and the namespace prefixes that it uses."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 
 from ipystream.formats.repairs import RepairLog, quoted
 from ipystream.formats.xml.characters import legal_name, legal_part, mend_value, resolve
-from ipystream.formats.xml.tags import Attribute
+from ipystream.formats.xml.tags import Attribute, StartTag
 
 _XML = "http://www.w3.org/XML/1998/namespace"
 _RESERVED = (_XML, "http://www.w3.org/2000/xmlns/")
@@ -20,6 +21,7 @@ _URI = re.compile(
         (?:\?(?:{_PLAIN}|[:@/?])*)?(?:\#(?:{_PLAIN}|[:@/?])*)?""",
     re.VERBOSE | re.ASCII,
 )
+_FOREIGN_SPACE = re.compile(r"[^\S \t\r\n]")
 _NOT_IN_URN = re.compile(r"[^A-Za-z0-9._-]")
 
 
@@ -31,9 +33,32 @@ class Scope:
         self._addresses: defaultdict[str, list[str]] = defaultdict(list, xml=[_XML])
         self._ids: set[str] = set()
 
-    def enter(self, name: str, attributes: list[Attribute], position: int) -> tuple[str, list[str]]:
-        """Return an element's attributes as markup, and the prefixes to `leave` when it ends."""
-        values = self._unique(attributes)
+    def enter(self, name: str, tag: StartTag, written: str, position: int) -> tuple[str, list[str]]:
+        """Return the tag as legal markup, and the prefixes to `leave` when its element ends."""
+        log = self._log
+        offset, faults_before = position - tag.start, len(log.faults)
+        for place, message in tag.faults:
+            log.fix(offset + place, message)
+        if name != tag.name:
+            log.fix(position, f"renamed the element {quoted(tag.name)} to {quoted(name)}")
+        if tag.is_cut:
+            log.cut(position, f"finished the tag {quoted(written)}")
+            if tag.attributes and tag.attributes[-1].value is None:
+                tag.attributes.pop()
+        values = self._unique(tag.attributes, offset)
+        declared = self._declare_all(name, values, position)
+        self._rename_clashes(values, position)
+        if len(log.faults) > faults_before or tag.is_cut or _FOREIGN_SPACE.search(written):
+            attributes = "".join(f' {key}="{value}"' for key, value in values.items())
+            written = f"<{name}{attributes}{'/' if tag.is_empty else ''}>"
+        return written, declared
+
+    def leave(self, prefixes: Sequence[str]) -> None:
+        for prefix in prefixes:
+            self._addresses[prefix].pop()
+
+    def _declare_all(self, name: str, values: dict[str, str], position: int) -> list[str]:
+        """Return the prefixes that a tag declares, after adding any that it uses undeclared."""
         declared: list[str] = []
         for key in values:
             if key == "xmlns" or key.startswith("xmlns:"):
@@ -42,23 +67,19 @@ class Scope:
             if prefix != "xmlns" and not self._addresses[prefix]:
                 self._log.fix(position, f"declared the namespace prefix {quoted(prefix)}")
                 values[f"xmlns:{prefix}"] = self._declare(prefix, _urn(prefix), position, declared)
-        self._rename_clashes(values, position)
-        return "".join(f' {key}="{value}"' for key, value in values.items()), declared
+        return declared
 
-    def leave(self, prefixes: list[str]) -> None:
-        for prefix in prefixes:
-            self._addresses[prefix].pop()
-
-    def _unique(self, attributes: list[Attribute]) -> dict[str, str]:
+    def _unique(self, attributes: list[Attribute], offset: int) -> dict[str, str]:
         values: dict[str, str] = {}
         repeats: Counter[str] = Counter()
-        for written, text, position, value_position in attributes:
+        for written, text, name_start, value_start in attributes:
+            position = offset + name_start
             name = legal_name(written).replace("xmlns:xmlns", "xmlns_xmlns")
             if name != written:
                 self._log.fix(position, f"renamed the attribute {quoted(written)} to {name}")
             if text is None:
                 self._log.fix(position, f"gave the attribute {quoted(name)} an empty value")
-            value = mend_value(text or "", value_position, self._log)
+            value = mend_value(text or "", offset + value_start, self._log)
             if values.get(name) == value:
                 self._log.fix(position, f"removed a repeat of the attribute {quoted(name)}")
                 continue

@@ -4,23 +4,20 @@ A closer closes the innermost open element of its name, in any letter case. Fail
 the innermost element if it looks like a slip for that name, or stands where that element must end.
 Otherwise it is stray.
 
-A first reading cannot know that an element will never be closed. It leaves that in `FirstPass`,
-and a second reading, which has that hindsight, ends such an element at its next sibling.
+A first reading cannot know that an element will never be closed. It records that in `Hindsight`,
+and a second reading, which is given that record, ends such an element at its next sibling.
 """
 
 from __future__ import annotations
 
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import lru_cache
 
-from ipystream.formats.detect import Unfinished
 from ipystream.formats.repairs import RepairLog, quoted
-from ipystream.formats.xml.characters import LONGEST_NAME
 from ipystream.formats.xml.listener import XmlListener
-from ipystream.formats.xml.namespaces import Scope, element_name
-from ipystream.formats.xml.tags import NAME_START, Attribute, StartTag
+from ipystream.formats.xml.namespaces import Scope
 
 _VOID = frozenset({"br", "hr", "img", "wbr"})
 _VOID_WITH_ATTRIBUTES = frozenset({"area", "base", "col", "input", "link", "meta", "source"})
@@ -30,13 +27,13 @@ _LIKENESS_CHARS = 40
 
 
 @dataclass(slots=True)
-class FirstPass:
-    """What a reading learnt. Elements are known by the position of their start tag."""
+class Hindsight:
+    """What a reading of the whole text found. An element is known by its start tag's position."""
 
     unclosed: set[int] = field(default_factory=set)  # ended by an ancestor's closer
     cut: set[int] = field(default_factory=set)  # still open when the text ended
-    last_closer: dict[str, int] = field(default_factory=dict)
-    strays: set[str] = field(default_factory=set)
+    last_closer: dict[str, int] = field(default_factory=dict)  # its position, by name
+    strays: set[str] = field(default_factory=set)  # names of closers that matched nothing
     recursive: set[str] = field(default_factory=set)  # names that properly nest in themselves
 
 
@@ -45,7 +42,7 @@ class Element:
     name: str
     tag: str
     position: int
-    prefixes: list[str] | None = None
+    prefixes: Sequence[str] = ()  # the namespace prefixes that it declares
     has_text: bool = False
     has_children: bool = False
     has_namesake: bool = False  # among its children
@@ -53,13 +50,13 @@ class Element:
 
 
 class ElementStack:
-    """`known` is an earlier reading's hindsight, and `learnt` is this one's."""
+    """`known` is what an earlier reading found, empty in the first. This one fills `learnt`."""
 
-    def __init__(self, listener: XmlListener, log: RepairLog, known: FirstPass | None) -> None:
+    def __init__(self, listener: XmlListener, log: RepairLog, known: Hindsight) -> None:
         self.listener = listener
         self.open: list[Element] = []
         self.scope = Scope(log)
-        self.learnt = FirstPass()
+        self.learnt = Hindsight()
         self.known = known
         self.tail = ""  # the end of the text since the last markup
         self._log = log
@@ -80,12 +77,12 @@ class ElementStack:
         if self.open:
             self.open[-1].has_children = True
             self.open[-1].has_namesake |= self.open[-1].name == element.name
-        if self.known:
+        if self.known.cut:
             element.indent = self._indent()
         self.tail = ""
         if is_empty:
             self.listener.empty(element.tag)
-            self.scope.leave(element.prefixes or [])
+            self.scope.leave(element.prefixes)
             return
         self.open.append(element)
         key = element.name.lower()
@@ -120,7 +117,7 @@ class ElementStack:
         """Take a closer whose name some open element has."""
         self.learnt.last_closer[name] = position
         known, innermost = self.known, self.open[-1]
-        is_early = known and name in known.strays and position < known.last_closer.get(name, 0)
+        is_early = name in known.strays and position < known.last_closer.get(name, 0)
         if not (is_early and innermost.name != name and _is_alike(name, innermost)):
             while self.open[-1].name.lower() != name.lower():
                 self.learnt.unclosed.add(self.open[-1].position)
@@ -160,16 +157,13 @@ class ElementStack:
 
     def is_void(self, name: str, position: int, *, has_attributes: bool) -> bool:
         """Say whether hindsight shows a tag to be one of HTML's that take no closer."""
-        if self.known is None:
-            return False
         if position in self.known.unclosed and has_attributes:
             return name.lower() in _VOID or name.lower() in _VOID_WITH_ATTRIBUTES
         return name.lower() in _VOID and self._is_never_closed(position)
 
     def is_mention(self, name: str, position: int) -> bool:
         """Say whether hindsight shows a bare tag to be a part of a sentence, as in List<T>."""
-        known = self.known
-        if known is None or position not in known.unclosed or name in known.last_closer:
+        if position not in self.known.unclosed or name in self.known.last_closer:
             return False
         return self.open[-1].has_text and not self._is_never_closed(self.open[-1].position)
 
@@ -177,13 +171,13 @@ class ElementStack:
         """Say whether hindsight shows <a> or <a/> to be a slip for </a>."""
         innermost = self.open[-1]
         is_pair = innermost.name == name and innermost.has_text and not innermost.has_children
-        needs_no_closer = is_empty or self._is_unclosed(position)
-        return is_pair and needs_no_closer and self._is_unclosed(innermost.position)
+        needs_no_closer = is_empty or position in self.known.unclosed
+        return is_pair and needs_no_closer and innermost.position in self.known.unclosed
 
     def end_siblings(self, name: str, position: int) -> None:
         """Before a start tag, close what hindsight shows to be its earlier sibling."""
         for depth, element in enumerate(self.open[: -_FURTHEST_SIBLING - 1 : -1], 1):
-            if not self._is_unclosed(element.position):
+            if element.position not in self.known.unclosed:
                 break
             if element.name == name:
                 for _ in range(depth):
@@ -199,7 +193,7 @@ class ElementStack:
         if not innermost.has_text or innermost.has_children:
             return
         ends_line = self.tail.rstrip(" \t").endswith("\n")
-        if self._is_unclosed(innermost.position):
+        if innermost.position in self.known.unclosed:
             is_sibling = ends_line or not self.tail.endswith(" ")
         else:
             is_repeat = innermost.name == name and self._is_never_closed(innermost.position)
@@ -212,21 +206,17 @@ class ElementStack:
 
         It could also be a tree's node. Indentation, or a closed node that holds another, says so.
         """
-        known = self.known
-        if known is None or element.position not in known.cut or element.name != name:
+        if element.position not in self.known.cut or element.name != name:
             return False
-        is_tree = element.name in known.recursive or self._indent() > element.indent
+        is_tree = element.name in self.known.recursive or self._indent() > element.indent
         return element.has_children and not is_tree
 
     def _indent(self) -> int:
         _, newline, margin = self.tail.rpartition("\n")
         return len(margin) if newline and margin.isspace() else 0
 
-    def _is_unclosed(self, position: int) -> bool:
-        return self.known is not None and position in self.known.unclosed
-
     def _is_never_closed(self, position: int) -> bool:
-        return self._is_unclosed(position) or bool(self.known and position in self.known.cut)
+        return position in self.known.unclosed or position in self.known.cut
 
     def _add_closer(self, position: int) -> None:
         self._log.guess(position, f"added the missing closer {quoted(f'</{self.open[-1].name}>')}")
@@ -251,116 +241,3 @@ def _is_misspelling(one: str, other: str) -> bool:
     if sorted(one) == sorted(other) or (len(one) > 2 and other.startswith(one)):
         return True
     return SequenceMatcher(None, one, other).ratio() >= _LEAST_LIKENESS
-
-
-_CLOSER = re.compile(
-    rf"""</(?P<gap>[ ]?)(?P<name>(?:[^\s<>]|\u1680){{0,{LONGEST_NAME + 1}}})
-        (?:\s*>|(?P<junk>[^\S\n][^<>\n]{{0,80}})>)?""",
-    re.VERBOSE,
-)
-_GARBLED = re.compile(r"<(?:[\\ ]/|\\)([^\s<>]{1,100})>")
-_CUT_CLOSER = re.compile(r"</[^\s<>]*\s*\Z")
-_MAY_GO_ON = re.compile(r"(?:\s*|[^<>\n]{0,81})\Z")
-_NEXT_TAG = re.compile(r"\s{0,200}(</?[^\s<>/]{0,100})?")
-_STARTS_NAME = re.compile(NAME_START)
-
-
-def is_cut_closer(text: str, start: int) -> bool:
-    """Say whether the text stops inside the name of the closer at `start`."""
-    return bool(_CUT_CLOSER.match(text, start))
-
-
-def read_closer(
-    text: str, start: int, offset: int, nesting: ElementStack, log: RepairLog, *, ended: bool
-) -> int | None:
-    """Take the closer at `start` and return its end, or `None` if it is only text."""
-    tag, position = _CLOSER.match(text, start), offset + start
-    if tag is None:
-        return None
-    is_whole = tag[0].endswith(">")
-    if not (is_whole or ended) and _MAY_GO_ON.match(text, tag.end()):
-        raise Unfinished
-    if not is_whole and (tag["gap"] or not _STARTS_NAME.match(tag["name"])):
-        return None
-    if nesting.open and nesting.in_backticks:
-        if tag.end() == len(text) and not ended:
-            raise Unfinished
-        if text.startswith("`", tag.end()):
-            return None
-    name = element_name(tag["name"]) if tag["name"] else ""
-    if not nesting.open:
-        nesting.learn_stray(name, position)
-        return None
-    if tag["junk"]:
-        spaced = element_name("_".join((tag["name"] + tag["junk"]).split()))
-        nesting.learnt.last_closer[spaced] = position
-        name = spaced if nesting.is_open(spaced) else name
-    following = None if nesting.is_open(name) else _next_tag(text, tag.end(), ended)
-    if not is_whole or tag["gap"] or tag["junk"]:
-        log.guess(position, f"mended the closer {tag[0]!r}")
-    nesting.listener.locate(position, tag[0])
-    if following is None:
-        nesting.close_open(name, position)
-    else:
-        nesting.close_unknown(name, position, following)
-    return tag.end()
-
-
-def read_garbled(text: str, start: int, position: int, nesting: ElementStack) -> int | None:
-    r"""With hindsight, take `<\/a>`, `<\a>` or `< /a>` for the closer that an element lacks."""
-    tag = _GARBLED.match(text, start) if nesting.known else None
-    if tag is None or not nesting.lacks_closer(tag[1]):
-        return None
-    nesting.end(position)
-    return tag.end()
-
-
-def _next_tag(text: str, position: int, ended: bool) -> str:
-    following = _NEXT_TAG.match(text, position)
-    if following and following.end() == len(text) and not ended:
-        raise Unfinished
-    return (following[1] or "") if following else ""
-
-
-_FOREIGN_SPACE = re.compile(r"[^\S \t\r\n]")
-_BARE_NAME = re.compile(r"<([\w:.-]{1,100})(?=[\s<])")
-
-
-def unbracketed(text: str, start: int, known: FirstPass) -> StartTag | None:
-    """Take `<name` for a tag that lacks its `>`, if hindsight has a closer left over for it."""
-    name = _BARE_NAME.match(text, start)
-    if name is None or name[1] not in known.strays:
-        return None
-    return StartTag(name[1], start, name.end(), faults=[(name.end(), "added a missing >")])
-
-
-def name_of(tag: StartTag, known: FirstPass | None) -> str:
-    """Return the legal name. `<first name>` is one name if hindsight has seen `</first name>`."""
-    if known and tag.attributes and all(each.value is None for each in tag.attributes):
-        spaced = " ".join([tag.name, *(each.name for each in tag.attributes)])
-        if element_name(spaced) in known.last_closer:
-            tag.name, tag.attributes = spaced, []
-    return element_name(tag.name)
-
-
-def mend_tag(
-    name: str, tag: StartTag, written: str, position: int, scope: Scope, log: RepairLog
-) -> Element:
-    """Return the element that starts at `position` in the whole text."""
-    offset, faults_before = position - tag.start, len(log.faults)
-    for place, message in tag.faults:
-        log.fix(offset + place, message)
-    if name != tag.name:
-        log.fix(position, f"renamed the element {quoted(tag.name)} to {quoted(name)}")
-    if tag.is_cut:
-        log.cut(position, f"finished the tag {quoted(written)}")
-        if tag.attributes and tag.attributes[-1].value is None:
-            tag.attributes.pop()
-    attributes = [
-        Attribute(key, value, offset + key_at, offset + value_at)
-        for key, value, key_at, value_at in tag.attributes
-    ]
-    markup, prefixes = scope.enter(name, attributes, position)
-    if len(log.faults) > faults_before or tag.is_cut or _FOREIGN_SPACE.search(written):
-        written = f"<{name}{markup}{'/' if tag.is_empty else ''}>"
-    return Element(name, written, position, prefixes)

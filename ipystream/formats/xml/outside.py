@@ -32,7 +32,8 @@ def fence_end(text: str, left_open: set[int]) -> int:
 class Outside:
     """With `embedded`, chatter is the answer itself, and setting it aside is no repair."""
 
-    def __init__(self, log: RepairLog, *, embedded: bool) -> None:
+    def __init__(self, listener: XmlListener, log: RepairLog, *, embedded: bool) -> None:
+        self.listener = listener
         self.has_chatter = False
         self.in_fence = False
         self._log = log
@@ -41,10 +42,10 @@ class Outside:
         self._in_chatter = False
         self._tail = ""
 
-    def text(self, text: str, position: int, listener: XmlListener) -> None:
+    def text(self, text: str, position: int) -> None:
         space = _SPACE.match(text) if self._after_markup else None
         if space and space[0]:
-            listener.space(space[0])
+            self.listener.space(space[0])
         rest = text[space.end() :] if space else text
         self._after_markup &= not rest
         if chatter := _CHATTER.search(text):
@@ -54,17 +55,15 @@ class Outside:
         self.in_fence |= "```" in self._tail + text
         self._tail = (self._tail + text)[-2:]
         if rest:
-            listener.locate(position + len(text) - len(rest), rest)
-            listener.aside(rest.replace("\ufeff", ""))
+            self.listener.locate(position + len(text) - len(rest), rest)
+            self.listener.aside(rest.replace("\ufeff", ""))
 
-    def markup(self, listener: XmlListener) -> None:
+    def markup(self) -> None:
         """A root or a part of the prolog starts."""
         self._after_markup, self._in_chatter, self._tail = True, False, ""
-        listener.begin()
+        self.listener.begin()
 
-    def doctype(
-        self, text: str, start: int, position: int, listener: XmlListener, ended: bool
-    ) -> int:
+    def doctype(self, text: str, start: int, position: int, *, ended: bool) -> int:
         """Set a DOCTYPE aside, so that no later parser resolves what it names."""
         limit = start + _LONGEST_DOCTYPE
         doctype = _DOCTYPE.match(text, start, limit)
@@ -74,8 +73,8 @@ class Outside:
             self._log.fix(position, "set aside a DOCTYPE, whose entities are never resolved")
         end = doctype.end() if doctype else min(limit, len(text))
         self._after_markup = False
-        listener.locate(position, text[start:end])
-        listener.aside(text[start:end])
+        self.listener.locate(position, text[start:end])
+        self.listener.aside(text[start:end])
         return end
 
     def is_mention(self, name: str, text: str, end: int, *, ended: bool) -> bool:
@@ -96,7 +95,7 @@ class Outside:
 
 
 _NAMES = {"<!--": "a comment", "<![CDATA[": "a CDATA section", "<?": "a processing instruction"}
-# What stands in for a terminator. The gap is for the closer of the element around the section.
+# What models write in place of a terminator. `{}` is the closer of the element around the section.
 _SLIPS = {
     "<!--": r"--?!?>|(?={})",
     "<![CDATA[": r"(?:\]>|\]\])?(?={})",
@@ -124,18 +123,17 @@ def declaration(written: str) -> tuple[str, bool]:
 
 
 class OpenSection:
-    """Holds back only what may be the start of its terminator."""
+    """A comment, CDATA section or instruction. It holds back only what may start its terminator."""
 
-    def __init__(self, opener: str, log: RepairLog) -> None:
+    def __init__(self, opener: str, listener: XmlListener, log: RepairLog) -> None:
         self.done = False
+        self._listener = listener
         self._opener = opener
         self._terminator = SECTIONS[opener]
         self._log = log
         self._last = ""
 
-    def read(
-        self, text: str, start: int, offset: int, listener: XmlListener, *, ended: bool
-    ) -> int:
+    def read(self, text: str, start: int, offset: int, *, ended: bool) -> int:
         stop = text.find(self._terminator, start)
         end = stop + len(self._terminator)
         done = stop >= 0 or ended
@@ -147,7 +145,7 @@ class OpenSection:
             if ended:
                 self._log.cut(offset + stop, f"closed {_NAMES[self._opener]}")
                 self._log.guessed = True  # it may have lost its end, and not been cut
-        self.report(text[start:stop], offset + start, listener, done=done)
+        self.report(text[start:stop], offset + start, done=done)
         return end
 
     def lost_end(
@@ -161,13 +159,13 @@ class OpenSection:
         closer = re.escape(f"</{elements[-1].name}>")
         return re.compile(_SLIPS[self._opener].format(closer)).search(text, start)
 
-    def report(self, written: str, position: int, listener: XmlListener, *, done: bool) -> None:
+    def report(self, written: str, position: int, *, done: bool) -> None:
         self.done = done
         content = mend_section(written, position, self._log)
         if self._opener == "<!--":
             content = self._separate_hyphens(content, position)
-        listener.locate(position, written)
-        listener.section(self._opener, content, done=done)
+        self._listener.locate(position, written)
+        self._listener.section(self._opener, content, done=done)
 
     def _separate_hyphens(self, content: str, position: int) -> str:
         """A comment may neither hold two hyphens in a row nor end in one."""

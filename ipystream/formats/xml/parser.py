@@ -17,20 +17,12 @@ from ipystream.formats.detect import Unfinished
 from ipystream.formats.document import Backlog
 from ipystream.formats.repairs import RepairLog, quoted
 from ipystream.formats.xml import characters
-from ipystream.formats.xml.characters import ILLEGAL, OWN_ENTITY
+from ipystream.formats.xml.characters import ILLEGAL, LONGEST_NAME, OWN_ENTITY
 from ipystream.formats.xml.listener import XmlListener
-from ipystream.formats.xml.nesting import (
-    Element,
-    ElementStack,
-    is_cut_closer,
-    mend_tag,
-    name_of,
-    read_closer,
-    read_garbled,
-    unbracketed,
-)
+from ipystream.formats.xml.namespaces import element_name
+from ipystream.formats.xml.nesting import Element, ElementStack, Hindsight
 from ipystream.formats.xml.outside import OpenSection, Outside, declaration, fence_end
-from ipystream.formats.xml.tags import StartTag, read_start_tag
+from ipystream.formats.xml.tags import NAME_START, StartTag, read_start_tag, read_unbracketed
 
 _NAME = r"[A-Za-z_][A-Za-z0-9_.-]{0,100}"
 _VALUE = rf'"[^"<&{ILLEGAL}]*"'
@@ -49,6 +41,17 @@ _TARGET = re.compile(r"<\?([^\s?<>]{0,100})(?:[ \t\r\n]|\?>|(\??\Z))")
 _DECLARATION = re.compile(r"<\?xml[^<>]{0,200}(>|\Z)?", re.IGNORECASE)
 _OPENERS = ("<!--", "<![CDATA[", "<!DOCTYPE")
 _THEN_TAG = re.compile(r"\s*<")
+
+_ANY_CLOSER = re.compile(
+    rf"""</(?P<gap>[ ]?)(?P<name>(?:[^\s<>]|\u1680){{0,{LONGEST_NAME + 1}}})
+        (?:\s*>|(?P<junk>[^\S\n][^<>\n]{{0,80}})>)?""",
+    re.VERBOSE,
+)
+_GARBLED_CLOSER = re.compile(r"<(?:[\\ ]/|\\)([^\s<>]{1,100})>")  # <\/a>, <\a> or < /a>
+_CUT_CLOSER = re.compile(r"</[^\s<>]*\s*\Z")
+_MAY_GO_ON = re.compile(r"(?:\s*|[^<>\n]{0,81})\Z")
+_NEXT_TAG = re.compile(r"\s{0,200}(</?[^\s<>/]{0,100})?")
+_STARTS_NAME = re.compile(NAME_START)
 
 
 class XmlParser:
@@ -70,9 +73,10 @@ class XmlParser:
         self._max_depth = max_depth
         self._one_root = one_root
         self._backlog = Backlog()
-        known = first_reading._nesting.learnt if first_reading else None
+        self._has_hindsight = first_reading is not None
+        known = first_reading._nesting.learnt if first_reading else Hindsight()
         self._nesting: ElementStack = ElementStack(listener, self.log, known)
-        self._outside = Outside(self.log, embedded=embedded)
+        self._outside = Outside(listener, self.log, embedded=embedded)
         self._section: OpenSection | None = None
         self._find_last: Callable[[str], int] | None = None  # in the whole text, with hindsight
         self._has_markup = False
@@ -95,14 +99,14 @@ class XmlParser:
         is_due = self._backlog.add(text)
         if self._in_half_tag and ">" not in text and "<" not in text:
             return
-        if is_due and self._nesting.known is None:
+        if is_due and not self._has_hindsight:
             self._read(self._backlog.take())
 
     def close(self) -> None:
         self._ended = True
         nesting, text = self._nesting, self._backlog.take()
-        stop = fence_end(text, nesting.known.cut) if nesting.known else len(text)
-        self._find_last = cache(text.rfind) if nesting.known else None
+        stop = fence_end(text, nesting.known.cut)
+        self._find_last = cache(text.rfind) if self._has_hindsight else None
         self._read(text[:stop])
         self._find_last = None
         if self._section:
@@ -148,13 +152,13 @@ class XmlParser:
         self._backlog.keep(text, position)
 
     def _is_routine(self, attributes: str) -> bool:
-        if self._nesting.known or len(self._nesting.open) >= self._max_depth:
+        if self._has_hindsight or len(self._nesting.open) >= self._max_depth:
             return False
         names = _ATTRIBUTE_NAMES.findall(attributes) if attributes.count('"') > 2 else ()
         return not names or len(set(names)) == len(names)
 
     def _read_slowly(self, text: str, start: int) -> int:
-        if self.too_deep and self._nesting.known:  # a second reading has nothing more to learn
+        if self.too_deep and self._has_hindsight:  # a second reading has nothing more to learn
             return len(text)
         try:
             if self._section:
@@ -167,11 +171,9 @@ class XmlParser:
         nesting, position = self._nesting, self._at(start)
         if text[start] == "<" and (end := self._markup(text, start)) is not None:
             return end
-        if half := characters.HALF_REFERENCE.match(text, start):
-            if not self._ended:
-                raise Unfinished
-            if characters.is_half_of_own(half[0]):
-                return self._drop_half(text, start)
+        half = characters.HALF_REFERENCE.match(text, start)
+        if half and (not self._ended or characters.starts_legal_reference(half[0])):
+            return self._drop_half(text, start)
         if suspect := characters.SUSPECT.match(text, start):
             nesting.listener.locate(position, suspect[0])
             nesting.text(characters.mend(suspect[0], position, self.log))
@@ -189,7 +191,7 @@ class XmlParser:
             return end
         bracket = text.find("<", start + 1)
         end = len(text) if bracket < 0 else bracket
-        self._outside.text(text[start:end], self._at(start), self._nesting.listener)
+        self._outside.text(text[start:end], self._at(start))
         return end
 
     def _markup(self, text: str, start: int) -> int | None:
@@ -204,15 +206,17 @@ class XmlParser:
             return self._instruction(text, start)
         if second in "!":
             return self._exclamation(text, start)
-        if (end := read_garbled(text, start, self._at(start), self._nesting)) is not None:
-            self.log.guess(self._at(start), f"mended the closer {quoted(text[start:end])}")
-            return end
+        garbled = _GARBLED_CLOSER.match(text, start)
+        if garbled and self._nesting.lacks_closer(garbled[1]):
+            self._nesting.end(self._at(start))
+            self.log.guess(self._at(start), f"mended the closer {quoted(garbled[0])}")
+            return garbled.end()
         tag = read_start_tag(text, start, ended=self._ended)
-        if tag is None and self._nesting.known:
-            tag = unbracketed(text, start, self._nesting.known)
+        tag = tag or read_unbracketed(text, start, self._nesting.known.strays)
         return None if tag is None else self._start(tag, text, start)
 
     def _drop_half(self, text: str, start: int) -> int:
+        """Wait for the rest of a tag or a reference, or leave it out if the text has ended."""
         if not self._ended:
             raise Unfinished
         self.log.cut(self._at(start), f"left out the unfinished {quoted(text[start:])}")
@@ -223,7 +227,7 @@ class XmlParser:
     def _begin(self) -> None:
         if not self._nesting.open:
             self.found = self._has_markup = True
-            self._outside.markup(self._nesting.listener)
+            self._outside.markup()
 
     def _exclamation(self, text: str, start: int) -> int | None:
         head, nesting = text[start : start + 9].upper(), self._nesting
@@ -236,7 +240,7 @@ class XmlParser:
                 self.log.fix(self._at(start), "wrote CDATA in upper case")
             return self._open_section(opener, text, start)
         if opener == "<!DOCTYPE" and not nesting.open:
-            end = self._outside.doctype(text, start, self._at(start), nesting.listener, self._ended)
+            end = self._outside.doctype(text, start, self._at(start), ended=self._ended)
             if not self._outside.has_chatter:
                 self.found = True
             return end
@@ -269,27 +273,64 @@ class XmlParser:
         self._nesting.tail = ""
         if opener == "<![CDATA[":
             self._nesting.open[-1].has_text = True
-        self._section = OpenSection(opener, self.log)
+        self._section = OpenSection(opener, self._nesting.listener, self.log)
         return start + len(opener)
 
     def _in_section(self, section: OpenSection, text: str, start: int) -> int:
-        offset, listener = self._backlog.offset, self._nesting.listener
         elements, find_last = self._nesting.open, self._find_last
         if find_last and (slip := section.lost_end(text, start, elements, find_last)):
             self.log.guess(self._at(slip.start()), "ended a section that was not closed properly")
-            section.report(text[start : slip.start()], self._at(start), listener, done=True)
+            section.report(text[start : slip.start()], self._at(start), done=True)
             end = slip.end()
         else:
-            end = section.read(text, start, offset, listener, ended=self._ended)
+            end = section.read(text, start, self._backlog.offset, ended=self._ended)
         if section.done:
             self._section = None
         return end
 
     def _closer(self, text: str, start: int) -> int | None:
-        if self._nesting.open and self._ended and is_cut_closer(text, start):
+        nesting, position = self._nesting, self._at(start)
+        if nesting.open and self._ended and _CUT_CLOSER.match(text, start):
             return self._drop_half(text, start)
-        offset = self._backlog.offset
-        return read_closer(text, start, offset, self._nesting, self.log, ended=self._ended)
+        tag = _ANY_CLOSER.match(text, start)
+        if tag is None or self._is_only_text(tag, text):
+            return None
+        name = element_name(tag["name"]) if tag["name"] else ""
+        if not nesting.open:
+            nesting.learn_stray(name, position)
+            return None
+        if tag["junk"]:
+            spaced = element_name("_".join((tag["name"] + tag["junk"]).split()))
+            nesting.learnt.last_closer[spaced] = position
+            name = spaced if nesting.is_open(spaced) else name
+        following = None if nesting.is_open(name) else self._next_tag(text, tag.end())
+        if not tag[0].endswith(">") or tag["gap"] or tag["junk"]:
+            self.log.guess(position, f"mended the closer {tag[0]!r}")
+        nesting.listener.locate(position, tag[0])
+        if following is None:
+            nesting.close_open(name, position)
+        else:
+            nesting.close_unknown(name, position, following)
+        return tag.end()
+
+    def _is_only_text(self, closer: re.Match[str], text: str) -> bool:
+        """Say whether a `</` has neither a name nor a `>`, or is quoted in backticks."""
+        if not closer[0].endswith(">"):
+            if not self._ended and _MAY_GO_ON.match(text, closer.end()):
+                raise Unfinished
+            if closer["gap"] or not _STARTS_NAME.match(closer["name"]):
+                return True
+        if not (self._nesting.open and self._nesting.in_backticks):
+            return False
+        if closer.end() == len(text) and not self._ended:
+            raise Unfinished
+        return text.startswith("`", closer.end())
+
+    def _next_tag(self, text: str, start: int) -> str:
+        following = _NEXT_TAG.match(text, start)
+        if following and following.end() == len(text) and not self._ended:
+            raise Unfinished
+        return (following[1] or "") if following else ""
 
     def _start(self, tag: StartTag, text: str, start: int) -> int | None:
         nesting, position = self._nesting, self._at(start)
@@ -297,11 +338,11 @@ class XmlParser:
             return None
         if tag.is_cut and not tag.attributes and text[-1] not in " /" and self._roots:
             return self._drop_half(text, start)
-        name = name_of(tag, nesting.known)
+        name = self._name_of(tag)
         is_void = nesting.is_void(name, position, has_attributes=bool(tag.attributes))
         if not (is_void or tag.is_empty) and self._is_mention(name, tag, text, position):
             return None
-        if nesting.open and nesting.known:
+        if nesting.open and self._has_hindsight:
             is_bare = not tag.attributes and _THEN_TAG.match(text, tag.end)
             if is_bare and nesting.is_meant_as_closer(name, position, is_empty=tag.is_empty):
                 self.log.guess(position, f"read {quoted(f'<{name}>')} as a closer")
@@ -315,10 +356,20 @@ class XmlParser:
         if is_void:
             tag.faults.append((start, f"closed {quoted(f'<{name}>')}, which HTML leaves open"))
         tag.is_empty |= is_void
-        element = mend_tag(name, tag, text[start : tag.end], position, nesting.scope, self.log)
-        nesting.listener.locate(position, text[start : tag.end])
-        nesting.start(element, is_empty=tag.is_empty)
+        written = text[start : tag.end]
+        markup, prefixes = nesting.scope.enter(name, tag, written, position)
+        nesting.listener.locate(position, written)
+        nesting.start(Element(name, markup, position, prefixes), is_empty=tag.is_empty)
         return tag.end
+
+    def _name_of(self, tag: StartTag) -> str:
+        """Return the legal name. `<first name>` is one name if hindsight has `</first name>`."""
+        words = tag.attributes if self._has_hindsight else []
+        if words and all(each.value is None for each in words):
+            spaced = " ".join([tag.name, *(each.name for each in words)])
+            if element_name(spaced) in self._nesting.known.last_closer:
+                tag.name, tag.attributes = spaced, []
+        return element_name(tag.name)
 
     def _is_mention(self, name: str, tag: StartTag, text: str, position: int) -> bool:
         nesting = self._nesting
@@ -326,7 +377,7 @@ class XmlParser:
             return False
         if nesting.open:
             return nesting.is_mention(name, position)
-        if nesting.known and name in nesting.known.strays:  # it has a closer
+        if name in nesting.known.strays:  # it has a closer
             return False
         return self._outside.is_mention(tag.name, text, tag.end, ended=self._ended)
 
@@ -344,4 +395,5 @@ class XmlParser:
         """Report nothing more, but parse on: these may prove to be siblings that lack closers."""
         if not self.too_deep:
             self.too_deep, self._overflow_at, self.log.guessed = True, position, True
-            self._nesting.listener, self._max_depth = XmlListener(), sys.maxsize
+            self._nesting.listener = self._outside.listener = XmlListener()
+            self._max_depth = sys.maxsize

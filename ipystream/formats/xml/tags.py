@@ -24,6 +24,7 @@ NAME_START = r"(?:[\w:]|[^\x00-\xbf\s“”‘’])"
 _NAME = re.compile(rf"""{NAME_START}(?:[^\s<>/="'@,;(){{}}\[\]\\]|\u1680){{0,{LONGEST_NAME}}}""")
 _ATTRIBUTE = re.compile(rf"""(?:[@#$]|{NAME_START})(?:[^\s<>/="'“”,;(){{}}&|]|\u1680)*""")
 _ODD_TAG = re.compile(r"""<([^\s<>/="']{1,60})(?:>|\Z)""")
+_BARE_NAME = re.compile(r"<([\w:.-]{1,100})(?=[\s<])")
 _GAP = re.compile(r"[\s,;]*")
 _SPACE = re.compile(r"\s*")
 _UNQUOTED = re.compile(r"(?:[^\s<>/]|/(?!>))*")
@@ -61,6 +62,14 @@ def read_start_tag(text: str, start: int, *, ended: bool) -> StartTag | None:
     name = _NAME.match(text, start + 1)
     tag = _Reader(text, StartTag(name[0], start), ended).read(name.end()) if name else None
     return tag or _odd_tag(text, start, ended)
+
+
+def read_unbracketed(text: str, start: int, stray_closers: set[str]) -> StartTag | None:
+    """Take `<name` for a tag that lacks its `>`, if a closer of that name is left over."""
+    name = _BARE_NAME.match(text, start)
+    if name is None or name[1] not in stray_closers:
+        return None
+    return StartTag(name[1], start, name.end(), faults=[(name.end(), "added a missing >")])
 
 
 def _odd_tag(text: str, start: int, ended: bool) -> StartTag | None:
