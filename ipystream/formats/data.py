@@ -26,11 +26,12 @@ if TYPE_CHECKING:
     from ipystream.formats.table.records import Record, Records
 
 _FIRST_ELEMENT = pattern(r"\s*<([\w:.-]+)>")
-_BARE_JSON = 2  # the rank of JSON with no label, whose values `json` joins too
-_LONGEST_READ_AHEAD = 4_000
-_LONGEST_TAG = 2_500  # with what follows it, and shows whether it starts a document
+# Where the rows are looked for, in order: what is explicit comes before what is guessed.
+_FENCED_JSON, _FENCED_CSV, _BARE_JSON, _PIPES, _BARE_CSV = range(5)
+_LONGEST_MADE_EARLY = 4_000
+_LONGEST_TAG = 2_500  # with the text after it that shows whether it starts a document
 _BRACKET = pattern(r"[\[{]")
-_NO_PROGRAM = PLAIN_LABELS + MARKDOWN_LABELS
+_LABELS_OF_TEXT = PLAIN_LABELS + MARKDOWN_LABELS
 _LINE = pattern(r".+")
 
 
@@ -41,25 +42,27 @@ class Data:
         self.segmenter = segmenter
         self._options = segmenter.options
         self._finished = segmenter.cut is not None
-        self._sentences: dict[str, _Sentences] = {}
+        self._searches: dict[str, _ProseSearch] = {}
         self._readings: dict[Any, Any] = {}  # of records, by their JSON document
         self._as_markdown: Segmenter | None = None
 
     def json(self) -> Any:
-        values = [value for each in self.documents("json") for value in each.read().values()]
-        if not values:
-            raise self._missing("JSON")
+        values = self._values("json")
         return values if len(values) > 1 else values[0]
 
     def probabilities(self, measured: Probabilities) -> Any:
-        self.json()  # raises if there is none
-        values = [value for each in self.documents("json") for value in measured.of_json(each)]
+        self._values("json")  # raises if there are none
+        values = [value for each in self._documents("json") for value in measured.of_json(each)]
         return values if len(values) > 1 else values[0]
 
     def xml(self) -> str:
-        for segment in self.documents("xml"):
-            return str(segment.read().value())
-        raise self._missing("XML")
+        return str(self._values("xml")[0])
+
+    def _values(self, kind: str) -> list[Any]:
+        values = [value for each in self._documents(kind) for value in each.read().values()]
+        if not values:
+            raise self._missing(kind.upper())
+        return values
 
     def rows(self) -> list[dict[str, Any]]:
         return [dict(record.row or {}) for _, record in self.records()]
@@ -69,12 +72,12 @@ class Data:
         tables = [(each, self._records(each)) for each in self._tables()[0]]
         found = [(at, one) for at, table in tables for one in table.closed if one.row is not None]
         if found:
-            self._check(tables[0][0].kind, [table for _, table in tables])
+            self._check_complete(tables[0][0].kind, [table for _, table in tables])
             return found
         causes = [repair.message for _, table in tables for repair in table.repairs]
         raise self._missing(f"records that can be used ({causes[-1]})" if causes else "records")
 
-    def _check(self, kind: str, tables: list[Records]) -> None:
+    def _check_complete(self, kind: str, tables: list[Records]) -> None:
         """Raise where the rows would be unchecked, or would lack an item that no repair names."""
         records = [record for table in tables for record in table.closed if record.number]
         if self._options.schema is None:
@@ -110,7 +113,7 @@ class Data:
     def repairs(self) -> list[Repair]:
         repairs: list[Repair] = []
         for kind in [self._whole.kind] if self._whole else ("json", "xml"):
-            for number, segment in enumerate(self.documents(kind)):
+            for number, segment in enumerate(self._documents(kind)):
                 if number:
                     repairs.append(Repair(segment.start, "made a list of several values"))
                 repairs += _located(segment, segment.read().repairs())
@@ -121,13 +124,16 @@ class Data:
                 tables, others = self._tables()
                 for table in tables:
                     records = self._records(table)
-                    is_thinned = options.schema is not None and records.count > records.left_out
-                    if is_asked or is_thinned or table.kind in TABLES:
+                    is_validated = options.schema is not None and records.count > records.left_out
+                    if is_asked or is_validated or table.kind in TABLES:
                         repairs += _located(table, records.repairs)
-                repairs += [*map(self._set_left_out, others), *self._strays(tables, others)]
+                repairs += [
+                    *map(self._name_other_table, others),
+                    *self._name_stray_lines(tables, others),
+                ]
         return by_position(repairs)
 
-    def unmarked(self) -> list[Repair]:
+    def unmarked_repairs(self) -> list[Repair]:
         """Return the repairs of the rows that no table on the page shows.
 
         Where no table was asked for, a lone JSON object that shares no key with the rows is an
@@ -137,29 +143,30 @@ class Data:
             tables, others = self._tables()
         except LimitError:
             return []
-        repairs, is_asked = self._strays(tables, others), schema.wants_table(self._options)
+        repairs = self._name_stray_lines(tables, others)
+        is_asked = schema.wants_table(self._options)
         for other in others:
             records = self._records(other)
             is_alike = records.columns.keys() & self._records(tables[0]).columns
             if is_asked or other.kind in TABLES or records.count > 1 or is_alike:
-                repairs.append(self._set_left_out(other))
+                repairs.append(self._name_other_table(other))
         for table in tables:
             if table.node and table.kind == "pipes":
                 located = _located(table, self._records(table).repairs)
                 repairs += (each for each in located if each.position >= table.end or not is_asked)
         return by_position(repairs)
 
-    def _set_left_out(self, segment: Segment) -> Repair:
+    def _name_other_table(self, segment: Segment) -> Repair:
         records = self._records(segment)
         what = f"{counted(records.count, 'record')} ({shortened(', '.join(records.columns))})"
         message = f"left out a set of {what}, as the rows are another"
         return Repair(segment.locate(records.closed[0].position), message)
 
-    def _strays(self, tables: list[Segment], others: list[Segment]) -> list[Repair]:
+    def _name_stray_lines(self, tables: list[Segment], others: list[Segment]) -> list[Repair]:
         """Name each line that has the shape of the rows, and is in no table and no program."""
         if not (self._finished and tables and tables[0].kind in TABLES):
             return []
-        from ipystream.formats.table.lines import doubted
+        from ipystream.formats.table.lines import doubtful_line
 
         text, fits = self.segmenter.text.read(), tables[0].read().fits
         repairs, start, named = [], 0, {*tables, *others}
@@ -169,12 +176,12 @@ class Data:
                 records = self._records(span)
                 last = max([records.closed[-1].position, *(r.position for r in records.repairs)])
                 end = max(end, span.locate(last) + 1)
-            elif span.kind in TABLES or (span.kind == "code" and span.label in _NO_PROGRAM):
+            elif span.kind in TABLES or (span.kind == "code" and span.label in _LABELS_OF_TEXT):
                 continue
             for line in _LINE.finditer(text, start, span.start):
                 is_whole = not line.start() or text[line.start() - 1] == "\n"
                 if is_whole and any(map(str.isalnum, line[0])) and fits(line[0]):
-                    repairs.append(Repair(line.start(), doubted(line[0])))
+                    repairs.append(Repair(line.start(), doubtful_line(line[0])))
             start = max(start, end)
             if span is tables[0] and repairs and span.kind == "csv" and not span.node:
                 repairs.append(Repair(span.start, "the header may be a record, like a line above"))
@@ -196,16 +203,16 @@ class Data:
         return [Note("Does not fit the schema", details, "error")] if details else ()
 
     def repaired_values(self) -> dict[str, Any]:
-        """Return the values that are read together after a repair, if they are quick to make."""
+        """Return `json`, `rows` and `repairs` of short, broken JSON, to save parsing it again."""
         values = {}
-        if self._finished and self.segmenter.text.size <= _LONGEST_READ_AHEAD:
-            is_broken = any(each.read().repairs() for each in self.documents("json"))
+        if self._finished and self.segmenter.text.size <= _LONGEST_MADE_EARLY:
+            is_broken = any(each.read().repairs() for each in self._documents("json"))
             for name in ("json", "rows", "repairs") if is_broken else ():
                 with suppress(Exception):  # raised again when the value is read
                     values[name] = getattr(self, name)()
         return values
 
-    def documents(self, kind: str) -> list[Segment]:
+    def _documents(self, kind: str) -> list[Segment]:
         """Return the segments that make up the answer's JSON or XML.
 
         A labelled fence comes first, then what shows as a tree, then what a sentence holds.
@@ -214,20 +221,20 @@ class Data:
         if whole and whole.kind == kind:
             return [whole]
         if not self.segmenter.segments:  # its kind is not clear yet
-            return [self._all_as(kind)]
+            return [self._whole_text_as(kind)]
         spans = [each for each in self._spans() if each.kind == kind]
         fenced = [each for each in spans if each.label][:1]
         if kind == "xml":
-            return self._xml(spans, fenced)
-        if found := fenced or spans or self._in_sentences(kind):
+            return self._xml_documents(spans, fenced)
+        if found := fenced or spans or self._in_prose(kind):
             return found
         if self._finished and text.read().lstrip()[:1] in tuple('"-0123456789tfnNI'):
-            lone = self._all_as(kind)  # a number, a string or a literal
+            lone = self._whole_text_as(kind)  # a number, a string or a literal
             return [] if lone.read().repairs() else [lone]
         return []
 
-    def _xml(self, spans: list[Segment], fenced: list[Segment]) -> list[Segment]:
-        """An element in the prose may hold a fence or a tree, or be its sibling."""
+    def _xml_documents(self, spans: list[Segment], fenced: list[Segment]) -> list[Segment]:
+        """Prefer XML in the prose where it encloses the fence or the tree, or is its sibling."""
         text = self.segmenter.text.read()
         first = _FIRST_ELEMENT.match(text)
         if fenced and not (first and text.find(f"</{first[1]}>") > fenced[0].start):
@@ -236,7 +243,7 @@ class Data:
             is_open = spans[0].read().is_open or _has_cuts(spans[0])
             if is_open or xml_start(text, spans[0].end, len(text)) is None:
                 return spans[:1]
-        return self._in_sentences("xml") or fenced or spans[:1]
+        return self._in_prose("xml") or fenced or spans[:1]
 
     @property
     def _whole(self) -> Segment | None:
@@ -255,15 +262,15 @@ class Data:
             self._as_markdown.close(cut=self.segmenter.cut)
         return self._as_markdown.spans()
 
-    def _all_as(self, kind: str) -> Segment:
+    def _whole_text_as(self, kind: str) -> Segment:
         document = data_format(kind, self._options, UNANNOTATED)
         document.feed(self.segmenter.text.read())
         if self._finished:
             document.close(cut=bool(self.segmenter.cut))
         return Segment(kind, 0, document)
 
-    def _in_sentences(self, kind: str) -> list[Segment]:
-        search = self._sentences.setdefault(kind, _Sentences(kind, self.segmenter))
+    def _in_prose(self, kind: str) -> list[Segment]:
+        search = self._searches.setdefault(kind, _ProseSearch(kind, self.segmenter))
         hidden = ("json", "csv", "tsv")
         return search.read([each for each in self._spans() if each.label or each.kind in hidden])
 
@@ -275,7 +282,7 @@ class Data:
         if self._finished:
             self._add_continuations(spans)
         tables = sorted((each for each in spans if each.kind in ("json", *TABLES)), key=_rank)
-        inline = self._in_sentences("json")
+        inline = self._in_prose("json")
         chosen = self._first_usable(tables + inline)
         if chosen is None:
             return [], []
@@ -284,7 +291,7 @@ class Data:
         tables += [each for each in inline if self._records(each).columns == columns]
         joined, others = [], []
         for table in tables:
-            is_alike = _rank(table) == _rank(chosen) == _BARE_JSON
+            is_alike = _rank(table) == _rank(chosen) == _BARE_JSON  # `json` joins these too
             if table is chosen or (is_alike and self._records(table).columns == columns):
                 joined.append(table)
             elif any(each.number and not each.is_no_record for each in self._records(table).closed):
@@ -328,10 +335,10 @@ class Data:
     def _is_cut(self, value: Any) -> bool:
         is_number = isinstance(value, int | float) and not isinstance(value, bool)
         is_open = is_number and self.segmenter.cut and self.segmenter.text.read()[-1].isdigit()
-        return bool(is_open) or any(map(_has_cuts, self.documents("json")))
+        return bool(is_open) or any(map(_has_cuts, self._documents("json")))
 
     def _failures(self) -> list[str]:
-        """A table's failures go by the numbers of its rows."""
+        """Return how the answer fails the schema. A table's failures name their rows."""
         from pydantic import ValidationError
 
         of_rows: list[str] = []
@@ -343,12 +350,12 @@ class Data:
             value = self.json()
             schema.validate(self._adapter, value)
         except ValidationError as error:
-            # What a cut leaves missing is no news beside the note on the cut.
+            # Fields that a cut leaves missing are not listed, as the cut has a note of its own.
             is_cut = self._is_cut(value)
             return of_rows + [
                 f"{schema.path(each['loc']) or 'the value'}: {each['msg']}"
                 for each in error.errors()
-                if not (is_cut and each["type"] == "missing" and _is_last(each["loc"][:-1], value))
+                if not (is_cut and schema.is_missing_at_end(each, value))
                 and not (of_rows and any(isinstance(step, int) for step in each["loc"]))
             ]
         except Exception as error:  # no JSON, or a validator's own failure
@@ -368,7 +375,7 @@ class Data:
         return ValueError(f"the answer holds no {what}" + ("" if self._finished else " yet"))
 
 
-class _Sentences:
+class _ProseSearch:
     """Searches the prose for JSON or XML that is not drawn as such.
 
     The spans that are `hidden` are read as spaces, unless they start inside a document.
@@ -418,12 +425,11 @@ class _Sentences:
 
 
 def _rank(table: Segment) -> int:
-    """What is explicit comes before what is guessed: fences, JSON, Markdown tables, other CSV."""
     if table.kind == "json":
-        return 0 if table.label else _BARE_JSON
+        return _FENCED_JSON if table.label else _BARE_JSON
     if table.kind == "pipes":
-        return 3
-    return 1 if table.node else 4
+        return _PIPES
+    return _FENCED_CSV if table.node else _BARE_CSV
 
 
 def _located(segment: Segment, repairs: list[Repair]) -> list[Repair]:
@@ -440,14 +446,3 @@ def _canonical(label: str) -> str:
 
     lexer = find_lexer(label)
     return lexer.name if lexer else language_of(label)
-
-
-def _is_last(location: Sequence[int | str], value: Any) -> bool:
-    """Say whether a place in a value is at its very end."""
-    for step in location:
-        keys = list(value) if isinstance(value, dict) else range(len(value or ()))
-        if step in keys:  # any other step names a member of a union
-            if step != keys[-1]:
-                return False
-            value = value[step]
-    return True

@@ -1,4 +1,4 @@
-"""Tells from a bounded look ahead whether a bracket opens JSON, or a tag opens XML.
+"""Tells from a bounded look ahead where JSON or XML starts in an answer, and where it ends.
 
 Each function returns `None` until it has seen enough. Its answer never changes when more text
 follows, which is why chunking cannot change it.
@@ -10,7 +10,7 @@ import re
 from enum import Enum, auto
 from typing import Literal
 
-from ipystream.model.json_strings import STRING, STRING_BODY
+from ipystream.model.json_strings import STRING, STRING_BODY, JsonNesting
 from ipystream.model.patterns import pattern
 
 Kind = Literal["markdown", "json", "xml", "html"]
@@ -271,3 +271,48 @@ def xml_start(text: str, start: int, end: int) -> int | None:
                 return bracket
         bracket = text.find("<", bracket + 1, end)
     return None
+
+
+_PADDING = " " * 200  # further than the XML parser looks ahead
+_ENDS_STRING = pattern(r'"[ \t]*[,}\]][\s,}\]]*\Z')
+
+
+class Extent:
+    """Follows JSON, XML or a web page amid prose, line by line so that chunks do not matter.
+
+    It ends when it closes. JSON or XML that never does ends at a new paragraph of prose.
+    """
+
+    def __init__(self, kind: str) -> None:
+        self._kind = kind
+        self._line: list[str] = []
+        self._nesting = JsonNesting()
+        self._is_open, self._in_text, self._after_blank = True, kind == "html", False
+        if kind == "xml":
+            from ipystream.formats.xml.listener import XmlListener
+            from ipystream.formats.xml.parser import XmlParser
+
+            self._parser = XmlParser(XmlListener())
+
+    def add(self, text: str) -> None:
+        self._line.append(text)
+        if not text.endswith("\n"):
+            return
+        line, self._line = "".join(self._line), []
+        self._after_blank = line.isspace()
+        if self._kind == "json":
+            self._nesting.read(line)
+            self._nesting.in_string &= not _ENDS_STRING.search(line[-100:])  # after a stray quote
+            self._is_open, self._in_text = self._nesting.depth > 0, self._nesting.in_string
+        elif self._kind == "xml":
+            # The parser may be waiting to see what follows. A blank line settles that.
+            self._parser.feed(line + _PADDING if self._after_blank and self._in_text else line)
+            self._is_open = self._parser.is_open or self._parser.too_deep
+            self._in_text = self._parser.in_text or self._parser.too_deep
+        else:
+            self._is_open &= "</html>" not in line.lower()
+
+    def may_end(self, first: str) -> bool:
+        """Say whether it may end before a line that starts with the character `first`."""
+        is_paragraph = self._after_blank and (first.isalpha() or first in "#*`")
+        return not self._is_open or (is_paragraph and not self._in_text)

@@ -97,7 +97,7 @@ class StoredReading(Generic[P]):
 
 
 class Reading(Generic[P, L]):
-    """One listener and the parser that tells it of the text, brought up to date on demand."""
+    """One listener and its parser, which is fed the document's new text only on demand."""
 
     def __init__(self, document: DocumentFormat[P, Any], listen: Callable[[], L]) -> None:
         self._document = document
@@ -141,7 +141,7 @@ class Reading(Generic[P, L]):
 
 
 class DocumentFormat(ABC, Generic[P, L]):
-    """`embedded` is for a document amid Markdown: only a clear one counts, and prose is fine."""
+    """With `embedded`, the text is Markdown: prose is no fault, and only clear data counts."""
 
     name: ClassVar[str]
 
@@ -158,7 +158,7 @@ class DocumentFormat(ABC, Generic[P, L]):
         self._values: list[Any] | None = None
         self._blocks: Sequence[Block] | None = None
         self._is_cut = False
-        self._tallied: tuple[RepairLog | None, int] = None, 0
+        self._tallied: tuple[RepairLog | None, int] = None, 0  # the faults that `_messages` counts
         self._messages: Counter[str] = Counter()
 
     def reading(self, listen: Callable[[], T]) -> Reading[P, T]:
@@ -208,6 +208,7 @@ class DocumentFormat(ABC, Generic[P, L]):
         return notes
 
     def _details(self, log: RepairLog) -> list[str]:
+        """Count only the new faults, until the end: by then a parser may have reworded some."""
         last_log, count = self._tallied
         if log is not last_log or self.closed:
             self._messages, count = Counter(), 0
@@ -230,12 +231,6 @@ class DocumentFormat(ABC, Generic[P, L]):
         if self._values is None:
             self._values = self._snapshot()
         return self._values
-
-    def value(self) -> Any:
-        """Return the value so far, or a list if there are several."""
-        if not (values := self.values()):
-            raise ValueError(f"the answer holds no {self.name}" + ("" if self.closed else " yet"))
-        return values if len(values) > 1 else values[0]
 
     def repairs(self) -> list[Repair]:
         return self._building.parser().log.in_order() if self.found else []

@@ -138,8 +138,8 @@ class NodeReader:
         self.links: dict[str, dict[str, str]] = {}
         self._options = options
         self._format: Any = None
-        self._count = self._size = 0  # of the pieces that are done with
-        self._ahead = ""  # what was fed of the others
+        self._count = self._size = 0  # of the node's pieces that were fed and cannot change
+        self._ahead = ""  # what was fed after those, and may yet become the closing fence
         self._is_closed = False
 
     def read(

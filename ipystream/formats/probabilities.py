@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class Probabilities:
-    """Those of one answer. `is_whole` says that its text has ended, and was not cut."""
+    """The probabilities in one answer. `is_whole` says that its text has ended, and was not cut."""
 
     def __init__(self, text: str, tokens: Sequence[Token], *, is_whole: bool) -> None:
         self._text = text

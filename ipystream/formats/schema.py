@@ -75,6 +75,19 @@ def path(location: Sequence[int | str]) -> str:
     return "".join(steps).removeprefix(".")
 
 
+def is_missing_at_end(failure: Mapping[str, Any], value: Any) -> bool:
+    """Say whether one of Pydantic's failures is a field that the very end of a value lacks."""
+    if failure["type"] != "missing":
+        return False
+    for step in failure["loc"][:-1]:
+        keys = list(value) if isinstance(value, dict) else range(len(value or ()))
+        if step in keys:  # any other step names a member of a union
+            if step != keys[-1]:
+                return False
+            value = value[step]
+    return True
+
+
 def wants_table(options: Options) -> bool:
     """Say whether records are to be drawn as a table."""
     if options.format != "auto" or options.schema is None:

@@ -12,7 +12,13 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from ipystream.formats import Format
-from ipystream.formats.detect import Unfinished, detect, detect_after_colon, detect_amid_prose
+from ipystream.formats.detect import (
+    Extent,
+    Unfinished,
+    detect,
+    detect_after_colon,
+    detect_amid_prose,
+)
 from ipystream.formats.document import Backlog
 from ipystream.formats.fences import (
     TABLES,
@@ -28,7 +34,6 @@ from ipystream.model.annotations import UNANNOTATED, Annotations, Repair, locate
 from ipystream.model.blocks import Block, leaf
 from ipystream.model.buffer import TextBuffer
 from ipystream.model.frame import Note
-from ipystream.model.json_strings import JsonNesting
 from ipystream.model.markup import escape
 from ipystream.model.options import Options
 from ipystream.model.patterns import pattern
@@ -42,11 +47,9 @@ _FIXED_KINDS = {"json": "json", "xml": "xml", "markdown": "markdown", "text": "m
 _HEAD_CHARS = 4_000  # more than any detector reads
 _MOST_DETAILS = 40
 _LONGEST_FOOTNOTE = 400
-_PADDING = " " * 200  # further than the XML parser looks ahead
 _PLACE_FOR_DATA = pattern(r"\n| (?=[{\[<])")
 _PLACE_IN_PROSE = pattern(r"[\n ](?=[{\[<])")
 _LEAD_IN = pattern(r"[^\W\d][^`|$\[{<\n]{0,200}: ")  # plain words, in no list or code span
-_ENDS_STRING = pattern(r'"[ \t]*[,}\]][\s,}\]]*\Z')
 
 
 class Segment:
@@ -132,7 +135,7 @@ class Segmenter:
         self._as_table = wants_table(options)
         self._whole: Format | None = None  # the format that takes all the rest
         self._table: Segment | None = None  # the one whose rows may go on after prose
-        self._extent: _Extent | None = None  # finds the end of the current segment
+        self._extent: Extent | None = None  # finds the end of the current segment
         self._held = Backlog()
         self._position = 0  # of what is held
         self._wrapper = ""  # the marker of a `markdown` fence that data has interrupted
@@ -223,13 +226,13 @@ class Segmenter:
         return self.segments[self._drawn :]
 
     def _left_out(self) -> list[Repair]:
-        """Return what the finished rows leave out, and no table shows to be left out."""
+        """Return what the finished rows leave out, except what a table has marked already."""
         kinds = [each.kind for each in self.spans() if each.kind in ("json", *TABLES)]
         if not kinds or (kinds == ["json"] and not self._as_table):
             return []
         from ipystream.formats.data import Data
 
-        return Data(self).unmarked()
+        return Data(self).unmarked_repairs()
 
     def _with_marks(self, left_out: list[Repair]) -> list[Block]:
         """Return all blocks, with a mark above each thing that is left out."""
@@ -356,7 +359,7 @@ class Segmenter:
         if kind != "markdown":
             self._end_table()
         elif self._table and self._at_line_start:
-            self._table.read().pass_by()
+            self._table.read().skip_refused()
         if kind != current or kind in TABLES:
             self._begin(kind)
 
@@ -387,7 +390,7 @@ class Segmenter:
         self._current = Segment(kind, self._position, format_)
         self.segments.append(self._current)
         self._whole = format_ if is_whole else None
-        self._extent = _Extent(kind) if kind in ("json", "xml", "html") and not is_whole else None
+        self._extent = Extent(kind) if kind in ("json", "xml", "html") and not is_whole else None
         if kind in TABLES:
             self._table = self._current
             self._current.read().above = self._line
@@ -409,55 +412,14 @@ class Segmenter:
         return data_format(kind, options, annotations, amid_prose=not is_whole)
 
 
-class _Extent:
-    """Follows JSON, XML or a web page amid prose, line by line so that chunks do not matter.
-
-    It ends when it closes. JSON or XML that never does ends at a new paragraph of prose.
-    """
-
-    def __init__(self, kind: str) -> None:
-        self._kind = kind
-        self._line: list[str] = []
-        self._nesting = JsonNesting()
-        self._is_open, self._in_text, self._after_blank = True, kind == "html", False
-        if kind == "xml":
-            from ipystream.formats.xml.listener import XmlListener
-            from ipystream.formats.xml.parser import XmlParser
-
-            self._parser = XmlParser(XmlListener())
-
-    def add(self, text: str) -> None:
-        self._line.append(text)
-        if not text.endswith("\n"):
-            return
-        line, self._line = "".join(self._line), []
-        self._after_blank = line.isspace()
-        if self._kind == "json":
-            self._nesting.read(line)
-            self._nesting.in_string &= not _ENDS_STRING.search(line[-100:])  # after a stray quote
-            self._is_open, self._in_text = self._nesting.depth > 0, self._nesting.in_string
-        elif self._kind == "xml":
-            # The parser may be waiting to see what follows. A blank line settles that.
-            self._parser.feed(line + _PADDING if self._after_blank and self._in_text else line)
-            self._is_open = self._parser.is_open or self._parser.too_deep
-            self._in_text = self._parser.in_text or self._parser.too_deep
-        else:
-            self._is_open &= "</html>" not in line.lower()
-
-    def may_end(self, first: str) -> bool:
-        """Say whether it may end before a line that starts with the character `first`."""
-        is_paragraph = self._after_blank and (first.isalpha() or first in "#*`")
-        return not self._is_open or (is_paragraph and not self._in_text)
-
-
 def _footnote(left_out: list[Repair]) -> Block:
-    """A reader who asked for no table may never use the rows, so this is quiet, and comes last."""
+    """A reader who asked for no table may never use the rows, so this is small, and comes last."""
     words = escape(shortened("; ".join(each.message for each in left_out), _LONGEST_FOOTNOTE))
     return leaf(f'<p class="ips-limit"><small>result.rows: {words}</small></p>')
 
 
 def _is_lone_closer(node: Leaf) -> bool:
-    """A closer whose opener was not drawn, or never written, is read as an opener at first."""
+    """Say whether a fence may only be the end of one whose start is missing, and holds no code."""
     return bool(getattr(node, "may_be_closer", False))
 
 

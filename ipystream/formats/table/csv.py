@@ -20,7 +20,7 @@ _SEPARATORS = "\t;,"  # the first wins a tie, as the later ones are likelier to 
 _FENCED_SEPARATORS = _SEPARATORS + "|，"  # these are too common elsewhere to be guessed at
 _ONE_COLUMN = "\x1f"  # a delimiter that no line holds
 _LOOK_LINES = 8
-_SURE_SIGNS = 3  # that a line after a gap is prose
+_SURELY_PROSE = 3  # so many differences from the rows show that a line after a gap is prose
 
 _SENTENCE_END = pattern(r"(?:[.:!?。：！？।؟][*_)]*|[☀-➿🌀-🫿]\ufe0f?)\s*\Z")
 _LEAD_IN_END = pattern(r"[:!：！][*_]*\s*\Z")
@@ -55,27 +55,27 @@ class CsvFormat(LineTable):
         if len(cells) != len(self._header) or sum(map(bool, cells)) < 2:
             return False
         is_spaced = _is_spaced(line, self._delimiter) and not self._has_spaces
-        return not (is_spaced or _SENTENCE_END.search(line)) or not self._signs(line, cells)
+        return not (is_spaced or _SENTENCE_END.search(line)) or not self._differences(line, cells)
 
-    def _judge(self, text: str, start: int, *, ended: bool) -> tuple[Verdict, str]:
-        line = next(lines_of(text, start, ended=ended))
+    def _judge(self, text: str, start: int) -> tuple[Verdict, str]:
+        line = next(self._lines(text, start))
         if not line.strip():
             return Verdict.PROSE, line
         if not self._header:
-            verdict = self._judge_first(text, start, ended) if self._is_fenced else Verdict.ROW
+            verdict = self._judge_first(text, start) if self._is_fenced else Verdict.ROW
             if verdict is not Verdict.ROW:
                 return verdict, line
             self._delimiter = _delimiter_of(line, self._separators)
         elif not self._is_fenced and _OTHER_DATA.match(line):
             return Verdict.PROSE, line
-        record = self._whole_record(text, start, ended)
+        record = self._whole_record(text, start)
         verdict = self._judge_row(record) if self._header else Verdict.ROW
         return verdict, record if verdict is Verdict.ROW else line
 
-    def _judge_first(self, text: str, start: int, ended: bool) -> Verdict:
+    def _judge_first(self, text: str, start: int) -> Verdict:
         """In a fence, a title has one cell or is a lead-in, and a wider table follows it."""
         after_blank, wide = False, ""
-        for number, line in enumerate(islice(lines_of(text, start, ended=ended), _LOOK_LINES)):
+        for number, line in enumerate(islice(self._lines(text, start), _LOOK_LINES)):
             delimiter = _delimiter_of(wide or line, self._separators)
             cells = _cells_of(line, delimiter)
             is_lead_in = not wide and _is_spaced(line, delimiter) and _LEAD_IN_END.search(line)
@@ -93,10 +93,10 @@ class CsvFormat(LineTable):
             wide = wide or (line if is_wide else "")
         return Verdict.ROW
 
-    def _whole_record(self, text: str, start: int, ended: bool) -> str:
+    def _whole_record(self, text: str, start: int) -> str:
         """Return a line with those that its quoted cells run on to."""
         taken: list[str] = []
-        for line in lines_of(text, start, ended=ended):
+        for line in self._lines(text, start):
             taken.append(line)
             reopened = '"' + line if len(taken) > 1 else line  # a later line starts in a quote
             if '"' in line and _ends_in_quote(reopened, self._delimiter):
@@ -108,7 +108,7 @@ class CsvFormat(LineTable):
 
     def _judge_row(self, line: str) -> Verdict:
         cells, width = _cells_of(line, self._delimiter), len(self._header)
-        is_alone, signs = len(cells) == 1 < width, self._signs(line, cells)
+        is_alone, differences = len(cells) == 1 < width, self._differences(line, cells)
         if self._repeats_header(cells):
             return Verdict.ROW
         if not any(map(str.isalnum, line)) and not (is_alone and self._gap is not Gap.NONE):
@@ -121,30 +121,30 @@ class CsvFormat(LineTable):
             if is_alone:
                 return Verdict.PROSE if is_sentence else Verdict.UNCLEAR
             is_unlike = len(cells) != width or not (self._has_spaces or self._is_fenced)
-            is_odd = (is_sentence and is_unlike) or (signs > 1 and not self._is_fenced)
+            is_odd = (is_sentence and is_unlike) or (differences > 1 and not self._is_fenced)
             return Verdict.UNCLEAR if is_spaced and is_odd else Verdict.ROW
-        if is_alone or signs >= _SURE_SIGNS - (width == 1):
+        if is_alone or differences >= _SURELY_PROSE - (width == 1):
             return Verdict.PROSE
         has_words_only = not any(map(_NUMBER.match, cells)) and not is_sentence
         is_header = has_words_only and (self._numeric or len(cells) != width)
         if is_header and is_spaced <= self._has_spaces:
             return Verdict.HEADER
-        return Verdict.ROW if signs <= (not is_spaced) else Verdict.UNCLEAR
+        return Verdict.ROW if differences <= (not is_spaced) else Verdict.UNCLEAR
 
-    def _signs(self, line: str, cells: list[str]) -> int:
+    def _differences(self, line: str, cells: list[str]) -> int:
         """Count the ways in which a line is unlike the rows so far."""
-        signs = [
+        differences = [
             len(cells) != len(self._header),
             _is_spaced(line, self._delimiter) and not self._has_spaces,
             ": " in cells[0] and not self._has_labels,
         ]
         if not self._has_numbers(cells):
-            signs += (
+            differences += (
                 bool(_SENTENCE_END.search(line)) and not self._has_sentences,
                 any(len(c.split()) > most + 2 for c, most in zip(cells, self._words, strict=False)),
                 any(cell and not _NUMBER.match(cell) for cell in self._in_numeric_columns(cells)),
             )
-        return sum(signs)
+        return sum(differences)
 
     def _has_numbers(self, cells: list[str]) -> bool:
         """Say whether a line has a number wherever the first row has."""
@@ -190,7 +190,7 @@ class CsvFormat(LineTable):
         elif not (is_first or self._has_numbers(values) or len(cells) != len(self._header)):
             if self._gap is not Gap.NONE and not self._has_gaps:
                 record.remarks.append("stands apart, and may be prose or another header")
-            elif is_spaced and not self._is_fenced and self._signs(line, values):
+            elif is_spaced and not self._is_fenced and self._differences(line, values):
                 record.remarks.append("is unlike the rows above, and may be prose")
         numbers = {index for index, value in enumerate(values) if _NUMBER.match(value)}
         is_unusual = len(numbers) > 1 or (numbers and self._has_spaces and not is_spaced)

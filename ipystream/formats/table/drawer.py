@@ -22,7 +22,7 @@ OPEN_CELL_CHARS = 300  # the rest of a cell shows when its row closes
 
 _LEAF_CHARS = 1_000
 _MOST_COLUMNS = 100  # the other keys of a row fold into one more cell
-_MOST_LEADS = 10
+_MOST_LINKS = 10
 _LONGEST_PLAIN_LIST = 60
 _ALIGNS = {True: ' align="right"', False: ""}
 _NUMBER = pattern(r"[-+−]?[$€£]?(?!0\d)[\d.,]*\d(?:[eE][-+]?\d+)?%?")
@@ -35,9 +35,10 @@ class TableDrawer:
         self._options = options
         self._annotations = annotations
         self._is_numeric: dict[str, bool] = {}  # by column, once it has a value
-        self._in_rows: set[str] = set()  # the columns that not only left-out records have
+        self._in_rows: set[str] = set()  # the columns that a valid record has
         self._surveyed = self._named = 0  # how many records and columns the layout is for
-        self._layout: tuple[list[bool], bool] = [], False  # which are numeric; is there a last one
+        # Which columns are numeric, and whether an extra one holds marks and surplus keys.
+        self._layout: tuple[list[bool], bool] = [], False
         self._names = ""
         self._head: list[Block] = []
         self._start_body()
@@ -73,15 +74,15 @@ class TableDrawer:
                     self._is_numeric[key] = self._is_numeric.get(key, True) and _is_number(cell)
         self._surveyed, self._named = len(records.closed), len(records.columns)
         self.columns = list(islice(records.columns, _MOST_COLUMNS))
-        has_last = bool(records.marked) or len(records.columns) > _MOST_COLUMNS
-        layout = [self._is_numeric.get(key, False) for key in self.columns], has_last
+        has_extra = bool(records.marked) or len(records.columns) > _MOST_COLUMNS
+        layout = [self._is_numeric.get(key, False) for key in self.columns], has_extra
         if layout != self._layout:
             self._layout, self._is_stale = layout, self._drawn > 0
         names = ""
         for name, is_numeric in zip(self.columns, layout[0], strict=True):
             unused = ' class="ips-unused"' if self._in_rows and name not in self._in_rows else ""
             names += f"<th{unused}{_ALIGNS[is_numeric]}>{_text(name)}</th>"
-        names += '<td class="ips-why"></td>' if has_last else ""
+        names += '<td class="ips-why"></td>' if has_extra else ""
         if names != self._names:
             self._names = names
             self._head = [leaf(f'<thead><tr><td class="ips-row"></td>{names}</tr></thead>')]
@@ -90,7 +91,7 @@ class TableDrawer:
         self._body: list[Block] = []
         self._loose = ""  # closed rows that do not fill a leaf yet
         self._drawn = 0
-        self._is_stale = False
+        self._is_stale = False  # the layout has changed since rows were drawn
 
     def _leaf(self, html: str, *, settled: bool = True) -> Block:
         return leaf(html, settled=settled, images=bool(self._options.images))
@@ -105,7 +106,7 @@ class TableDrawer:
                 self._loose = ""
 
     def _row(self, record: Record, *, is_open: bool) -> str:
-        numeric, has_last = self._layout
+        numeric, has_extra = self._layout
         number = f"{record.number:,}{_for_copying(record)}" if record.number else ""
         html = [f'<td class="ips-row">{number}</td>']
         if record.line:
@@ -114,7 +115,7 @@ class TableDrawer:
             invalid = ' class="ips-invalid"' if key in record.errors else ""
             content = self._cell(record, key, is_open)
             html.append(f"<td{invalid}{_ALIGNS[is_numeric]}>{content}</td>")
-        if has_last:
+        if has_extra:
             shown = set(self.columns) if len(self.records.columns) > _MOST_COLUMNS else record.cells
             others = {key: cell for key, cell in record.cells.items() if key not in shown}
             last = value_html(others) if others else ""
@@ -154,16 +155,16 @@ class TableDrawer:
                 f"the first {self._drawn:,} shown and copied (max_table_cells={limit:,})."
                 " The result has them all."
             )
-        leads = [
+        links = [
             _link_to_mark(
                 f"row {each.number:,}" if each.number else "a line left out", f" ips-lead-{index}"
             )
-            for index, each in enumerate(records.marked[:_MOST_LEADS])
+            for index, each in enumerate(records.marked[:_MOST_LINKS])
         ]
-        if len(records.marked) > _MOST_LEADS:
-            leads.append(_link_to_mark(f"all {len(records.marked):,}, one by one"))
+        if len(records.marked) > _MOST_LINKS:
+            links.append(_link_to_mark(f"all {len(records.marked):,}, one by one"))
         remarks = "".join(f"<br>{mark([each]).lstrip()}" for each in capped(records.remarks))
-        see = f" · See {', '.join(leads)}" if leads else ""
+        see = f" · See {', '.join(links)}" if links else ""
         return f'<p class="ips-count">{", ".join(parts)}{see}{remarks}</p>'
 
 

@@ -1,6 +1,6 @@
-"""What CSV and Markdown tables share: the account that is given of every line.
+"""What CSV and Markdown tables share: reading records line by line, and losing none silently.
 
-A line is a row, or it is plainly no data, or a repair names it.
+Each line becomes a row, or is plainly no data, or is named in a repair.
 """
 
 from __future__ import annotations
@@ -66,7 +66,7 @@ class LineTable(Format):
         self.records = Records(options, are_text=True)
         self._is_fenced = fenced
         self.above = ""  # the line of prose right above it
-        self._has_ended = False  # another table has begun
+        self._is_superseded = False  # another table has begun
         self._options = options
         self._annotations = annotations
         self._drawer = TableDrawer(self.records, options, annotations)
@@ -74,9 +74,9 @@ class LineTable(Format):
         self._names: list[str] = []  # as they were written
         self._gap = Gap.NONE
         self._titles: list[Block] = []
-        self._open_line: tuple[str, int] = "", 0
-        self._refused: tuple[Verdict, str, int] | None = None
-        self._passed: list[tuple[str, int]] = []  # the prose since the last row
+        self._open_line: tuple[str, int] = "", 0  # the unfinished line, and its position
+        self._refused: tuple[Verdict, str, int] | None = None  # what `offer` last turned down
+        self._skipped: list[tuple[str, int]] = []  # the prose since the last row
         self._is_underlined = self._has_stray_rule = False
         self._unread = Backlog()
         self._cut: bool | None = None
@@ -107,9 +107,9 @@ class LineTable(Format):
         """
         self._open_line, self._refused, self._cut = ("", 0), None, cut
         try:
-            verdict, line = self._judge(text, start, ended=cut is not None)
+            verdict, line = self._judge(text, start)
         except Unfinished:
-            if self._header and self._gap is Gap.NONE and not self._has_ended:
+            if self._header and self._gap is Gap.NONE and not self._is_superseded:
                 self._open_line = text[start : start + OPEN_ROW_CHARS], position
                 self._blocks = None
             raise
@@ -117,22 +117,22 @@ class LineTable(Format):
             self._blocks = None
         if not line.strip() and self._gap is not Gap.PROSE:
             self._gap = Gap.BLANK if self._header else Gap.NONE
-        elif verdict is Verdict.ROW and line.strip() and not self._has_ended:
+        elif verdict is Verdict.ROW and line.strip() and not self._is_superseded:
             self._take(line, position, is_cut=bool(cut) and not line.endswith("\n"))
         else:
             self._refused = verdict, line, position
             return 0
         return len(line)
 
-    def pass_by(self) -> None:
+    def skip_refused(self) -> None:
         """Note that the line which was last refused has turned out to be prose."""
         refused, self._refused = self._refused, None
         if refused and refused[1].strip():
             verdict, line, position = refused
             if verdict is Verdict.PROSE:
-                self._passed.append((line, position))
+                self._skipped.append((line, position))
             else:
-                self._doubt(line, position)
+                self._report_doubtful(line, position)
             self._gap = Gap.PROSE
 
     @abstractmethod
@@ -140,7 +140,7 @@ class LineTable(Format):
         """Say whether a line from elsewhere in the answer has the shape of these rows."""
 
     @abstractmethod
-    def _judge(self, text: str, start: int, *, ended: bool) -> tuple[Verdict, str]:
+    def _judge(self, text: str, start: int) -> tuple[Verdict, str]:
         """Return what starts at `start`, and its text. Before the header, prose is a title."""
 
     @abstractmethod
@@ -161,43 +161,46 @@ class LineTable(Format):
         """Say whether empty cells past the header's end may be more than a stray delimiter."""
         return False
 
+    def _lines(self, text: str, start: int) -> Iterator[str]:
+        return lines_of(text, start, ended=self._cut is not None)
+
     def _read(self, cut: bool | None) -> None:
         text, start = self._unread.take(), 0
         with suppress(Unfinished):
             while start < len(text):
                 position = self._unread.offset + start
-                start += self.offer(text, start, position, cut) or self._keep(text, start, cut)
+                start += self.offer(text, start, position, cut) or self._skip_line(text, start)
         self._unread.keep(text, start)
 
-    def _keep(self, text: str, start: int, cut: bool | None) -> int:
+    def _skip_line(self, text: str, start: int) -> int:
         """Account for a refused line that no other format is given, and return its length."""
         assert self._refused
-        line = next(lines_of(text, start, ended=cut is not None))
+        line = next(self._lines(text, start))
         verdict, _, position = self._refused
-        self._has_ended |= verdict is Verdict.HEADER
+        self._is_superseded |= verdict is Verdict.HEADER
         if not self._is_fenced:
-            self.pass_by()
+            self.skip_refused()
         elif not self._header:
             title = self._annotations.html(line.rstrip().rstrip(",;"), position)
             self._titles.append(leaf(f'<div class="ips-member">{title}</div>'))
             if verdict is Verdict.UNCLEAR:
-                self._doubt(line, position)
+                self._report_doubtful(line, position)
         elif line.strip():
-            what = "a line of another table" if self._has_ended else "a line of prose"
+            what = "a line of another table" if self._is_superseded else "a line of prose"
             self.records.leave_out(position, line, what)
         return len(line)
 
-    def _doubt(self, line: str, position: int) -> None:
-        self.records.remark(position, doubted(line))
+    def _report_doubtful(self, line: str, position: int) -> None:
+        self.records.remark(position, doubtful_line(line))
 
     def _take(self, line: str, position: int, *, is_cut: bool) -> None:
         cells = self._cells(line, position)
         names = [cell.value.strip() for cell in cells]
         while names and not names[-1]:
             names.pop()
-        for prose in self._passed:  # it stands between rows
-            self._doubt(*prose)
-        self._passed.clear()
+        for prose in self._skipped:  # it stands between rows
+            self._report_doubtful(*prose)
+        self._skipped.clear()
         if self._is_rule(line):
             is_underline = not self.records.closed or self.records.closed[-1].line
             if not (is_underline or self._has_stray_rule):  # the row above may be another header
@@ -273,7 +276,7 @@ def table_at(
     return "pipes" if starts_pipes(head, above or "", ended=ended) else None
 
 
-def doubted(line: str) -> str:
+def doubtful_line(line: str) -> str:
     return f"left out a line that may be data: {line.strip()!r}"
 
 

@@ -44,11 +44,11 @@ class PipeTable(LineTable):
             return False
         return len(split_row(line.lstrip(), chat=self._chat)) == len(self._header)
 
-    def _judge(self, text: str, start: int, *, ended: bool) -> tuple[Verdict, str]:
+    def _judge(self, text: str, start: int) -> tuple[Verdict, str]:
         is_apart = bool(self._header) and self._gap is not Gap.NONE
         if is_apart and self._starts_with_pipe and (words := _NO_ROW.match(text, start)):
             return Verdict.PROSE, words[0] + "…"
-        lines = lines_of(text, start, ended=ended)
+        lines = self._lines(text, start)
         line = next(lines)
         if line[0] == "+" and RULE.fullmatch(line) and "|" not in line:
             return Verdict.ROW, line
@@ -73,7 +73,7 @@ class PipeTable(LineTable):
         return Verdict.ROW, line
 
     def _is_rule(self, line: str) -> bool:
-        """Further down, a single dash is a value that says that there is none."""
+        """Single dashes count only right under the header. Further down they are empty values."""
         is_first = not (self._is_underlined or self.records.closed)
         return bool(RULE.fullmatch(line) or (is_first and _SHORT_RULE.fullmatch(line)))
 
