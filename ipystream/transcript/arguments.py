@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ipystream.formats import Format
 from ipystream.formats.document import Drawer
 from ipystream.formats.json import JsonFormat
 from ipystream.formats.json.drawer import JsonDrawer, showable
@@ -28,7 +29,7 @@ class ArgumentsFormat(JsonFormat):
 
 
 class _ArgumentsDrawer(JsonDrawer):
-    """The tree keeps the first line of such a string, which is drawn before the second is known."""
+    """A string's first line stays in the tree too, as it is drawn before a second one arrives."""
 
     def __init__(self, options: Options) -> None:
         super().__init__(options.max_depth)
@@ -36,8 +37,8 @@ class _ArgumentsDrawer(JsonDrawer):
         self._name = ""
         self._first_line = TextBuffer()
         self._held_return = ""
-        self._code: _Code | None = None
-        self._finished: list[Block] = []
+        self._code: Format | None = None
+        self._finished: list[Block] = []  # the labels and the code under the tree
 
     def blocks(self) -> Sequence[Block]:
         return [*super().blocks(), *self._finished, *(self._code.blocks() if self._code else ())]
@@ -55,28 +56,24 @@ class _ArgumentsDrawer(JsonDrawer):
             self._first_line.append(line)
             super().string(line + (" …" if line_end else ""), done=done and not line_end)
             if line_end:
-                self._code = _Code(self._name, self._options)
+                self._start_code()
                 text = self._first_line.take() + line_end + rest
         if self._code:
-            self._code.format.feed(showable(text))
+            self._code.feed(showable(text))
         if done:
             self._end_string()
+
+    def _start_code(self) -> None:
+        from ipystream.formats.markdown.drawing.fence import CodeFormat
+
+        language = _LANGUAGES.get(self._name.lower(), "")
+        self._code = CodeFormat(language, replace(self._options, fences={}))
+        self._finished.append(leaf(f'<div class="ips-label">{escape(showable(self._name))}</div>'))
 
     def _end_string(self) -> None:
         self._first_line.take()
         if code := self._code:
             super().string("", done=True)
-            code.format.close(cut=False)
+            code.close(cut=False)
             self._finished += code.blocks()
             self._code = None
-
-
-class _Code:
-    def __init__(self, name: str, options: Options) -> None:
-        from ipystream.formats.markdown.drawing.fence import CodeFormat
-
-        self.format = CodeFormat(_LANGUAGES.get(name.lower(), ""), replace(options, fences={}))
-        self._label = leaf(f'<div class="ips-label">{escape(showable(name))}</div>')
-
-    def blocks(self) -> list[Block]:
-        return [self._label, *self.format.blocks()]

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
+from ipystream.model.buffer import TextBuffer
 from ipystream.model.events import Token, ToolCall
 from ipystream.model.options import Options
 from ipystream.transcript.calls import CallPart
@@ -68,7 +70,7 @@ class Response:
                 self._answer_parts.append(run)
             self._run = run
         if token:
-            token = moved(token, self._run.text.size)
+            token = _moved(token, self._run.text.size)
             self._run.tokens.append(token)
         taken_back, text = self._run.append(text, now)
         self._parts.note_change(self._run)
@@ -201,7 +203,7 @@ class Response:
             self.answers.append(self._answer)
             self._answer.drawn_by = self._run
         if token:
-            self._answer.tokens.append(moved(token, self._answer.text.size))
+            self._answer.tokens.append(_moved(token, self._answer.text.size))
         self._answer.append(text)
 
     def _end_run(self, now: float | None, *, cut: bool = False) -> None:
@@ -217,8 +219,30 @@ class Response:
             answer.finish(cut=cut)
 
 
-def moved(token: Token, start: int) -> Token:
+def _moved(token: Token, start: int) -> Token:
     if token.start == start:
         return token
     text, logprob, alternatives = token.text, token.logprob, token.alternatives
     return Token(text, logprob, alternatives, token.speaker, start=start, time=token.time)
+
+
+def joined(runs: Iterable[TextBuffer]) -> str:
+    return "".join(_pieces(runs))
+
+
+def joined_tokens(answers: list[ParsedText]) -> list[Token]:
+    """Return the answers' tokens, each with its `start` in their joined text."""
+    tokens, size = [], 0
+    for answer, piece in zip(answers, _pieces(each.text for each in answers), strict=True):
+        size += len(piece)
+        start = size - answer.text.size
+        tokens += [_moved(token, start + (token.start or 0)) for token in answer.tokens]
+    return tokens
+
+
+def _pieces(runs: Iterable[TextBuffer]) -> Iterator[str]:
+    """Yield each run after a blank line, unless white space already stands between them."""
+    last = " "
+    for run in map(TextBuffer.read, runs):
+        yield run if not run or last.isspace() or run[0].isspace() else "\n\n" + run
+        last = run[-1:] or last

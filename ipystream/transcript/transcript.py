@@ -22,7 +22,7 @@ from ipystream.transcript.calls import CallPart, image_part, result_part
 from ipystream.transcript.parsed import ParsedText
 from ipystream.transcript.part import Part
 from ipystream.transcript.parts import Parts
-from ipystream.transcript.response import Response, moved
+from ipystream.transcript.response import Response, joined, joined_tokens
 from ipystream.transcript.sources import Sources
 
 _UNFINISHED = {
@@ -188,26 +188,21 @@ class Transcript:
         return [answer for response in self._answering() for answer in response.answers]
 
     def text(self) -> str:
-        return _joined(answer.text for answer in self._answers())
+        return joined(answer.text for answer in self._answers())
 
     def tokens(self) -> list[events.Token]:
-        answers, tokens, size = self._answers(), [], 0
-        for answer, piece in zip(answers, _pieces(each.text for each in answers), strict=True):
-            size += len(piece)
-            start = size - answer.text.size
-            tokens += [moved(token, start + (token.start or 0)) for token in answer.tokens]
-        return tokens
+        return joined_tokens(self._answers())
 
     def speakers(self) -> dict[str | None, str]:
         texts: dict[str | None, list[TextBuffer]] = {}
         for response in self._answering():
             if response.speaker is not None or response.answers:
                 texts.setdefault(response.speaker, []).extend(a.text for a in response.answers)
-        return {} if list(texts) == [None] else {name: _joined(t) for name, t in texts.items()}
+        return {} if list(texts) == [None] else {name: joined(t) for name, t in texts.items()}
 
     def reasoning(self) -> str:
         parts = (part for response in self._answering() for part in response.parts)
-        return _joined(part.text for part in parts if part.kind == "reasoning").strip()
+        return joined(part.text for part in parts if part.kind == "reasoning").strip()
 
     def citations(self) -> list[events.Citation]:
         found = [each for sources in self._source_lists for each in sources.citations]
@@ -431,10 +426,9 @@ class Transcript:
 
     def _note_start(self, part: Part) -> None:
         """Measure the time to the first thought, and to the first content."""
-        if part.started_at is not None:
-            self._first_parts.setdefault(
-                "reasoning" if part.kind == "reasoning" else "content", part
-            )
+        name = "reasoning" if part.kind == "reasoning" else "content"
+        if part.started_at is not None and self._first_parts.get(name) is not part:
+            self._first_parts.setdefault(name, part)
             reasoning, content = map(self._first_parts.get, ("reasoning", "content"))
             self.metrics.time_to_reasoning = reasoning.started_at if reasoning else None
             self.metrics.time_to_content = content.started_at if content else None
@@ -463,15 +457,3 @@ class Transcript:
             yield Note("A tool call was cut off, and must not be run", level="warning")
         if self._cause:
             yield self._cause
-
-
-def _joined(runs: Iterable[TextBuffer]) -> str:
-    return "".join(_pieces(runs))
-
-
-def _pieces(runs: Iterable[TextBuffer]) -> Iterator[str]:
-    """Yield each run after a blank line, unless white space already stands between them."""
-    last = " "
-    for run in map(TextBuffer.read, runs):
-        yield run if not run or last.isspace() or run[0].isspace() else "\n\n" + run
-        last = run[-1:] or last
