@@ -183,7 +183,7 @@ def test_a_bug_in_a_format_falls_back_to_plain_text(monkeypatch, method):
 def test_the_warning_names_a_format_that_a_user_can_pass(monkeypatch, chunk, broken, name):
     monkeypatch.setattr(broken, "blocks", lambda _: 1 / 0)
     with pytest.warns(RuntimeWarning, match=f"the {name} format failed"):
-        assert render([chunk]).html
+        assert stream([chunk])[1].html
 
 
 def test_many_parts_share_the_display_limit():
