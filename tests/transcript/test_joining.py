@@ -19,10 +19,10 @@ def agent_steps(count):
 def work(monkeypatch):
     """Counts the characters that are walked to be joined, and the sections that are asked for."""
     counts = {"walked": 0, "sections": 0}
-    section = Part.frame
+    section, html_of = Part.frame, blocks.Block.html
 
-    def to_html(some):
-        html = blocks.to_html(some)
+    def counted_html(block):
+        html = html_of(block)
         counts["walked"] += len(html)
         return html
 
@@ -30,7 +30,7 @@ def work(monkeypatch):
         counts["sections"] += 1
         return section(part)
 
-    monkeypatch.setattr(joining, "to_html", to_html)
+    monkeypatch.setattr(blocks.Block, "html", counted_html)
     monkeypatch.setattr(Part, "frame", counted_section)
     return counts
 
