@@ -17,8 +17,7 @@ from ipystream.hosts.tracebacks import own_frames_hidden
 from ipystream.model.options import OptionArguments, Options
 from ipystream.stream.result import Result
 from ipystream.stream.stream import Renderer
-from ipystream.views import ViewName, view_maker
-from ipystream.views.base import View
+from ipystream.views import View, ViewName, view_maker
 
 if TYPE_CHECKING:
     from types import TracebackType

@@ -16,7 +16,7 @@ from ipystream.pipeline.families import family_for
 from ipystream.stream.result import Result
 from ipystream.stream.stream import Stream
 from ipystream.transcript.transcript import Transcript
-from ipystream.views.base import View
+from ipystream.views import View
 
 if TYPE_CHECKING:
     from os import PathLike

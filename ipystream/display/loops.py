@@ -23,7 +23,7 @@ from ipystream.transport import aclose_unread
 from ipystream.transport.body import Raw
 from ipystream.transport.kinds import is_manager
 from ipystream.transport.reading import awaited
-from ipystream.views.base import View
+from ipystream.views import View
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack

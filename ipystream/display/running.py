@@ -26,7 +26,7 @@ from ipystream.model.options import Options
 from ipystream.stream.result import Result
 from ipystream.transport import achunks, aclose_unread, check_source, chunks, close_unread, is_async
 from ipystream.transport.kinds import is_exchange
-from ipystream.views.base import View
+from ipystream.views import View
 
 if TYPE_CHECKING:
     from ipystream.recording.cache import AnswerFile

@@ -14,8 +14,7 @@ from ipystream.model.frame import Frame, Note
 from ipystream.model.options import Options
 from ipystream.page.comparison import BatchPage
 from ipystream.pipeline.controls import printable
-from ipystream.views import create_view, resolve_view, terminal_view
-from ipystream.views.base import View
+from ipystream.views import View, create_view, resolve_view, terminal_view
 
 # Rows of a long page come and go too fast to be read at the usual rate.
 _LONG_PAGE_SECONDS = 0.25

@@ -1,4 +1,4 @@
-"""Views show frames. This module picks one for the place where the code runs."""
+"""What every view does, and which one suits the place where the code runs."""
 
 from __future__ import annotations
 
@@ -10,13 +10,39 @@ from typing import TYPE_CHECKING, Literal, get_args
 
 from ipystream.hosts import current_host
 from ipystream.hosts.jupyter import capturing_widgets, is_from_jupyterlab
+from ipystream.model.frame import Frame
 from ipystream.model.options import Options, one_of
-from ipystream.views.base import View
 
 if TYPE_CHECKING:
     from ipystream.views.widget import StreamWidget
 
 ViewName = Literal["auto", "output", "widget", "terminal", "final", "none"]
+
+
+class View:
+    """Shows one stream. This base shows nothing, and is `view="none"`."""
+
+    is_live = False
+    """Whether it is given frames while the stream runs, and not only the ending."""
+    is_visible = False
+    is_patched = False
+    """Whether only changes are sent, so that a page may be large and its folds stay as they are."""
+    frame_seconds = 0.0
+    """If not zero, frames come no more often than this, and the first one waits as long."""
+    needs_ending = True
+    """If not, `finish` is not called, which saves drawing a last frame."""
+    next_frame_in: float | None = None
+    """Set by `draw`: the seconds after which it wants another frame, even if nothing arrives."""
+
+    def offer_stop(self, stop: Callable[[], None]) -> None:
+        """Take the function that stops the stream, so that the view can show a Stop button."""
+
+    def draw(self, frame: Frame) -> int:
+        """Show a frame of a running stream, and return the size of what was sent."""
+        return 0
+
+    def finish(self, frame: Frame) -> None:
+        """Show the ending, and let go of whatever was held for the stream."""
 
 
 def resolve_view(view: object) -> str:
@@ -84,5 +110,5 @@ def terminal_view(options: Options) -> View:
 
 
 def _can_run_scripts() -> bool:
-    """JupyterLite is left out, as it has no thread that could say that a stream is still there."""
+    """JupyterLite is left out, as it has no thread to send a silent stream's heartbeat."""
     return sys.platform != "emscripten" and (is_from_jupyterlab() or bool(capturing_widgets()))

@@ -21,13 +21,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from uuid import uuid4
 
 from ipystream.hosts import cell_outputs, jupyter
-from ipystream.hosts.base import Outputs
 from ipystream.model.blocks import Block
 from ipystream.model.frame import Frame, Note
 from ipystream.model.options import Options
 from ipystream.model.patterns import pattern
 from ipystream.page import assets, chrome, static
-from ipystream.views.output import BLANK
+from ipystream.views.output import BLANK, Output
 from ipystream.views.patches import PatchedView, State, front_end
 from ipystream.views.window import without_images
 
@@ -39,7 +38,7 @@ _FIRST_COPY_SECONDS, _COPY_SECONDS = 0.5, 3.0
 _COPY_SHARE = 0.1
 # The copy is seldom seen, and the colours of code or JSON would be half of its bytes.
 _SYNTAX_COLOUR = pattern(r'<span class="ips-[a-z]">([^<]*)</span>')
-# A stream that is silent says that it is still there, ever less often.
+# A silent stream sends heartbeats, ever less often, so that the script knows it is still running.
 _QUICKEST_HEARTBEAT_SECONDS, _SLOWEST_HEARTBEAT_SECONDS = 1.0, 30.0
 # Importing ipywidgets for the Stop button must not delay the first words.
 _STOP_LINK_SECONDS = 0.5
@@ -50,29 +49,18 @@ _UNFINISHED = Note(
 )
 
 
-class _Carrier:
+class _Carrier(Output):
     """The hidden output. The streams of a cell share one, as JupyterLab hides outputs past 50."""
 
     lock = RLock()
     shared: ClassVar[dict[object, _Carrier]] = {}  # that of the newest cell, by its request
-
-    def __init__(self, outputs: Outputs) -> None:
-        self.streams = 0
-        self.display_id = ""
-        self._outputs = outputs
-
-    def show(self, html: str) -> None:
-        bundle = {"text/html": html, "text/plain": ""}
-        if self.display_id:
-            self._outputs.update(self.display_id, bundle)
-        else:
-            self.display_id = self._outputs.add(bundle)
+    streams = 0
 
     def leave(self) -> None:
         with self.lock:
             self.streams -= 1
             if not self.streams:
-                self.show(BLANK)
+                self.send(BLANK)
 
 
 def _forget_cleared_carrier(message: dict[str, Any]) -> dict[str, Any]:
@@ -120,7 +108,7 @@ class InPlaceView(PatchedView):
         bundle = static.bundle(frame, self._options, announce=True)
         with self._lock:
             if self._display_id:
-                # What the reader has done carries over only if both pages have the same folds.
+                # The script carries open folds over to the static HTML, so both must have the same.
                 self._send(*self._ending(frame, is_replaced=True))
                 self._carrier.leave()
                 self._outputs.update(self._display_id, bundle)
@@ -144,7 +132,7 @@ class InPlaceView(PatchedView):
             is_first = not self._carrier.display_id
             self._display_id = self._outputs.add(self._copy(with_script=is_first))
             if is_first:
-                self._carrier.show("")
+                self._carrier.send("")
 
     def _send(self, blocks: Sequence[Block], state: State) -> int:
         """Send what has changed, or else a heartbeat, with the time by which more will follow."""
@@ -156,7 +144,7 @@ class InPlaceView(PatchedView):
         text = _as_json(message)
         self._patched_since_copy += len(text) if message else 0
         values = f'key="{self._key}" next="{self.next_frame_in:.0f}" data="{_packed(text)}"'
-        self._carrier.show(f"<ips-patch {values}></ips-patch>")
+        self._carrier.send(f"<ips-patch {values}></ips-patch>")
         return len(values)
 
     def _is_copy_behind(self, frame: Frame) -> bool:
@@ -178,7 +166,7 @@ class InPlaceView(PatchedView):
         return len(bundle["text/html"])
 
     def _copy(self, *, with_script: bool) -> dict[str, str]:
-        """It also holds the page for a script that has missed a patch, unless that is too large."""
+        """Return the static copy. Unless it has large images, it also holds a `snapshot`."""
         blocks = without_images(self._blocks)
         page = _packed(_as_json(self.snapshot())) if blocks == list(self._blocks) else ""
         html = _SYNTAX_COLOUR.sub(r"\1", static.html_of(blocks, with_buttons=False))

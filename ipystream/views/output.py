@@ -19,6 +19,7 @@ from itertools import takewhile
 from threading import RLock
 
 from ipystream.hosts import cell_outputs
+from ipystream.hosts.base import Outputs
 from ipystream.hosts.jupyter import request_id
 from ipystream.model.blocks import Block
 from ipystream.model.frame import Frame
@@ -26,7 +27,7 @@ from ipystream.model.options import Options
 from ipystream.page import chrome
 from ipystream.page.layout import Layout, busy_footer
 from ipystream.page.static import bundle, html_of, plain_text
-from ipystream.views.base import View
+from ipystream.views import View
 from ipystream.views.window import window, without_images
 
 # A real answer's block is seldom larger than this.
@@ -47,11 +48,28 @@ BLANK = (
 )
 
 
-class _Output:
-    def __init__(self, display_id: str, html: str) -> None:
-        self.display_id = display_id
+class Output:
+    """One output, which is added to its cell when it is first sent, and updated after that."""
+
+    def __init__(self, cell: Outputs) -> None:
+        self.html = ""
+        self.display_id: str | None = None
+        self._cell = cell
+
+    def send(self, html: str, text: str = "") -> None:
+        bundle = {"text/html": html, "text/plain": text}
+        if self.display_id is None:
+            self.display_id = self._cell.add(bundle)
+        else:
+            self._cell.update(self.display_id, bundle)
         self.html = html
-        self.blocks: Sequence[Block] = ()
+
+    def send_if_changed(self, html: str, text: str = "") -> int:
+        """Return the size of what was sent."""
+        if html == self.html:
+            return 0
+        self.send(html, text)
+        return len(html)
 
 
 class _SharedCell:
@@ -59,7 +77,7 @@ class _SharedCell:
 
     def __init__(self) -> None:
         self.outputs = self.streams = self.running = 0
-        self.sheet_id: str | None = None  # the output with the style sheet, while any stream runs
+        self.sheet: Output | None = None  # the one with the style sheet, while any stream runs
         self.lock = RLock()
 
 
@@ -67,27 +85,27 @@ _cells: OrderedDict[object, _SharedCell] = OrderedDict()
 
 
 class OutputView(View):
-    is_live = True
-    is_visible = True
+    is_live = is_visible = True
 
     def __init__(self, options: Options) -> None:
         self._options = options
-        self._page = Layout(options)
+        self._layout = Layout(options)
         self._cell = cell_outputs()
         self._shared = _cells.setdefault(request_id(), _SharedCell())
         if len(_cells) > _CELLS_REMEMBERED:
             _cells.popitem(last=False)
         self._number = 0  # among the cell's streams, from 1, once it has begun
-        self._outputs: list[_Output] = []
-        self._live = 0  # an index; any outputs after it were emptied, and are used again
-        self._resent = 0
+        # The frozen outputs, the live one, and then any that were emptied and can be used again.
+        self._outputs: list[Output] = []
+        self._frozen: list[Sequence[Block]] = []  # the blocks of each frozen output
+        self._resent = 0  # the size of the settled blocks sent again since the last freeze
         self._frames = 0
-        self._sent = 0
+        self._sent = 0  # in this frame
 
     def draw(self, frame: Frame) -> int:
         self._sent = 0
         self._frames += 1
-        content, unchanged = self._page.content(frame)
+        content, unchanged = self._layout.content(frame)
         blocks = [*self._past_frozen(content, unchanged), busy_footer(content)]
         settled = list(takewhile(_can_freeze, blocks))
         self._resent += sum(block.size for block in settled)
@@ -100,16 +118,16 @@ class OutputView(View):
                 blocks, settled = blocks[len(settled) :], []
             rest = window(without_images(blocks[len(settled) :]), _WINDOW_SIZE, _LARGEST_WHOLE)
             html = html_of([*without_images(settled), *rest], with_buttons=False)
-            is_styled = self._shared.sheet_id is None
-            self._show(self._live, chrome.root(html, busy=True, styled=is_styled))
+            self._show_live(chrome.root(html, busy=True, styled=not self._shared.sheet))
         return self._sent
 
     def finish(self, frame: Frame) -> None:
-        *content, footer = self._page.finished(frame, announce=True)
+        *content, footer = self._layout.finished(frame, announce=True)
         html = chrome.root(html_of([*self._past_frozen(content), footer]))
-        style = chrome.style("".join(each.html for each in self._outputs[: self._live]) + html)
-        self._show(self._live, style + html, plain_text(frame, self._options))
+        frozen = "".join(each.html for each in self._outputs[: len(self._frozen)])
+        self._show_live(chrome.style(frozen + html) + html, plain_text(frame, self._options))
         self._outputs.clear()
+        self._frozen.clear()
         self._leave_cell()
 
     def _begin(self) -> None:
@@ -118,7 +136,7 @@ class OutputView(View):
             shared.streams += 1
             shared.running += 1
             self._number = shared.streams
-            if shared.running > 1 and shared.sheet_id is None:
+            if shared.running > 1 and not shared.sheet:
                 self._share_sheet()
 
     def _leave_cell(self) -> None:
@@ -126,19 +144,19 @@ class OutputView(View):
         with shared.lock:
             shared.running -= bool(self._number)
             self._number = 0
-            if shared.sheet_id is not None and not shared.running:
-                sheet_id, shared.sheet_id = shared.sheet_id, None
-                self._cell.update(sheet_id, _bundle(BLANK))
+            if shared.sheet and not shared.running:
+                sheet, shared.sheet = shared.sheet, None
+                sheet.send(BLANK)
 
     def _should_share_sheet(self) -> bool:
         shared = self._shared
         is_long = self._frames > _MOST_STYLED_FRAMES and shared.outputs < _FEW_OUTPUTS
-        return is_long and shared.sheet_id is None and self._number == shared.streams
+        return is_long and not shared.sheet and self._number == shared.streams
 
     def _share_sheet(self) -> None:
         """The sheet takes this stream's place, so that it is not among the hidden outputs."""
-        self._show(0, chrome.style() + BLANK)
-        self._shared.sheet_id = self._outputs.pop().display_id
+        self._show_live(chrome.style() + BLANK)
+        self._shared.sheet = self._outputs.pop()
 
     def _should_freeze(self, settled: Sequence[Block]) -> bool:
         shared = self._shared
@@ -146,85 +164,71 @@ class OutputView(View):
             return False
         # A cell that has had many streams is likely to have more.
         doublings = (shared.outputs / 10) ** 2 + min(self._number - 1, 6)
-        is_long = shared.sheet_id is not None or len(settled) > _MOST_BLOCKS_OF_SHORT_ANSWER
-        is_first = self._live == 0 and self._number == 1
+        is_long = shared.sheet is not None or len(settled) > _MOST_BLOCKS_OF_SHORT_ANSWER
+        is_first = not self._frozen and self._number == 1
         return (is_first and is_long) or self._resent > _FIRST_ALLOWANCE * 2**doublings
 
     def _freeze(self, blocks: Sequence[Block]) -> None:
-        if self._shared.sheet_id is None:
+        if not self._shared.sheet:
             self._share_sheet()
-        self._show(self._live, chrome.root(html_of(blocks)))
-        self._outputs[self._live].blocks = blocks
-        self._live += 1
+        self._show_live(chrome.root(html_of(blocks)))
+        self._frozen.append(blocks)
         self._resent = 0
 
     def _past_frozen(self, blocks: Sequence[Block], unchanged: int = 0) -> Sequence[Block]:
         """Bring the frozen outputs up to date, and return the blocks that come after them."""
         start = 0
-        for index, output in enumerate(self._outputs[: self._live]):
-            end = start + len(output.blocks)
+        for index, frozen in enumerate(self._frozen):
+            end = start + len(frozen)
             # Blocks compare by identity.
-            if end > unchanged and (now := blocks[start:end]) != output.blocks:
+            if end > unchanged and (now := blocks[start:end]) != frozen:
                 if end > len(blocks) or not all(map(_can_freeze, now)):
                     self._thaw(index)
                     break
-                output.blocks = now
-                self._show(index, chrome.root(html_of(now)))
+                self._frozen[index] = now
+                self._sent += self._outputs[index].send_if_changed(chrome.root(html_of(now)))
             start = end
         return blocks[start:]
 
     def _thaw(self, index: int) -> None:
-        for later in range(index + 1, len(self._outputs)):
-            self._show(later, BLANK)
-        self._live = index
+        """Make that output the live one again, and empty those after it."""
+        for later in self._outputs[index + 1 :]:
+            self._sent += later.send_if_changed(BLANK)
+        del self._frozen[index:]
 
-    def _show(self, index: int, html: str, text: str = "") -> None:
+    def _show_live(self, html: str, text: str = "") -> None:
+        index = len(self._frozen)
         if index == len(self._outputs):
-            self._outputs.append(_Output(self._cell.add(_bundle(html, text)), html))
+            self._outputs.append(Output(self._cell))
             self._shared.outputs += 1
-        elif html != self._outputs[index].html:
-            self._outputs[index].html = html
-            self._cell.update(self._outputs[index].display_id, _bundle(html, text))
-        else:
-            return
-        self._sent += len(html)
+        self._sent += self._outputs[index].send_if_changed(html, text)
 
 
 class WholePageView(View):
-    """One output, for a host that sends all of a cell again anyway. Large pages come seldom."""
+    """One output, for a host that sends all of a cell's outputs again with each update."""
 
     is_live = is_visible = True
 
     def __init__(self, options: Options) -> None:
         self._options = options
-        self._page = Layout(options)
-        self._cell = cell_outputs()
-        self._display_id = self._html = ""
+        self._layout = Layout(options)
+        self._output = Output(cell_outputs())
 
     def draw(self, frame: Frame) -> int:
-        return self._show(chrome.root(html_of(self._page.running(frame)), busy=True, styled=True))
+        html = chrome.root(html_of(self._layout.running(frame)), busy=True, styled=True)
+        return self._output.send_if_changed(html)
 
     def finish(self, frame: Frame) -> None:
-        self._show(bundle(frame, self._options, announce=True)["text/html"])
-
-    def _show(self, html: str) -> int:
-        if html == self._html:
-            return 0
-        if self._html:
-            self._cell.update(self._display_id, {"text/html": html})
-        else:
-            self._display_id = self._cell.add({"text/html": html})
-        self._html = html
-        return len(html)
+        self._output.send_if_changed(bundle(frame, self._options, announce=True)["text/html"])
 
 
 class WholeAtEndView(OutputView):
-    """Ends with the answer in a new output, which also a host that ignores updates will show."""
+    """Ends with the answer in a new output, which even a host that ignores updates shows."""
 
     def finish(self, frame: Frame) -> None:
         self._leave_cell()
         for output in self._outputs:
-            self._cell.update(output.display_id, _bundle(""))
+            output.send_if_changed("")
         self._cell.add(bundle(frame, self._options, announce=True))
 
 
@@ -244,7 +248,3 @@ class FinalView(View):
 def _can_freeze(block: Block) -> bool:
     """A call that only waits for its result may wait for ever, and must not hold up the rest."""
     return block.settled or (block.role == "call" and all(each.settled for each in block.children))
-
-
-def _bundle(html: str, text: str = "") -> dict[str, str]:
-    return {"text/html": html, "text/plain": text}

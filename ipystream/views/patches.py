@@ -25,7 +25,7 @@ from ipystream.model.options import Options
 from ipystream.model.patterns import pattern
 from ipystream.page import assets, buttons, chrome
 from ipystream.page.layout import Layout
-from ipystream.views.base import View
+from ipystream.views import View
 
 State = dict[str, Any]
 """`busy`, `canStop`, `announcement`, and `isReplaced` once static HTML is to take its place."""
@@ -75,7 +75,7 @@ class PatchedView(View):
         return message
 
     def _ending(self, frame: Frame, *, is_replaced: bool) -> tuple[Sequence[Block], State]:
-        """A page that static HTML is about to replace needs no text for its Copy button."""
+        """Return the last page and state. If static HTML will replace it, Copy needs no text."""
         self.stop = None
         blocks = self._layout.finished(frame._replace(read_text=str) if is_replaced else frame)
         return blocks, {"announcement": chrome.announcement(frame.status)}

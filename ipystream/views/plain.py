@@ -8,12 +8,12 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable, Iterator
-from typing import NamedTuple, TextIO
+from typing import TextIO
 from weakref import WeakValueDictionary
 
 from ipystream.model.frame import Frame, PartFrame
 from ipystream.pipeline.controls import printable
-from ipystream.views.base import View
+from ipystream.views import View
 
 # The view that is writing to each file, by the file's id.
 _owners: WeakValueDictionary[int, PlainView] = WeakValueDictionary()
@@ -122,15 +122,11 @@ def _put(file: TextIO, text: str) -> None:
     file.flush()
 
 
-class KeyedPart(NamedTuple):
-    key: Hashable
-    """The same in every frame, wherever the part then stands."""
-    part: PartFrame
-    speaker: str | None
+def keyed_parts(frame: Frame) -> Iterator[tuple[Hashable, PartFrame, str | None]]:
+    """Yield a key, the part and its speaker's name, for each part that is not a heading.
 
-
-def keyed_parts(frame: Frame) -> Iterator[KeyedPart]:
-    """Yield the parts that are not headings, each with the name in the heading above it."""
+    The key is the same in every frame, wherever the part then stands.
+    """
     speaker = None
     seen: Counter[Hashable] = Counter()
     for part in frame.parts:
@@ -139,7 +135,7 @@ def keyed_parts(frame: Frame) -> Iterator[KeyedPart]:
         else:
             identity = part.kind, part.notes[0].label if part.kind == "notice" else part.read_text
             seen[identity] += 1
-            yield KeyedPart((identity, seen[identity]), part, speaker)
+            yield (identity, seen[identity]), part, speaker
 
 
 class SpeakerHeadings:

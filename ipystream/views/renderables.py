@@ -151,7 +151,8 @@ def _inline(root: HtmlElement) -> Text:
                 text.append(printable(node), style)
             elif text.plain[-1:] not in ("", "\n"):
                 text.append("\n")
-        elif node.tag != "button" and not _is_second_copy(node):
+        # MathML would flatten to a wrong formula, so only the TeX beside it is shown.
+        elif node.tag != "button" and "ips-mathml" not in node.classes:
             style = f"{style} {_style(node)}".strip()
             stack += [(piece, style) for piece in reversed(list(_pieces(node)))]
     return text
@@ -176,11 +177,6 @@ def _pieces(node: HtmlElement) -> Iterator[HtmlElement | str]:
         yield f" ({address})"
     if node.tag in _BLOCKS:
         yield "\0"
-
-
-def _is_second_copy(node: HtmlElement) -> bool:
-    """MathML would flatten to a wrong formula, so the TeX beside it is shown."""
-    return "ips-mathml" in node.classes
 
 
 def _style(node: HtmlElement) -> str:

@@ -8,6 +8,7 @@ from copy import copy
 from itertools import takewhile
 from typing import ClassVar, TextIO
 
+import lxml.html
 from rich.console import Console, ConsoleOptions, Group
 from rich.live import Live
 from rich.segment import Segment
@@ -16,7 +17,7 @@ from ipystream.model.blocks import Block, common_prefix, to_html
 from ipystream.model.frame import Frame, PartFrame
 from ipystream.model.options import Options
 from ipystream.page.layout import Layout, lay_out
-from ipystream.views.base import View
+from ipystream.views import View
 from ipystream.views.plain import SpeakerHeadings, keyed_parts
 from ipystream.views.renderables import to_renderable
 from ipystream.views.window import window
@@ -110,10 +111,10 @@ class _PrintedPart:
     def __init__(self, options: Options) -> None:
         self.blocks: Sequence[Block] = ()
         self._layout = Layout(options)
-        self._whole: PartFrame | None = None
+        self._whole: PartFrame | None = None  # the part, once all of it is printed
 
     def unprinted(self, part: PartFrame, *, has_ended: bool) -> Sequence[Block]:
-        """A block that was only touched up stays as it was printed.
+        """Return the blocks still to print. One that starts with the same words counts as printed.
 
         If the part was rearranged, it is printed again from there: text twice is better than text
         missing.
@@ -131,8 +132,7 @@ class _PrintedPart:
 
 
 def _gist(block: Block) -> str:
-    import lxml.html
-
+    """Return the first letters and digits of a block, by which it is recognised."""
     text = lxml.html.fromstring(f"<div>{to_html([block])}</div>").text_content()
     return "".join(filter(str.isalnum, text))[:_OPENING]
 

@@ -144,9 +144,10 @@ class TemporaryWidgetView(WidgetView):
             self._close()
 
     def _close(self) -> None:
-        """A page that was reloaded has missed the static HTML, and has only the widget.
+        """Close the widget, unless the browser has had time to reload the page.
 
-        So if there was time for a reload, it stays until the page that first showed it answers.
+        A reloaded page misses the static HTML, and has only the widget. So the widget then stays
+        open until the page that first showed it confirms that it was replaced.
         """
         if time.monotonic() - self._widget._made_at < _QUICKEST_RELOAD_SECONDS:
             close_widget(self._widget)
@@ -223,6 +224,6 @@ def widget_bundle(widget: Widget) -> dict[str, Any]:
 
 
 def close_widget(widget: Any) -> None:
-    """A widget's layout has a comm of its own."""
+    """Close a widget and its layout, which has a comm of its own."""
     widget.layout.close()
     widget.close()

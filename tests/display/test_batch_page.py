@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from ipystream import compare, display_map, redact
 from ipystream.display import shared_view
 from ipystream.model.blocks import to_html
-from ipystream.views.base import View
+from ipystream.views import View
 from tests.support.visible import text_of
 
 

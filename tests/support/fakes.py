@@ -4,7 +4,7 @@ from ipystream.display.live import LiveStream
 from ipystream.display.scheduler import Clock, Scheduler
 from ipystream.model.blocks import to_html
 from ipystream.model.options import Options
-from ipystream.views.base import View
+from ipystream.views import View
 from tests.support.visible import text_of
 
 
