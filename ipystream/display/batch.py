@@ -1,15 +1,17 @@
 """Runs the sources of `compare` and `display_map`, only so many at a time.
 
-Each worker takes one job after another: it reads, retries and scores. Its code is a coroutine, so
-that it can be a task when all sources are async. Otherwise it is a thread, since calling a function
-may block, and then nothing that it awaits ever suspends: what is async goes to the caller's loop.
+Each worker takes one job after another: it reads, retries and scores. A worker is one coroutine,
+which runs in one of two ways:
+
+- As a task, if all sources are async or there are no threads.
+- Otherwise on a thread of its own, since calling a source function may block. Nothing that it
+  awaits then suspends: it blocks instead, and sends what is async to the caller's loop.
 """
 
 from __future__ import annotations
 
 import asyncio
 import inspect
-import threading
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
@@ -18,6 +20,7 @@ from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from functools import partial
+from threading import Event, RLock, Thread
 from typing import TYPE_CHECKING, Any
 
 from ipystream.display.interrupts import loop_kept_awake
@@ -30,8 +33,6 @@ from ipystream.display.outcomes import (
     error_label,
     field_names,
     judge,
-    probabilities_of,
-    with_own_fields,
 )
 from ipystream.display.retries import pause_before_retry
 from ipystream.display.running import (
@@ -69,6 +70,8 @@ _UNSENT = Verdict("unsent", "Not sent: the run was stopped before its turn")
 
 @dataclass(eq=False)
 class _Job:
+    """One source, with the run and the verdict of its newest attempt."""
+
     source: object
     cache: AnswerFile | None
     outcome: Outcome = field(init=False)
@@ -81,13 +84,14 @@ class _Job:
 
 
 class Batch:
-    """`add` each source, and then call `run`.
+    """Fills `results`: `add` each source, and then call `run`.
 
     `is_map` is for `display_map`, whose calls are all alike: if the first ten raise, it gives up.
     """
 
     def __init__(
         self,
+        results: Results,
         options: Options,
         view: str,
         score: Scorer | None,
@@ -101,29 +105,30 @@ class Batch:
         self._score = score
         self._retries = retries
         self._is_map = is_map
-        self._results = Results()
+        self._results = results
         self._outcomes: list[Outcome] = []
         self._context = copy_context()
-        self._lock = threading.RLock()
+        self._lock = RLock()
         self._queue: deque[_Job] = deque()
         self._active: set[_Job] = set()
         self._unsettled = 0
         self._notes: dict[Note, None] = {}
-        self._first: set[_Job] = set()  # the first calls that have not ended, while all raise
+        # Those of the first calls that have not ended. It is emptied when one does not raise.
+        self._first_calls: set[_Job] = set()
         self._first_error: BaseException | None = None
-        self._failure: BaseException | None = None
+        self._failure: BaseException | None = None  # what is to be raised to the caller
         self._cause: BaseException | None = None  # what halted the batch
         self._uses_tasks = self._is_awaited = False
         self._loop: Future[Loop | None] = Future()
-        self._halted = threading.Event()
-        self._wake_caller = threading.Event()  # all have ended, or a worker needs the event loop
+        self._halted = Event()
+        self._wake_caller = Event()  # all have ended, or a worker needs the event loop
         self._done: Future[None] = Future()
 
-    def add(self, source: object, cache: AnswerFile | None, **about: Any) -> Outcome:
-        """Check a source, and look it up in the cache. `about` are the fields of its outcome."""
+    def add(self, source: object, cache: AnswerFile | None, **placing: Any) -> Outcome:
+        """Check a source, and look it up in the cache. `placing` are fields of its outcome."""
         job = _Job(source, cache)
         result = source if isinstance(source, Result) else partial(self._result_of, job)
-        job.outcome = outcome = Outcome(newest=result, **about)
+        job.outcome = outcome = Outcome(newest=result, **placing)
         # Making the first run checks the options. Those of later functions wait for their turn,
         # as thousands of waiting streams would keep the garbage collector busy.
         can_wait = self._queue and not cache and is_function(source)
@@ -134,10 +139,10 @@ class Batch:
         self._queue.append(job)
         return outcome
 
-    def run(self, results: Results, concurrency: int) -> None:
-        """Fill `results`. This blocks, unless the running loop is needed."""
+    def run(self, concurrency: int) -> None:
+        """Read the sources. This blocks until all have ended, unless the running loop is needed."""
         __tracebackhide__ = True
-        self._results, self._unsettled = results, len(self._queue)
+        results, self._unsettled = self._results, len(self._queue)
         results._batch, results._outcomes = self, self._outcomes
         results._options = replace(self._options, filters=(), adapter=None)
         results._field_names, results._has_scores = field_names(self._options), bool(self._score)
@@ -145,7 +150,8 @@ class Batch:
         # What is cached comes first, so that no interrupt or failure leaves it out.
         self._queue = deque(sorted(self._queue, key=lambda job: not job.outcome.is_cached))
         first = [job for job in self._queue if not job.outcome.is_cached][:_FIRST_CALLS]
-        self._first = set(first) if self._is_map and len(first) == _FIRST_CALLS else set()
+        if self._is_map and len(first) == _FIRST_CALLS:
+            self._first_calls = set(first)
         try:
             self._view.start(BatchPage(self._outcomes, self._options, results._field_names))
             if not self._queue:
@@ -199,7 +205,7 @@ class Batch:
         if not self._uses_tasks:
             with InterruptsDeferred():
                 for _ in range(workers):
-                    threading.Thread(target=self._work_here, name="ipystream", daemon=True).start()
+                    Thread(target=self._work_on_thread, name="ipystream", daemon=True).start()
             while not (needs_loop or self._wake_caller.wait(WAIT_SECONDS)):
                 pass
         if self._done.done():
@@ -223,10 +229,12 @@ class Batch:
         await self.wait()
 
     def _find_loop(self) -> Loop | None:
+        """Make the caller stop blocking, and wait for its loop. After a halt there may be none."""
         self._wake_caller.set()
         return self._loop.result()
 
     def _give_up(self, error: BaseException) -> None:
+        """Halt for an error in the caller, and leave the results where the user can find them."""
         error.results = self._results  # type: ignore[attr-defined]
         try:
             self._halt(error)
@@ -276,7 +284,8 @@ class Batch:
 
     # A worker
 
-    def _work_here(self) -> None:
+    def _work_on_thread(self) -> None:
+        """One `send` runs the worker to its end, since on a thread it never suspends."""
         with suppress(StopIteration):
             self._context.copy().run(self._work().send, None)
 
@@ -298,8 +307,8 @@ class Batch:
     def _take_next(self) -> _Job | None:
         with self._lock:
             # Once one of the first calls has raised, the later ones wait to see if all of them do.
-            is_in_doubt = self._first and self._first_error
-            if not self._queue or (is_in_doubt and self._queue[0] not in self._first):
+            is_in_doubt = self._first_calls and self._first_error
+            if not self._queue or (is_in_doubt and self._queue[0] not in self._first_calls):
                 return None
             job = self._queue[0]
             if not (job.run or isinstance(job.source, Result)):
@@ -322,27 +331,27 @@ class Batch:
                 pause = pause_before_retry(outcome.result, is_invalid=is_invalid, attempts=attempts)
             if pause is None or not await self._retry_after(job, pause):
                 break
-        may_be_cut = self._options.schema is None and not self._is_map
-        is_answer = verdict.state == "complete" or (verdict.state == "truncated" and may_be_cut)
-        if self._score and is_answer and not self._halted.is_set():
+        scores_cut_answers = self._options.schema is None and not self._is_map
+        scored_states = ("complete", "truncated") if scores_cut_answers else ("complete",)
+        if self._score and verdict.state in scored_states and not self._halted.is_set():
             verdict = await self._scored(outcome, verdict, helper)
-        have_all_raised = self._note_call(job)
+        have_all_raised = self._note_first_call(job)
         await helper.call(self._settle, job, verdict)
         if have_all_raised:
             self._halt(Stopped())
 
-    def _note_call(self, job: _Job) -> bool:
+    def _note_first_call(self, job: _Job) -> bool:
         """Say whether this was the last of the first calls, and all of them have raised."""
         result = job.outcome.result
         with self._lock:
-            if job not in self._first:
+            if job not in self._first_calls:
                 return False
             if result.status != "failed":
-                self._first.clear()
+                self._first_calls.clear()
                 return False
             self._first_error = self._first_error or result.error
-            if len(self._first) > 1:
-                self._first.remove(job)
+            if len(self._first_calls) > 1:
+                self._first_calls.remove(job)
                 return False
             self._failure = self._first_error
             return True
@@ -357,13 +366,7 @@ class Batch:
             run.done.result()
 
     def _judge(self, job: _Job) -> Verdict:
-        result = job.outcome.result
-        verdict = judge(result, self._options)
-        if self._is_map and verdict.state == "complete" and self._options.schema is None:
-            verdict = with_own_fields(verdict, result, self._options)
-        if self._options.tokens and verdict.state == "complete":
-            found = probabilities_of(result, verdict.fields, self._options)
-            verdict = verdict._replace(probabilities=found)
+        verdict = judge(job.outcome.result, self._options, reads_json=self._is_map)
         if job.run and job.run.error and not verdict.error:  # as when the cache cannot be written
             verdict = verdict._replace(error=error_label(self._options, job.run.error))
         return verdict
@@ -419,10 +422,7 @@ class Batch:
             if job.outcome.has_ended:
                 return
             self._active.discard(job)
-            if verdict is not _UNSENT:
-                job.outcome.attempts = job.outcome.attempts or 1
-                job.outcome.count_attempt()
-            job.outcome.take(verdict)
+            job.outcome.end(verdict)
             if job.cache:
                 self._notes.update(dict.fromkeys(filter(_is_worth_showing, job.cache.notes)))
         self._view.update(job.outcome)

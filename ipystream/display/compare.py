@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import islice
@@ -69,7 +69,7 @@ class Comparison(Results, dict[Any, Result]):
                 "error": None if _is_only_cut(each) else each.error,
                 **{name: each.measures.get(name) for name in (*TIMES, *USAGE)},
                 "cached": bool(each.is_cached),
-                **self._score(each),
+                **self._score_column(each),
             }
             for each in outcomes
         ]
@@ -96,14 +96,13 @@ class Comparison(Results, dict[Any, Result]):
         kept = [known.get((key, id(result))) for key, result in self.items()]
         keys = [each.key if each else key for each, key in zip(kept, self, strict=True)]
         outcomes = []
-        abouts = _about(keys, self._options)
-        for each, result, about in zip(kept, self.values(), abouts, strict=True):
-            if each:
-                outcomes.append(replace(each, place=about["place"]))
+        placings = _placings(keys, self._options)
+        for outcome, result, placing in zip(kept, self.values(), placings, strict=True):
+            if outcome:
+                outcomes.append(replace(outcome, place=placing["place"]))
             else:
-                outcomes.append(Outcome(newest=result, attempts=1, **about))
-                outcomes[-1].take(judge(result, self._options))
-                outcomes[-1].count_attempt()
+                outcomes.append(Outcome(newest=result, **placing))
+                outcomes[-1].end(judge(result, self._options))
         return outcomes
 
     def _key_of(self, outcome: Outcome) -> Any:
@@ -153,16 +152,17 @@ def compare(
     checked = Options.parse(options)
     for key, source in sources.items():
         _check_compared(key, source, repeat, checked)
-    batch = Batch(checked, "final" if str(view).strip().lower() == "output" else view, score)
-    requests, results = requests_for(cache, checked), Comparison()
+    results = Comparison()
     results._is_repeated = repeat > 1
-    for (key, source), about in zip(sources.items(), _about(list(sources), checked), strict=True):
+    view = "final" if str(view).strip().lower() == "output" else view
+    batch, requests = Batch(results, checked, view, score), requests_for(cache, checked)
+    for (key, source), placing in zip(sources.items(), _placings(sources, checked), strict=True):
         for sample in range(repeat):
             is_asked = not isinstance(source, Result)
-            entry = requests.of_key(source, key) if requests and is_asked else None
-            outcome = batch.add(source, entry, sample=sample, **about)
+            file = requests.of_key(source, key) if requests and is_asked else None
+            outcome = batch.add(source, file, sample=sample, **placing)
             results[results._key_of(outcome)] = outcome.result
-    batch.run(results, at_once)
+    batch.run(at_once)
     return results
 
 
@@ -185,8 +185,8 @@ def _are_pairs(keys: Iterable[object]) -> bool:
     return all(isinstance(key, tuple) and len(key) == 2 for key in keys)
 
 
-def _about(keys: Sequence[Any], options: Options) -> Iterator[dict[str, Any]]:
-    """Yield each key's place and names on the page."""
+def _placings(keys: Collection[Any], options: Options) -> Iterator[dict[str, Any]]:
+    """Yield the fields of each key's `Outcome` that give its place and its names on the page."""
     prompts: dict[object, int] = {}
     models: dict[object, int] = {}
     has_pairs, name = _are_pairs(keys), lru_cache(partial(label, options))
@@ -227,7 +227,7 @@ class Mapped(Results, Sequence[Result]):
             text = each.result.text if each.state == "complete" else None
             before.append({} if self._options.schema is not None else {"text": text})
             error = each.error if each.has_ended else "It has not ended yet"
-            after.append({"error": error, **self._score(each)})
+            after.append({"error": error, **self._score_column(each)})
             if details:
                 after[-1] |= {
                     "status": each.state,
@@ -300,7 +300,8 @@ def display_map(
     if isinstance(retries, bool) or not isinstance(retries, int) or retries < 0:
         raise ValueError(f"retries must be 0 or a positive integer, not {retries!r}")
     at_once, checked = positive_integer("concurrency", concurrency), Options.parse(options)
-    batch, results = Batch(checked, view, score, retries, is_map=True), Mapped()
+    results = Mapped()
+    batch = Batch(results, checked, view, score, retries, is_map=True)
     results._index, values = _index_and_values(items)
     keys = range(len(values)) if results._index is None else results._index
     requests, ask = requests_for(cache, checked), _aask if is_async_function(function) else _ask
@@ -314,12 +315,12 @@ def display_map(
             index=label(checked, _key_name(key)),
             prompt=label(checked, _item_text(item)),
         )
-    batch.run(results, at_once)
+    batch.run(at_once)
     return results
 
 
 class _Record(dict[Any, Any]):
-    """A DataFrame's row. A Series would turn its integers into floats."""
+    """A DataFrame's row, as a dict with attributes. A Series would make floats of its integers."""
 
     def __getattr__(self, name: str) -> Any:
         if name not in self:
@@ -394,6 +395,6 @@ def _source(answer: Any, options: Options) -> object:
 
 
 def _by_alias(value: Any) -> Any:
-    """A schema reads a model's fields by their aliases."""
+    """Return a Pydantic model as data under its aliases, by which a schema reads its fields."""
     is_model = hasattr(value, "model_fields_set")
     return value.model_dump(mode="json", by_alias=True, round_trip=True) if is_model else value

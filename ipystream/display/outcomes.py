@@ -37,10 +37,13 @@ _LONGEST_LABEL = 2_000
 
 
 class Verdict(NamedTuple):
+    """How one attempt turned out. The last attempt's verdict becomes the `Outcome`."""
+
     state: str
     error: str | None = None
     fields: dict[str, Any] | None = None
     is_invalid: bool = False
+    """It does not fit the schema. The state is then "invalid", unless it was also cut short."""
     score: bool | float | None = None
     probabilities: Probabilities | None = None
 
@@ -76,26 +79,37 @@ class Outcome(Entry):
             if (value := getattr(metrics, name)) is not None:
                 self.measures[name] = value + (self.measures.get(name, 0) if name in USAGE else 0)
 
-    def take(self, verdict: Verdict) -> None:
+    def end(self, verdict: Verdict) -> None:
+        if verdict.state != "unsent":
+            self.attempts = self.attempts or 1
+            self.count_attempt()
         self.error, self.fields, self.score = verdict.error, verdict.fields, verdict.score
         self.probabilities = verdict.probabilities or {}
         self.state = verdict.state
 
 
-def judge(result: Result, options: Options) -> Verdict:
-    """Say how a stream that has ended turned out, and find its fields if it fits the schema."""
+def judge(result: Result, options: Options, *, reads_json: bool = False) -> Verdict:
+    """Say how a stream that has ended turned out, and find its fields if it fits the schema.
+
+    With `reads_json` and no schema, the fields are those of an answer that is a JSON object.
+    """
     status = result.status
     if result.error or status == "interrupted":
         return Verdict(status, result._transcript.error_label or "Stopped")
     cut = reason_note(result.finish_reason).label if status == "truncated" else None
-    if options.schema is None:
-        return Verdict(status, cut)
-    try:
-        value = _parsed(result, options)
-    except BaseException as error:  # whatever a user's validator raises
-        problem = cut or f"Does not fit the schema: {_problems(error, options)}"
-        return Verdict(status if cut else "invalid", problem, is_invalid=True)
-    return Verdict(status, cut) if cut else Verdict(status, None, _fields(value))
+    verdict = Verdict(status, cut)
+    if options.schema is not None:
+        try:
+            value = _parsed(result, options)
+        except BaseException as error:  # whatever a user's validator raises
+            problem = cut or f"Does not fit the schema: {_problems(error, options)}"
+            return Verdict(status if cut else "invalid", problem, is_invalid=True)
+        verdict = verdict if cut else Verdict(status, fields=_fields(value))
+    elif reads_json and status == "complete":
+        verdict = _judge_json(result, options)
+    if options.tokens and status == "complete":
+        return verdict._replace(probabilities=probabilities_of(result, verdict.fields, options))
+    return verdict
 
 
 def probabilities_of(
@@ -147,26 +161,18 @@ def field_names(options: Options) -> list[str]:
     return list(getattr(options.schema, "model_fields", None) or schema.fields_of(options.schema))
 
 
-def partial_fields(result: Result, options: Options) -> dict[str, Any] | None:
-    """Return the fields that a running stream has so far."""
-    with suppress(ValueError):
-        if options.schema is not None and isinstance(value := result.json, dict):
-            return value
-    return None
-
-
-def with_own_fields(verdict: Verdict, result: Result, options: Options) -> Verdict:
-    """Add the fields of an answer that has no schema, if it is a JSON object."""
+def _judge_json(result: Result, options: Options) -> Verdict:
+    """Judge a complete answer that has no schema. Bad JSON is an error only with that format."""
     is_expected = options.format == "json"
     if not (is_expected or result.text.lstrip().lower().startswith(("{", "```json"))):
-        return verdict
+        return Verdict("complete")
     try:
         value = result.json
         if cut := next((each for each in result.repairs if each.message.startswith(CUT)), None):
             raise ValueError(cut.message)
     except ValueError as error:
-        return verdict._replace(error=label(options, str(error))) if is_expected else verdict
-    return verdict._replace(fields=value) if isinstance(value, dict) else verdict
+        return Verdict("complete", label(options, str(error)) if is_expected else None)
+    return Verdict("complete", fields=value if isinstance(value, dict) else None)
 
 
 def _parsed(result: Result, options: Options) -> Any:
@@ -202,7 +208,7 @@ class Results:
     """The base of what `compare` and `display_map` return."""
 
     _batch: Batch | None = None
-    _shown_in: Sequence[object] = ()
+    _shown_in: Sequence[object] = ()  # the cell run that streamed it, if that showed it
     _options = Options()
     _outcomes: Sequence[Outcome] = ()
     _field_names: Sequence[str] = ()
@@ -234,6 +240,7 @@ class Results:
             raise NotImplementedError  # IPython then turns to the bundle.
 
     def _current(self) -> Sequence[Outcome]:
+        """Return the outcomes to show. A `Comparison` overrides this, as it can be edited."""
         return self._outcomes
 
     def _page(self) -> BatchPage:
@@ -278,7 +285,7 @@ class Results:
         measured = [{column: each.get(name) for column, name in columns.items()} for each in found]
         return with_probabilities(data_frame(rows, index), measured)
 
-    def _score(self, outcome: Outcome) -> dict[str, Any]:
+    def _score_column(self, outcome: Outcome) -> dict[str, Any]:
         return {"score": outcome.score} if self._has_scores else {}
 
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from threading import RLock
 
 from ipystream.display.live import FRAME_SECONDS
-from ipystream.display.outcomes import Outcome, partial_fields
+from ipystream.display.outcomes import Outcome
 from ipystream.display.scheduler import SCHEDULER, frame_cost
 from ipystream.model.frame import Frame, Note
 from ipystream.model.options import Options
@@ -23,7 +23,7 @@ _SLOWING_SECONDS = 30
 
 
 class SharedView:
-    """It takes its view in `start`, where it is given the page to draw."""
+    """Draws a `BatchPage`. It shows nothing, and takes no view, until `start`."""
 
     runs_user_code = False
 
@@ -52,7 +52,7 @@ class SharedView:
         """Return the view for one of the streams."""
         if not self._view.is_live:
             return View()
-        view = _OneOfMany(partial(self._show_running, outcome))
+        view = _MemberView(partial(self._show_running, outcome))
         view.frame_seconds = _LONG_PAGE_SECONDS if self._page.is_long else 0
         return view
 
@@ -112,11 +112,14 @@ class SharedView:
             print(printable(text), " · ".join(self._page.progress_words()), sep="\n")
             return
         for outcome in outcomes:
-            print(f"== {printable(outcome.name)} ==", file=sys.stdout)
+            print(f"== {printable(outcome.name)} ==")
             terminal_view(self._options).finish(outcome.frame())
 
     def _show_running(self, outcome: Outcome, frame: Frame) -> None:
-        fields = partial_fields(outcome.result, self._options) if frame.parts else None
+        fields = None
+        with suppress(ValueError):  # there is no JSON yet
+            if self._options.schema is not None and isinstance(value := outcome.result.json, dict):
+                fields = value
         with self._lock:
             self._page.update(outcome, frame, fields)
             self._request_frame()
@@ -128,7 +131,9 @@ class SharedView:
             SCHEDULER.set_alarm()
 
 
-class _OneOfMany(View):
+class _MemberView(View):
+    """The view of one stream in a batch, which hands its frames to the shared page."""
+
     is_live = True
     needs_ending = False
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -22,12 +22,13 @@ from ipystream.page.entries import (
     PREVIEW_CHARS,
     RUNNING,
     STATES,
+    UNENDED,
     Answer,
     Entry,
     Tally,
     error_html,
+    excerpt,
     grid_cell,
-    shortened,
     state_html,
     table_cells,
     text_line,
@@ -49,6 +50,7 @@ _MOST_ROWS_RESENT = 20
 _MOST_BYTES_RESENT = 60_000
 _LONGEST_IN_NARROW_COLUMN = 20
 
+_NOTHING = Block("")
 _NO_CELL = Block("<td></td>")
 _WAITING = Block('<p class="ips-limit">Waiting for its turn</p>')
 _LATER = Block('<p class="ips-limit">This answer is long, and shows when all have ended.</p>')
@@ -56,7 +58,7 @@ _ONLY_FAILED = Block('<details class="ips-only"><summary>Show only what failed</
 
 
 class BatchPage:
-    """`update` is told of each change to an entry, and `frame` gives all as one stream's frame.
+    """Call `update` after each change to an entry. `frame` gives the page, as any view takes it.
 
     `field_names` are the schema's, which head the table before any answer has them.
     """
@@ -66,7 +68,7 @@ class BatchPage:
     ) -> None:
         self.options = replace(options, stats=False)  # each stream has its own
         self.notes: Sequence[Note] = ()
-        self._options = options
+        self._answer_options = options
         self._entries = entries
         self._models = {entry.place[1]: entry.model or "" for entry in entries}
         self._kind = _kind_for(entries, len(self._models))
@@ -83,7 +85,7 @@ class BatchPage:
         self._answers: dict[Entry, Answer] = {}
         self._states = dict.fromkeys(entries, "waiting")
         self._counts = Counter(self._states.values())
-        self._total, self._asked = Tally(), Tally()
+        self._total, self._asked = Tally(), Tally()  # the second leaves out what was cached
         self._by_model = {model: Tally() for model in self._models}
         self._cached = sum(bool(entry.is_cached) for entry in entries)
         self._problems = 0
@@ -101,20 +103,19 @@ class BatchPage:
     ) -> None:
         """Take an entry's state. A running one gives its `frame`, and its `fields` so far."""
         row, before = self._row_of[entry], self._states[entry]
-        if before != "waiting" and before not in RUNNING:
+        if before not in UNENDED:
             return
-        row.block = None
+        row.block, row.drawn_for = _NOTHING, None
         if frame:
-            answer = self._answers[entry] = self._answers.get(entry) or self._new_answer()
-            answer.show(frame, fields)
+            self._keep_answer(entry, frame, fields)
         else:
             self._answers.pop(entry, None)
         self._states[entry] = state = entry.state
         self._counts[before] -= 1
         self._counts[state] += 1
-        if state != "waiting" and state not in RUNNING:
+        if state not in UNENDED:
             self._note_end(entry, row)
-        elif state != "waiting" and row not in self._slots and None in self._slots:
+        elif state in RUNNING and row not in self._slots and None in self._slots:
             self._slots[self._slots.index(None)] = row
 
     def frame(self, *, finished: bool, is_resent: bool = False, is_whole: bool = False) -> Frame:
@@ -125,7 +126,7 @@ class BatchPage:
         else:
             groups = self._groups(finished, is_resent, is_whole)
             shown = [row for group in groups for row in group]
-            bodies = [Block("<tbody>", (r.drawn for r in group), "</tbody>") for group in groups]
+            bodies = [Block("<tbody>", (r.block for r in group), "</tbody>") for group in groups]
             table = Block("<table>", [self._head(), *bodies], "</table>")
             classes = "ips-grid ips-list" if self._kind == "table" else "ips-grid"
             classes += " ips-all" if is_whole else ""
@@ -202,7 +203,8 @@ class BatchPage:
             for row in islice(group, room):
                 self._draw(row, finished, not is_resent and size < _MOST_BYTES_WITH_ANSWERS)
                 if size + row.size > _MOST_BYTES:
-                    self._draw(row, finished, with_answers=False, is_final=True)
+                    row.is_too_long |= not row.unended
+                    self._draw(row, finished, with_answers=False)
                 if size + row.size > _MOST_BYTES:
                     break
                 size, room = size + row.size, room - 1
@@ -225,13 +227,14 @@ class BatchPage:
     def _answer(self, entry: Entry, finished: bool) -> Answer | None:
         """A running stream is never asked for its frame, as it may be busy in a user's function."""
         if entry not in self._answers and entry.attempts and (finished or entry.has_ended):
-            self._answers[entry] = self._new_answer()
-            self._answers[entry].show(entry.frame())
+            self._keep_answer(entry, entry.frame(), None)
         return self._answers.get(entry)
 
-    def _new_answer(self) -> Answer:
-        """On a long page, a Copy button for each answer would take a third of the room."""
-        return Answer(self._options, can_copy=not self.is_long)
+    def _keep_answer(self, entry: Entry, frame: Frame, fields: dict[str, Any] | None) -> None:
+        if entry not in self._answers:
+            # On a long page, a Copy button for each answer would take a third of the room.
+            self._answers[entry] = Answer(self._answer_options, can_copy=not self.is_long)
+        self._answers[entry].show(frame, fields)
 
     def _text(self, entries: Sequence[Entry], left_out: str, *, is_short: bool) -> str:
         """Return the text for Copy, which has no notes on where the answers came from."""
@@ -243,7 +246,7 @@ class BatchPage:
                 continue
             frame = answer.frame if answer else Frame()
             notes = [note for note in frame.notes if note.level != "info"]
-            text = static.plain_text(frame._replace(notes=notes), self._options)
+            text = static.plain_text(frame._replace(notes=notes), self.options)
             if entry.score is not None or (entry.error and not notes):
                 text += f"\n\n[{entry.outcome}]"
             texts.append(f"== {entry.name} ==\n{text}")
@@ -302,11 +305,10 @@ class BatchPage:
                 cells.append(Block(f'<th scope="col">{_heading(name)}{summary}</th>'))
         return Block("<thead>", [Block("<tr>", cells, "</tr>")], "</thead>")
 
-    def _draw(self, row: _Row, finished: bool, with_answers: bool, is_final: bool = False) -> None:
+    def _draw(self, row: _Row, finished: bool, with_answers: bool) -> None:
         with_answers = with_answers and not row.is_too_long
-        row.is_too_long |= is_final and not row.unended
-        made_for = with_answers, len(self._field_names)
-        if row.block and row.made_for == made_for:
+        wanted = with_answers, len(self._field_names)
+        if row.drawn_for == wanted:
             return
         first, answers = row.entries[0], {e: self._answer(e, finished) for e in row.entries}
         if self._kind == "table":
@@ -319,7 +321,7 @@ class BatchPage:
                 folds = [grid_cell(entry, answers[entry], with_answers) for entry in samples]
                 cells.append(Block("<td>", folds, "</td>"))
         row.block = Block(f"<tr{_classes(row.entries)}>", cells, "</tr>")
-        row.made_for, row.has_answers = made_for, with_answers or not any(answers.values())
+        row.drawn_for, row.has_answers = wanted, with_answers or not any(answers.values())
         row.size = row.block.size
         if self.is_long and (finished or not row.unended):
             # An output also has the buttons of the row's answers, and its line of text twice.
@@ -327,22 +329,18 @@ class BatchPage:
             row.size = len(static.html_of([row.block]).encode(errors="replace")) + 2 * line
 
 
-@dataclass(eq=False)
 class _Row:
-    entries: list[Entry]
-    block: Block | None = None
-    made_for: object = None
-    size: int = 0
-    has_answers: bool = True
-    is_too_long: bool = False
+    """The entries of one prompt or item, and their HTML as it was last drawn."""
 
-    def __post_init__(self) -> None:
-        self.unended = len(self.entries)
-
-    @property
-    def drawn(self) -> Block:
-        assert self.block
-        return self.block
+    def __init__(self, entries: list[Entry]) -> None:
+        self.entries = entries
+        self.unended = len(entries)
+        self.block = _NOTHING
+        self.size = 0
+        # Whether `block` has the answers, and for how many fields. `None` if it is out of date.
+        self.drawn_for: tuple[bool, int] | None = None
+        self.has_answers = True
+        self.is_too_long = False  # its answers did not fit on the page, and are not tried again
 
     @property
     def has_problem(self) -> bool:
@@ -374,5 +372,5 @@ def _classes(entries: Sequence[Entry]) -> str:
 def _heading(name: str) -> str:
     label = chrome.label(name)
     if len(name) > PREVIEW_CHARS:
-        return f"<details><summary>{chrome.label(shortened(name))}</summary>{label}</details>"
+        return f"<details><summary>{chrome.label(excerpt(name))}</summary>{label}</details>"
     return label

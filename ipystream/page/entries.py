@@ -43,6 +43,7 @@ STATES = {
     "waiting": "Waiting",
 }
 RUNNING = ("streaming", "retrying")
+UNENDED = ("waiting", *RUNNING)
 _FAILURES = ("failed", "invalid", "truncated")
 
 
@@ -67,13 +68,14 @@ class Entry:
     """`None` if there is no cache."""
     attempts: int = 0
     measures: dict[str, float] = field(default_factory=dict)
+    """Its times, token counts and cost, by their names in `Metrics`."""
 
     def frame(self) -> Frame:
         raise NotImplementedError
 
     @property
     def has_ended(self) -> bool:
-        return self.state != "waiting" and self.state not in RUNNING
+        return self.state not in UNENDED
 
     @property
     def has_problem(self) -> bool:
@@ -108,7 +110,7 @@ class Entry:
 
 
 class Tally:
-    """The sums of entries that have ended. What none of them has is `None`."""
+    """Sums the scores and measures of entries that have ended. One that none has is `None`."""
 
     def __init__(self) -> None:
         self.count = self.failures = 0
@@ -213,7 +215,7 @@ def grid_cell(entry: Entry, answer: Answer | None, opens: bool) -> Block:
 def table_cells(entry: Entry, answer: Answer | None, opens: bool, names: list[str]) -> list[Block]:
     """Return a row of the table: the index, the item that opens, the fields and the state."""
     item = entry.name if entry.index is None else entry.prompt or ""
-    start = chrome.label(shortened(item))
+    start = chrome.label(excerpt(item))
     opener = Block(start if entry.has_ended else f'<div class="ips-preview">{start}</div>')
     if answer and opens:
         summary = Block(f'<summary><span class="ips-preview">{start}</span></summary>')
@@ -228,7 +230,7 @@ def table_cells(entry: Entry, answer: Answer | None, opens: bool, names: list[st
         values = [f"<td>{cell}</td>" for cell in cells]
         state = state_html(entry) + error_html(entry)
     return [
-        Block(f'<th scope="row">{chrome.label(shortened(entry.index or "", 40))}</th>'),
+        Block(f'<th scope="row">{chrome.label(excerpt(entry.index or "", 40))}</th>'),
         Block("<td>", [opener], "</td>"),
         *map(Block, values),
         Block(f"<td>{state}</td>"),
@@ -238,7 +240,7 @@ def table_cells(entry: Entry, answer: Answer | None, opens: bool, names: list[st
 def text_line(entry: Entry, answer: Answer | None) -> str:
     fields = (f"{name}: {value_text(value)}" for name, value in (entry.fields or {}).items())
     words = ", ".join(fields) or (answer.preview if answer else "")
-    return " | ".join(map(shortened, (entry.name, words, entry.outcome)))
+    return " | ".join(map(excerpt, (entry.name, words, entry.outcome)))
 
 
 def state_html(entry: Entry) -> str:
@@ -249,7 +251,7 @@ def state_html(entry: Entry) -> str:
 
 
 def error_html(entry: Entry) -> str:
-    cause = chrome.label(shortened(entry.cause))
+    cause = chrome.label(excerpt(entry.cause))
     return cause and f'<small class="ips-cause">{cause}</small>'
 
 
@@ -258,13 +260,14 @@ def value_text(value: object) -> str:
     return value if isinstance(value, str) else as_text(value).strip('"')  # a date is in quotes
 
 
-def shortened(text: str, most: int = PREVIEW_CHARS) -> str:
+def excerpt(text: str, most: int = PREVIEW_CHARS) -> str:
+    """Return the start of a text, on one line."""
     words = " ".join(text[: 4 * most].split())
     return words[:most] + "…" * (len(words) > most or len(text) > 4 * most)
 
 
 def _fold(entry: Entry, *blocks: Block) -> Block:
-    """The name lets the browser keep an answer open when its row moves."""
+    """Return an answer's fold, with a name by which the browser keeps it open if its row moves."""
     name = "-".join(map(str, (*entry.place, entry.sample)))
     return Block(f'<details data-answer="{name}">', blocks, "</details>")
 
@@ -275,7 +278,7 @@ def _fields(entry: Entry, answer: Answer | None) -> dict[str, Any]:
 
 def _value(entry: Entry, answer: Answer | None, name: str) -> str:
     fields = _fields(entry, answer)
-    text = chrome.label(shortened(value_text(fields[name]))) if name in fields else ""
+    text = chrome.label(excerpt(value_text(fields[name]))) if name in fields else ""
     return shaded(text, entry.probabilities.get(name))
 
 

@@ -3,12 +3,23 @@
 import asyncio
 import itertools
 import pickle
+import re
 import sys
 
 import pytest
 from pydantic import BaseModel
 
-from ipystream import Finish, Renderer, Usage, compare, display_map, last_result, redact, render
+from ipystream import (
+    Finish,
+    Renderer,
+    Token,
+    Usage,
+    compare,
+    display_map,
+    last_result,
+    redact,
+    render,
+)
 from tests.support.visible import text_of
 
 np, pd = map(pytest.importorskip, ["numpy", "pandas"])
@@ -122,6 +133,13 @@ def test_the_table_follows_changes_to_the_dict():
         ["c", 0],
     ]
     assert ("one" in shown(results).split(), "three" in shown(results)) == (False, True)
+
+
+def test_a_result_that_is_added_to_the_dict_is_shaded_like_the_others():
+    results = compare({("q", "a"): [Token("yes", -3)]}, tokens=True, view="none")
+    results["q", "b"] = render(Token("no", -3))
+    html = results._repr_mimebundle_()["text/html"]
+    assert re.findall('<mark class="ips-doubtful" title="5.0%">(.*?)<', html) == ["yes", "no"]
 
 
 def test_last_result_reaches_an_async_comparison_that_was_cancelled():
