@@ -15,7 +15,7 @@ import warnings
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -35,7 +35,6 @@ from ipystream.stream.stream import Stream
 
 _DEFAULT_FOLDER = ".ipystream-cache"
 _ARGUMENTS, _ITEM = "the arguments", "the item"
-
 _SCHEMA, _FILTERS = "schema", "filters"
 
 
@@ -94,11 +93,9 @@ class Requests:
     def of_source(self, source: object) -> AnswerFile:
         """Return the file of a lone stream. A path is that file."""
         parts = self._parts(source)
-        return (
-            AnswerFile(self, parts, self._path, self.name)
-            if self._is_path
-            else self._by_request(parts)
-        )
+        if self._is_path:
+            return AnswerFile(self, parts, self._path, self.name)
+        return self._by_request(parts)
 
     def of_key(self, source: object, key: Hashable) -> AnswerFile:
         """Return the file of one of `compare`'s sources. A path is the folder of their files."""
@@ -143,7 +140,7 @@ class Requests:
             )
         digest = combined("", parts.values()).hex
         path = self._path / f"{digest}-{self._next_sample(digest)}.jsonl"
-        return AnswerFile(self, parts, path, self.name, named_by_request=True, refresh=refresh)
+        return AnswerFile(self, parts, path, self.name, is_named_by_request=True, refresh=refresh)
 
     def _next_sample(self, request: str) -> int:
         self._samples[request] += 1
@@ -184,15 +181,20 @@ class Requests:
             (folder / ".gitignore").write_text("*\n", encoding="utf-8")
         self._is_writable = True
 
-    def why_missed(self, request: Request) -> list[Note]:
+    def stored(self, parts: Mapping[str, Digest]) -> dict[str, str]:
+        """Return a request as a file holds it, with nothing but digests."""
+        hidden = {combined(name).hex: digest.hex for name, digest in parts.items()}
+        return {**hidden, _SCHEMA: self.schema, _FILTERS: self.filters}
+
+    def why_missed(self, parts: Mapping[str, Digest]) -> list[Note]:
         """Compare a request with the last one that had the same names, and keep it for the next."""
-        shared = {n: d for n, d in request.parts.items() if n not in (_ARGUMENTS, _ITEM)}
-        request, names = request._replace(parts=shared), combined(" ".join(shared)).hex
+        shared = {name: each for name, each in parts.items() if name not in (_ARGUMENTS, _ITEM)}
+        names = combined(" ".join(shared)).hex
         if names not in self._miss_notes:
             path, changed = self._path / f".last-{names}.json", []
             with suppress(OSError, ValueError, TypeError):  # it only explains a miss
-                changed = request.changed_since(dict(json.loads(path.read_bytes())))
-            _write_whole(path, [json.dumps(request.stored()).encode()])
+                changed = _changed_since(dict(json.loads(path.read_bytes())), shared)
+            _write_whole(path, [json.dumps(self.stored(shared)).encode()])
             label = f"Not in the cache. Changed since it was last asked: {', '.join(changed)}"
             self._miss_notes[names] = [Note(label)] if changed else []
         return self._miss_notes[names]
@@ -212,152 +214,123 @@ class SavedRun(NamedTuple):
     metrics: dict[str, Any]
 
 
-class Request(NamedTuple):
-    """What is asked, by name, and the digests of the options that judge or change the answer."""
-
-    parts: Mapping[str, Digest]
-    schema: str
-    filters: str
-
-    def stored(self) -> dict[str, str]:
-        """Return it as a file holds it, with nothing but digests."""
-        parts = {combined(name).hex: digest.hex for name, digest in self.parts.items()}
-        return {**parts, _SCHEMA: self.schema, _FILTERS: self.filters}
-
-    def changed_since(self, stored: Mapping[str, str]) -> list[str]:
-        parts = self.parts.items()
-        return [name for name, digest in parts if stored.get(combined(name).hex) != digest.hex]
-
-
+@dataclass(eq=False)
 class AnswerFile:
-    """The place of one answer. `name` is what the page calls the cache.
+    """The place of one answer. A retry uses it again, starting with `read`."""
 
-    A retry uses it again, starting with `read`. A file that is `named_by_request` cannot hold the
-    answer to another request. Any other can, and then gives a warning.
-    """
-
-    def __init__(
-        self,
-        requests: Requests,
-        parts: Mapping[str, Digest],
-        path: Path,
-        name: str,
-        *,
-        named_by_request: bool = False,
-        refresh: bool = False,
-    ) -> None:
-        self.notes: list[Note] = []
-        """For the page. They are taken after `read`, and again after `end`."""
-        self._requests = requests
-        self._request = Request(parts, requests.schema, requests.filters)
-        self._path = path
-        self._name = name
-        self._is_named_by_request = named_by_request
-        self._refresh = refresh or requests.cache.refresh
-        self._lines: list[bytes] = []
-        self._ending = _Ending()
+    requests: Requests
+    parts: Mapping[str, Digest]
+    """What is asked, by name."""
+    path: Path
+    name: str
+    """What the page calls the cache."""
+    is_named_by_request: bool = False
+    """If so, it cannot hold the answer to another request. Otherwise that gives a warning."""
+    refresh: bool = False
+    notes: list[Note] = field(default_factory=list)
+    """For the page. They are taken after `read`, and again after `end`."""
+    _events: list[Event] = field(default_factory=list)
+    _lines: list[bytes] = field(default_factory=list)  # made at once, as a value may change later
 
     def read(self, options: Options) -> SavedRun | None:
         """Return the run that the file holds, or `None` if it is still to be made."""
-        self._lines, self._ending, self.notes = [], _Ending(), []
-        saved = self._saved_run(options) if self._path.exists() and not self._refresh else None
+        self._lines, self._events, self.notes = [], [], []
+        may_read = self.path.exists() and not (self.refresh or self.requests.cache.refresh)
+        saved = self._saved_run(options) if may_read else None
         if saved is None:
-            self._requests.check_writable(self._path.parent)
-            if self._is_named_by_request and not self._path.exists():
-                self.notes += self._requests.why_missed(self._request)
+            self.requests.check_writable(self.path.parent)
+            if self.is_named_by_request and not self.path.exists():
+                self.notes += self.requests.why_missed(self.parts)
         return saved
 
     def add(self, seconds: float, event: Event) -> None:
         self._lines.append(entry_line(Entry(seconds, event)))
-        self._ending.add(event)
+        self._events.append(event)
 
     def end(self, result: Result) -> None:
         """Write the run, if it is a whole answer that fits its schema."""
-        lines, self._lines = self._lines, []
+        lines, is_answer = self._lines, _is_answer(self._events)
+        self._lines, self._events = [], []
         has_ended_by_itself = result.status in ("complete", "truncated") and not result.error
-        if not (has_ended_by_itself and self._ending.is_answer and _fits_schema(result)):
+        if not (has_ended_by_itself and is_answer and _fits_schema(result)):
             return
         # The model's name is in the events, where filters have seen it.
         metrics = {name: value for name, value in asdict(result.metrics).items() if name != "model"}
-        end = End("complete", metrics=metrics, request=self._request.stored())
+        end = End("complete", metrics=metrics, request=self.requests.stored(self.parts))
         lines.append(entry_line(Entry(result.metrics.duration or 0, end)))
         try:
-            _write_whole(self._path, [header_line("unknown", None), *lines])
+            _write_whole(self.path, [header_line("unknown", None), *lines])
         except OSError as error:
-            note = f"Not saved to the cache {self._name}: {error.strerror or error}"
+            note = f"Not saved to the cache {self.name}: {error.strerror or error}"
             self.notes.append(Note(note, level="warning"))
             raise
 
     def _saved_run(self, options: Options) -> SavedRun | None:
         timed, end, duration = self._entries()
-        stored, ending = end.request or {}, _Ending()
-        for _, event in timed:
-            ending.add(event)
-        if end.status != "complete" or not ending.is_answer:
+        stored = end.request or {}
+        if end.status != "complete" or not _is_answer(event for _, event in timed):
             return None
-        options, label = options.for_events(), f"From the cache {self._name}"
+        options, label = options.for_events(), f"From the cache {self.name}"
         if timed[0][1] == FILTERED:
-            is_alike = stored.get(_FILTERS) == self._request.filters
-            if self._is_named_by_request and not is_alike:
+            is_alike = stored.get(_FILTERS) == self.requests.filters
+            if self.is_named_by_request and not is_alike:
                 return None
             # Its text has passed the filters. Only masking is sure to do no harm a second time.
             options = replace(options, filters=masks_among(options.filters), is_split=is_alike)
             label += ", as it was filtered then"
-        is_unchecked = options.schema is not None and stored.get(_SCHEMA) != self._request.schema
+        is_unchecked = options.schema is not None and stored.get(_SCHEMA) != self.requests.schema
         if is_unchecked and not _fits_schema(_result_of(timed, options)):
             return None
         self._note_hit(label, stored)
-        known = {field.name for field in fields(Metrics)}
+        known = {each.name for each in fields(Metrics)}
         metrics = {name: value for name, value in (end.metrics or {}).items() if name in known}
         return SavedRun(timed, options, {"duration": duration, **metrics})
 
     def _entries(self) -> tuple[list[tuple[float, Event]], End, float]:
         try:
-            entries = read_recording(self._path).entries
+            entries = read_recording(self.path).entries
         except ValueError as error:
             raise ValueError(f"{error}. Delete this cache to run the call again") from None
         seconds, end = entries[-1] if entries else (0, None)
         if not isinstance(end, End):
-            raise ValueError(f"{self._path} is cut short. Delete this cache to run the call again")
+            raise ValueError(f"{self.path} is cut short. Delete this cache to run the call again")
         return [(at, event) for at, event in entries if not isinstance(event, End)], end, seconds
 
     def _note_hit(self, label: str, stored: Mapping[str, str]) -> None:
-        doubtful = [name for name, digest in self._request.parts.items() if digest.is_doubtful]
-        if doubtful and self._is_named_by_request:
+        doubtful = [name for name, digest in self.parts.items() if digest.is_doubtful]
+        if doubtful and self.is_named_by_request:
             label += f". Not compared in full: {', '.join(doubtful)}"
         self.notes.append(Note(label))
-        if stored and (changed := self._request.changed_since(stored)):
+        if stored and (changed := _changed_since(stored, self.parts)):
             message = (
                 f"The request has changed since this answer was saved: {', '.join(changed)}."
-                f" To ask again, delete {self._name} or pass cache=True"
+                f" To ask again, delete {self.name} or pass cache=True"
             )
             self.notes.append(Note(message, level="warning"))
-            self._requests.warn(message)
+            self.requests.warn(message)
 
 
-class _Ending:
-    """Tells from a run's events whether it is an answer, and not half of one or nothing."""
+def _changed_since(stored: Mapping[str, str], parts: Mapping[str, Digest]) -> list[str]:
+    return [name for name, digest in parts.items() if stored.get(combined(name).hex) != digest.hex]
 
-    def __init__(self) -> None:
-        self._reasons: dict[str | None, str | None] = {}  # each speaker's last
-        self._has_content = self._has_lost_an_end = False
 
-    def add(self, event: Event) -> None:
+def _is_answer(run: Iterable[Event]) -> bool:
+    """Tell from a run's events whether it is an answer, and not half of one or nothing."""
+    reasons: dict[str | None, str] = {}  # each speaker's last
+    has_content = False
+    for event in run:
         match event:
             case events.Finish(reason, speaker):
-                self._reasons[speaker] = reason
-                self._has_lost_an_end |= reason is None
+                if reason is None:  # a response lost its end
+                    return False
+                reasons[speaker] = reason
             case events.Text(text) | events.Token(text) | events.Unshown(text):
-                self._has_content |= bool(text.strip())
+                has_content |= bool(text.strip())
             case events.ToolCall() | events.ToolResult() | events.Image():
-                self._has_content = True
+                has_content = True
             case events.Turn(role) if role not in ("assistant", "tool"):
-                self._reasons, self._has_content = {}, False  # a prompt needs an answer of its own
-
-    @property
-    def is_answer(self) -> bool:
-        is_whole = all(map(is_final, self._reasons.values())) and not self._has_lost_an_end
-        return is_whole and bool(self._reasons or self._has_content)
+                reasons, has_content = {}, False  # a prompt needs an answer of its own
+    return all(map(is_final, reasons.values())) and bool(reasons or has_content)
 
 
 def _write_whole(path: Path, lines: Iterable[bytes]) -> None:

@@ -131,7 +131,7 @@ def _as_tokens(text: str, rate: float) -> list[Entry]:
 
 
 def _with_ending(recording: Recording) -> list[Entry]:
-    """A recording that was cut short plays as a stream that was."""
+    """Return the entries, with a `Finish(None)` if the recording was cut short."""
     version, entries = recording
     last = next((event for _, event in reversed(entries) if not isinstance(event, Usage)), None)
     if isinstance(last, End) and last.status != "interrupted":

@@ -162,7 +162,7 @@ class RecordingWriter:
             raise self._failure
 
     def _unlabelled(self, chunk: object) -> object:
-        """Keep a label only if it has a response's content type, which nothing else could tell."""
+        """Unwrap a `Raw` chunk, unless it carries a content type that the next reader needs."""
         if not isinstance(chunk, Raw):
             return chunk
         if chunk.opens:
@@ -200,7 +200,7 @@ class RecordingWriter:
         if not isinstance(error, Exception):
             return End("complete" if error is None else "interrupted")
         message = ""
-        # Clients quote the key and the request's address, so unfiltered it is left out.
+        # A client's message may quote a key or an address, so it is left out if a filter fails.
         with suppress(Exception):
             message = filter_label([redact(_URL), *self._options.filters], str(error))
         name = type(error).__name__
