@@ -23,9 +23,9 @@ from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.magic import Magics, cell_magic, magics_class, no_var_expand
 from IPython.core.magic_arguments import argument, magic_arguments, parse_argstring
 
-from ipystream.display.interrupts import interruptible, loop_kept_awake
+from ipystream.display.concurrency import interruptible, loop_kept_awake, running_loop
 from ipystream.display.live import LiveStream
-from ipystream.display.running import Run, running_loop
+from ipystream.display.running import Run
 from ipystream.hosts.jupyter import in_notebook, is_called_from
 from ipystream.hosts.tracebacks import hide_own_frames
 from ipystream.model.options import FormatName, Options

@@ -11,8 +11,9 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 
+from ipystream.display.concurrency import running_loop
 from ipystream.display.live import CacheArgument, InnerView, LiveStream, cache_entry
-from ipystream.display.running import Run, Running, end_later, running_loop
+from ipystream.display.running import Run, Running, end_later
 from ipystream.hosts.tracebacks import own_frames_hidden
 from ipystream.model.options import OptionArguments, Options
 from ipystream.stream.result import Result

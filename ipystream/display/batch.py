@@ -23,7 +23,15 @@ from functools import partial
 from threading import Event, RLock, Thread
 from typing import TYPE_CHECKING, Any
 
-from ipystream.display.interrupts import loop_kept_awake
+from ipystream.display.concurrency import (
+    HelperThread,
+    Loop,
+    has_threads,
+    keep_running,
+    loop_kept_awake,
+    running_loop,
+    until_done,
+)
 from ipystream.display.live import LiveStream
 from ipystream.display.outcomes import (
     Outcome,
@@ -37,16 +45,10 @@ from ipystream.display.outcomes import (
 from ipystream.display.retries import pause_before_retry
 from ipystream.display.running import (
     WAIT_SECONDS,
-    HelperThread,
-    Loop,
     Run,
     halt,
-    has_threads,
     is_async_function,
     is_function,
-    keep_running,
-    running_loop,
-    until_done,
 )
 from ipystream.display.shared_view import SharedView
 from ipystream.hosts import jupyter

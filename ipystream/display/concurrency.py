@@ -1,4 +1,4 @@
-"""Lets an interrupt reach a cell that is awaiting."""
+"""Helpers for threads and the event loop, which also let an interrupt reach a cell that awaits."""
 
 from __future__ import annotations
 
@@ -7,14 +7,78 @@ import inspect
 import signal
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Generator, Iterator
-from contextlib import contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from contextvars import copy_context
 from types import FrameType, coroutine
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+Loop = asyncio.AbstractEventLoop
 Handler = Callable[[int, FrameType | None], Any]
 
 _WAKE_SECONDS = 0.1
+
+# An event loop holds its tasks weakly.
+_tasks: set[asyncio.Task[None]] = set()
+
+
+def running_loop() -> Loop | None:
+    try:
+        return asyncio.get_running_loop()
+    except RuntimeError:
+        return None
+
+
+def has_threads() -> bool:
+    """Say whether a thread can be started. In JupyterLite none can."""
+    probe = threading.Thread(name="ipystream-probe")
+    try:
+        probe.start()
+    except RuntimeError:
+        return False
+    probe.join()
+    return True
+
+
+def keep_running(work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+    task = asyncio.get_running_loop().create_task(work)
+    _tasks.add(task)
+    task.add_done_callback(_tasks.discard)
+    return task
+
+
+async def until_done(future: Future[Any]) -> None:
+    """Wait for a future, and neither cancel it nor raise its error as `wrap_future` would."""
+    __tracebackhide__ = True
+    loop, done = asyncio.get_running_loop(), asyncio.Event()
+
+    def wake(_: object) -> None:
+        with suppress(RuntimeError):  # the loop has closed
+            loop.call_soon_threadsafe(done.set)
+
+    future.add_done_callback(wake)
+    await done.wait()
+
+
+class HelperThread:
+    """Calls a user's functions away from the event loop, where they would hold up other streams."""
+
+    def __init__(self, is_needed: bool) -> None:
+        is_used = is_needed and has_threads()
+        self._pool = ThreadPoolExecutor(1, "ipystream-helper") if is_used else None
+
+    async def call(self, function: Callable[..., T], *arguments: object) -> T:
+        __tracebackhide__ = True
+        if self._pool is None:
+            return function(*arguments)
+        outcome = self._pool.submit(copy_context().run, function, *arguments)
+        await until_done(outcome)
+        return outcome.result()
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.shutdown(wait=False)
 
 
 @contextmanager

@@ -27,6 +27,7 @@ FRAME_SECONDS = 0.05
 # In a burst, chunks are filtered in batches this far apart. Metrics are exact to this.
 _BATCH_SECONDS = 0.004
 _MOST_HELD_FOR_THINKING = 100_000
+# A slower frame is charged only this much to the budget that all streams share.
 _MOST_SHARED_SECONDS = 0.05
 
 logger = logging.getLogger("ipystream")
@@ -41,9 +42,10 @@ CacheArgument: TypeAlias = "bool | Cache | str | PathLike[str] | None"
 
 
 class LiveStream:
-    """It takes its view from `make_view` only when it starts, so a refusal leaves none behind.
+    """A `Stream` with a clock, a view and perhaps a cache.
 
-    If `cache` has a saved run, `start` takes all of that. Otherwise the cache is given this run.
+    `make_view` is called only in `start`, so a bad option or source leaves no view behind. If
+    `cache` has a saved run, `start` plays all of it. Otherwise the cache is given this run.
     """
 
     newest: Any = None
@@ -195,8 +197,8 @@ class LiveStream:
     def _catch_up(self, now: float) -> None:
         self._stream.pipeline.catch_up()
         self._milestones.check()
-        is_awaited = self.view.is_live and not self.view.frame_seconds
-        has_begun = self._has_shown_content if is_awaited else self._metrics.characters
+        shows_at_once = self.view.is_live and not self.view.frame_seconds
+        has_begun = self._has_shown_content if shows_at_once else self._metrics.characters
         # Until something shows, no chunk waits for a batch.
         self._next_batch = now + _BATCH_SECONDS if has_begun or now > self._started + 1 else now
         if self._waits_for_thinking:

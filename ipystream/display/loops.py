@@ -32,14 +32,14 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-# An app's host takes more than a notebook's channel does, which the scheduler's budget is made for.
+# The scheduler's budget suits a notebook. An app can take this many times as much.
 _SIZE_DISCOUNT = 10
 # These methods of the SDKs' stream helpers read the rest of the stream, which must be shown too.
 _READS_TO_THE_END = ("get_final_", "until_done")
 
 
 class _Looped(Generic[T]):
-    """Can be read once, with `for` or `async for`."""
+    """The base of `Watch` and `Frames`, which can be read once, with `for` or `async for`."""
 
     def __init__(self, run: Run, name: str) -> None:
         self._run = run
@@ -60,27 +60,12 @@ class _Looped(Generic[T]):
         self._was_read = True
 
     def _ending_with_loop(self, items: AsyncGenerator[T, None]) -> AsyncIterator[T]:
-        """After `break`, the event loop closes an async generator only when it next gets a turn."""
-        iterator = _AsyncItems(items)
-        weakref.finalize(iterator, self._run.stream.end, Stopped())
-        return iterator
+        """End the stream as soon as the loop drops `items`, as it does after `break`.
 
-
-class _AsyncItems(Generic[T]):
-    """An async generator's items, from an object whose end of life is noticed at once."""
-
-    def __init__(self, items: AsyncGenerator[T, None]) -> None:
-        self._items = items
-
-    def __aiter__(self) -> _AsyncItems[T]:
-        return self
-
-    async def __anext__(self) -> T:
-        __tracebackhide__ = True
-        return await anext(self._items)
-
-    async def aclose(self) -> None:
-        await self._items.aclose()
+        The event loop closes a dropped async generator only when it next gets a turn.
+        """
+        weakref.finalize(items, self._run.stream.end, Stopped())
+        return items
 
 
 class Watch(_Looped[Any]):
@@ -195,6 +180,8 @@ class Watch(_Looped[Any]):
                 yield _as_given(piece)
 
     def _after_the_rest(self, method: Callable[[], Any]) -> Callable[[], Any]:
+        """Wrap a method of the source, so that the rest of the stream is shown before it runs."""
+
         def call() -> Any:
             if not self._run.stream.has_ended:
                 deque(self._kept(), maxlen=0)
@@ -319,6 +306,7 @@ class Frames(_Looped[str]):
         await Running(self._run)
 
     def _news(self) -> tuple[list[str], bool]:
+        """Return the newest page unless it was given already, and whether it is the last."""
         (html, is_last), shown = self._view.page, self._shown
         self._shown = html
         return [html] if html != shown else [], is_last

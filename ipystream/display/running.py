@@ -9,17 +9,25 @@ import math
 import threading
 import time
 from collections import deque
-from collections.abc import AsyncGenerator, Callable, Coroutine, Generator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from collections.abc import AsyncGenerator, Callable, Generator, Sequence
+from concurrent.futures import Future, wait
 from contextlib import aclosing, closing, suppress
 from contextvars import copy_context
 from functools import partial
 from types import FunctionType
-from typing import TYPE_CHECKING, Any, TypeGuard, TypeVar
+from typing import TYPE_CHECKING, Any, TypeGuard
 
-from ipystream.display.interrupts import cancellable, loop_kept_awake
+from ipystream.display.concurrency import (
+    HelperThread,
+    Loop,
+    cancellable,
+    has_threads,
+    keep_running,
+    loop_kept_awake,
+    running_loop,
+    until_done,
+)
 from ipystream.display.live import FRAME_SECONDS, LiveStream
-from ipystream.hosts import current_host, marimo
 from ipystream.hosts.tracebacks import hide_own_frames
 from ipystream.model.ending import Stopped
 from ipystream.model.options import Options
@@ -31,8 +39,6 @@ from ipystream.views import View
 if TYPE_CHECKING:
     from ipystream.recording.cache import AnswerFile
 
-T = TypeVar("T")
-Loop = asyncio.AbstractEventLoop
 
 # Nothing can wake a thread that is blocked in a read, so `stop` waits only this long for it.
 _STOP_GRACE_SECONDS = 0.5
@@ -43,9 +49,6 @@ _NO_THREAD = (
     "background=True, compare and frames read a sync source on a thread, and none can be started "
     "here. Give an async source, or call display_stream without background=True"
 )
-
-# An event loop holds its tasks weakly.
-_tasks: set[asyncio.Task[None]] = set()
 
 
 class Run:
@@ -62,6 +65,7 @@ class Run:
         self.done: Future[None] = Future()
         self.error: BaseException | None = None
         self.is_awaited = False
+        """Whether a cell waits for this run. If none does, an interrupt is not meant for it."""
         self.advice = "await it"
         """What to do instead, if the source turns out to be async where that cannot be read."""
         self.loop: Loop | None = None
@@ -228,7 +232,6 @@ class Run:
         try:
             if not self.stream.has_ended:
                 self._task = asyncio.current_task()
-            # Unless a cell waits for this stream, an interrupt is meant for something else.
             await cancellable(self.aread(), lambda: self.is_awaited)
         except BaseException as error:
             self._conclude(error)
@@ -254,7 +257,7 @@ class Run:
         with suppress(Exception):  # the reader and `stop` may both get here
             self.done.set_result(None)
 
-    def _let_go(self, deadline: float) -> None:
+    def _end_reading(self, deadline: float) -> None:
         """Get the reader of an ended stream to close its source."""
         if self.done.done():
             return
@@ -282,7 +285,7 @@ def halt(runs: Sequence[Run], cause: BaseException) -> None:
             run.stream.end(cause)
     finally:
         for run in runs:
-            run._let_go(deadline)
+            run._end_reading(deadline)
 
 
 def end_later(stream: LiveStream) -> None:
@@ -310,7 +313,6 @@ class Running:
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._outputs = current_host().outputs() if run.stream.view.is_visible else None
 
     @property
     def partial(self) -> Result:
@@ -354,11 +356,10 @@ class Running:
         return f"<Running: {self.partial.status}>"
 
     def _ipython_display_(self) -> None:
-        if not self.partial._is_on_screen():
-            raise NotImplementedError  # IPython then turns to the repr.
+        self.partial._ipython_display_()
 
     def _display_(self) -> object:
-        return marimo.display_of(self._outputs, self.partial._repr_mimebundle_()["text/html"])
+        return self.partial._display_()
 
     def _block(self, seconds: float) -> bool:
         """Wait for the end, and say whether it came in time. An interrupt ends the stream."""
@@ -385,26 +386,6 @@ class Running:
         return self.result()
 
 
-class HelperThread:
-    """Calls a user's functions away from the event loop, where they would hold up other streams."""
-
-    def __init__(self, is_needed: bool) -> None:
-        is_used = is_needed and has_threads()
-        self._pool = ThreadPoolExecutor(1, "ipystream-helper") if is_used else None
-
-    async def call(self, function: Callable[..., T], *arguments: object) -> T:
-        __tracebackhide__ = True
-        if self._pool is None:
-            return function(*arguments)
-        outcome = self._pool.submit(copy_context().run, function, *arguments)
-        await until_done(outcome)
-        return outcome.result()
-
-    def close(self) -> None:
-        if self._pool:
-            self._pool.shutdown(wait=False)
-
-
 def is_function(source: object) -> TypeGuard[Callable[[], object]]:
     """Say whether the source is to be called for its stream. Raise if it is no source at all."""
     if isinstance(source, (partial, FunctionType)):
@@ -420,44 +401,6 @@ def is_function(source: object) -> TypeGuard[Callable[[], object]]:
 
 def is_async_function(source: object) -> bool:
     return inspect.iscoroutinefunction(source) or inspect.isasyncgenfunction(source)
-
-
-def running_loop() -> asyncio.AbstractEventLoop | None:
-    try:
-        return asyncio.get_running_loop()
-    except RuntimeError:
-        return None
-
-
-def has_threads() -> bool:
-    """Say whether a thread can be started. In JupyterLite none can."""
-    probe = threading.Thread(name="ipystream-probe")
-    try:
-        probe.start()
-    except RuntimeError:
-        return False
-    probe.join()
-    return True
-
-
-def keep_running(work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-    task = asyncio.get_running_loop().create_task(work)
-    _tasks.add(task)
-    task.add_done_callback(_tasks.discard)
-    return task
-
-
-async def until_done(future: Future[Any]) -> None:
-    """Wait for a future, and neither cancel it nor raise its error as `wrap_future` would."""
-    __tracebackhide__ = True
-    loop, done = asyncio.get_running_loop(), asyncio.Event()
-
-    def wake(_: object) -> None:
-        with suppress(RuntimeError):  # the loop has closed
-            loop.call_soon_threadsafe(done.set)
-
-    future.add_done_callback(wake)
-    await done.wait()
 
 
 async def _nothing() -> tuple[()]:

@@ -41,16 +41,12 @@ from ipystream.views.widget import widget_bundle
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+_Steps = Sequence[Sequence[Event]]
+"""The events of each chunk."""
+
 _STEP_MILLISECONDS = 120
 # A host does this for the links in an output, but not for HTML that a widget puts there.
 _in_new_tabs = tag_editor({"link": lambda tag: f'{tag[:-1]} target="_blank">'})
-
-
-class _Steps(NamedTuple):
-    """The events of each chunk, and the error that ended them."""
-
-    events: Sequence[Sequence[Event]]
-    error: Exception | None
 
 
 class _Piece(NamedTuple):
@@ -59,7 +55,7 @@ class _Piece(NamedTuple):
     html: str
 
 
-class _Run:
+class _Passage:
     """An unbroken text from one speaker, or one tool's call or result, as it grows."""
 
     def __init__(self, heading: str) -> None:
@@ -88,10 +84,12 @@ class _Run:
 class Scrubber(ipywidgets.VBox):  # type: ignore[misc]
     """A slider over a stream's chunks. `slider.value` is how many of them have arrived."""
 
-    def __init__(self, steps: _Steps, start: int, options: Options) -> None:
-        self._steps, self._error = steps
+    def __init__(
+        self, steps: _Steps, error: Exception | None, start: int, options: Options
+    ) -> None:
+        self._steps, self._error = steps, error
         self._options = options
-        self._runs = _runs_in(steps, options)
+        self._passages = _passages_in(steps, options, is_cut=error is not None)
         self._stream, self._fed = Stream(options), 0
 
         last = len(self._steps)
@@ -109,7 +107,7 @@ class Scrubber(ipywidgets.VBox):  # type: ignore[misc]
         return f"<Scrubber at chunk {self.slider.value} of {len(self._steps)}>"
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
-        """A saved widget reopens as "model not found", so it is the last resort."""
+        """Show the widget itself only as a last resort: saved, it reopens as "model not found"."""
         if is_from_jupyterlab():
             html = _Link(self.slider, self._panes).html()
             return {"text/html": _style() + html, "text/plain": repr(self)}
@@ -118,10 +116,10 @@ class Scrubber(ipywidgets.VBox):  # type: ignore[misc]
 
     def _draw(self) -> str:
         position = self.slider.value
-        runs = [run for run in self._runs if run.pieces[0].step <= position]
+        passages = [each for each in self._passages if each.pieces[0].step <= position]
         panes = {
-            "The text so far": "".join(run.as_written(position) for run in runs),
-            "Rendered again": "".join(run.as_if_complete(position) for run in runs),
+            "The text so far": "".join(each.as_written(position) for each in passages),
+            "Rendered again": "".join(each.as_if_complete(position) for each in passages),
             "ipystream": self._frame(position),
         }
         columns = "".join(
@@ -146,7 +144,7 @@ class Scrubber(ipywidgets.VBox):  # type: ignore[misc]
 
 
 class _Link(anywidget.AnyWidget):
-    """Works the controls of a static output, which a saved notebook reopens with its panes.
+    """Connects the slider in a static output to the kernel. Such an output survives a save.
 
     This widget is never displayed. Its script finds the output by `key`.
     """
@@ -191,10 +189,11 @@ def scrub(source: object, *, start: int = 0, **options: Unpack[OptionArguments])
     check_source(source)
     if is_async(source):
         raise TypeError("scrub takes a sync source; record() an async one, and scrub its replay()")
-    return Scrubber(_read(source, checked), start, checked.for_events())
+    return Scrubber(*_read(source, checked), start, checked.for_events())
 
 
-def _read(source: object, options: Options) -> _Steps:
+def _read(source: object, options: Options) -> tuple[_Steps, Exception | None]:
+    """Return the steps, and any error that ended them."""
     steps: list[list[Event]] = [[]]
     trial = Stream(options.for_events())
 
@@ -212,14 +211,14 @@ def _read(source: object, options: Options) -> _Steps:
         pipeline.close(cut=False)
     except Exception as failure:
         error = failure
-    return _Steps(list(filter(None, steps)), error)
+    return list(filter(None, steps)), error
 
 
-def _runs_in(steps: _Steps, options: Options) -> list[_Run]:
-    """Sort what was written into runs, so that speakers and calls that alternate stay whole."""
-    runs: list[_Run] = []
+def _passages_in(steps: _Steps, options: Options, *, is_cut: bool) -> list[_Passage]:
+    """Sort what was written into passages, so that speakers and calls that alternate stay whole."""
+    passages: list[_Passage] = []
     shaded = count()
-    growing: dict[str | None, dict[object, _Run]] = {}  # by speaker, and by kind or call
+    growing: dict[str | None, dict[object, _Passage]] = {}  # by speaker, and by kind or call
 
     def add(event: Event) -> None:
         speaker = getattr(event, "speaker", None)
@@ -235,8 +234,8 @@ def _runs_in(steps: _Steps, options: Options) -> list[_Run]:
             own.pop(ended, None)
         if key not in own or isinstance(event, Turn):
             name = event.role.capitalize() if isinstance(event, Turn) else speaker
-            own[key] = _Run(pipeline.label(str(name or "")))
-            runs.append(own[key])
+            own[key] = _Passage(pipeline.label(str(name or "")))
+            passages.append(own[key])
         before, after = "<span>", "</span>"
         if isinstance(event, Token) and options.tokens and next(shaded) < options.max_shaded_tokens:
             _, _, before, after, _ = token_annotation(event)
@@ -244,14 +243,14 @@ def _runs_in(steps: _Steps, options: Options) -> list[_Run]:
 
     # Markers are worth seeing, but filters must get the very runs that a display gives them.
     pipeline = Pipeline(options if options.filters else replace(options, reasoning="off"), add)
-    for step, events in enumerate(steps.events, 1):
+    for step, events in enumerate(steps, 1):
         with suppress(Exception):  # the last pane names it
             for event in events:
                 pipeline.feed(event)
             pipeline.catch_up()
-            if step == len(steps.events):
-                pipeline.close(cut=steps.error is not None)
-    return runs
+            if step == len(steps):
+                pipeline.close(cut=is_cut)
+    return passages
 
 
 def _as_written(event: Event) -> str:

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from ipystream import Running, compare, display_stream, last_result
-from ipystream.display.running import has_threads
+from ipystream.display.concurrency import has_threads
 
 
 class Stalling:

@@ -77,7 +77,7 @@ INTERRUPTED_EVERYWHERE = """
 import signal
 from ipystream.display.live import LiveStream
 
-OURS = ("magic.py", "capture.py", "display/interrupts.py")
+OURS = ("magic.py", "capture.py", "display/concurrency.py")
 magics = get_ipython().magics_manager.registry["StreamMagics"]
 
 async def interrupted_at(moment, body, awaited):
