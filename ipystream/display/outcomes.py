@@ -176,7 +176,7 @@ def _judge_json(result: Result, options: Options) -> Verdict:
 
 
 def _parsed(result: Result, options: Options) -> Any:
-    if result._transcript.options.schema is not options.schema:  # it was read somewhere else
+    if result._transcript.options.schema is not options.schema:  # it came as a finished Result
         return schema.validate(schema.adapter_for(options.schema), result.json)
     try:
         parsed = result.parsed

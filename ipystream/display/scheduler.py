@@ -25,7 +25,7 @@ _LEAST_COST = 1 / 130
 _CHARACTERS_PER_SECOND = 120_000
 _DRAWING_SHARE = 0.25  # of the time
 _SLOWEST_FRAME_SECONDS = 2.0
-_MOST_SAVED_SECONDS = 0.25
+_MOST_SAVED_SECONDS = 0.25  # of unused budget, which a burst of frames may spend
 _IDLE_SECONDS = 5.0
 
 

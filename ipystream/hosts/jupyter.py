@@ -92,7 +92,7 @@ def is_from_cell() -> bool:
 
 
 def is_from_jupyterlab() -> bool:
-    """Say whether someone watches the cell in JupyterLab or Notebook 7, which alone send this."""
+    """Say whether someone watches in JupyterLab or Notebook 7. Only they send `deletedCells`."""
     return "deletedCells" in (_request().get("metadata") or ()) and not is_unattended()
 
 

@@ -92,7 +92,7 @@ class BatchPage:
         self._started = time.monotonic()
         # While it runs, rows keep their places, so that one which the reader has opened stays open.
         self._slots: list[_Row | None] = [None] * _MOST_RUNNING_ROWS
-        self._ended: dict[bool, list[_Row]] = {True: [], False: []}  # by whether they failed
+        self._ended: dict[bool, list[_Row]] = {True: [], False: []}  # by `has_problem`
 
     def has_room(self, entry: Entry) -> bool:
         """Say whether an entry that has just ended is likely to be shown."""
@@ -324,7 +324,7 @@ class BatchPage:
         row.drawn_for, row.has_answers = wanted, with_answers or not any(answers.values())
         row.size = row.block.size
         if self.is_long and (finished or not row.unended):
-            # An output also has the buttons of the row's answers, and its line of text twice.
+            # Count what a notebook saves: also the buttons, and the row's line of text twice.
             line = min(row.size, 3 * PREVIEW_CHARS) * len(row.entries)
             row.size = len(static.html_of([row.block]).encode(errors="replace")) + 2 * line
 
@@ -363,7 +363,7 @@ def _kind_for(entries: Sequence[Entry], models: int) -> str:
 
 
 def _classes(entries: Sequence[Entry]) -> str:
-    """Return the classes by which the style sheet hides what did not fail, and steadies a row."""
+    """Return the classes that keep a running row on one line, and let a fine one be hidden."""
     if any(entry.state in RUNNING for entry in entries):
         return ' class="ips-running"'
     return "" if any(entry.has_problem for entry in entries) else ' class="ips-fine"'

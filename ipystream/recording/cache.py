@@ -105,7 +105,7 @@ class Requests:
             as_typed = os.path.join(self.name, file)  # noqa: PTH118
             return AnswerFile(self, parts, self._path / file, as_typed)
         if self.cache.key is not None or any(each.is_doubtful for each in parts.values()):
-            parts["the key"] = self._digests.of(key)  # nothing else may tell the sources apart
+            parts["the key"] = self._digests.of(key)  # the sources may differ in nothing else
         return self._by_request(parts)
 
     def of_item(self, function: object, item: object) -> AnswerFile:
@@ -131,7 +131,7 @@ class Requests:
         return {**parts, **self._decoding, _ARGUMENTS: combined("", arguments)}
 
     def _by_request(self, parts: dict[str, Digest]) -> AnswerFile:
-        # Nothing else may tell one call of a loop from the next, so these must be known in full.
+        # The calls of a loop may differ only in these, so they must be compared in full.
         refresh = any(parts[name].is_doubtful for name in (_ARGUMENTS, _ITEM) if name in parts)
         if refresh:
             self.warn(

@@ -115,7 +115,7 @@ class Fingerprints:
         return named
 
     def of_argument(self, value: object, *, is_item: bool = False) -> Digest:
-        """A row's field called `api_key` counts like any other, and in an item at any depth."""
+        """Digest an argument. A field such as `api_key` is data here, in an item at any depth."""
         if _is_a(value, "pandas", "Series"):  # a row, whose label changes when rows are reordered
             row: Any = value
             label = row.name if "name" in self._words else None
@@ -217,7 +217,7 @@ class Fingerprints:
             form = "Union" if origin is types.UnionType else origin.__name__
             return self._all(form, typing.get_args(value))
         if isinstance(value, type):
-            # A library may make a class of fields from the user's words, and then keeps it nowhere.
+            # A class that is not in its module was made at run time, as by `create_model`.
             is_made = not hasattr(sys.modules.get(value.__module__), value.__name__)
             members = _members(value) if _is_users(value) or (is_made and _fields(value)) else ()
             return self._named(value.__name__ if members else _name(value), members)
@@ -245,7 +245,7 @@ class Fingerprints:
             return self.of(wrapped, steps)
         is_plain = is_dataclass(kind) or (_package(kind) in _MODULES_OF_FIELDS and bool(state))
         if not (is_plain or (state and _package(kind) not in sys.stdlib_module_names)):
-            # Such as a lock, an open file or `str.upper`. An address differs in every kernel.
+            # Such as a lock, an open file or `str.upper`. Memory addresses differ in each run.
             state = {} if "0x" in (text := repr(value)) else {"": text}
         elif steps >= _LIBRARY_STEPS:
             state, is_plain = {}, False
@@ -260,7 +260,7 @@ class Fingerprints:
         return self._codes[id(code)][1]
 
     def _signature(self, function: types.FunctionType) -> Digest:
-        """Defaults were worked out when the function was defined. The rest describes a tool."""
+        """Digest the defaults' values, and the name, docstring and types that describe a tool."""
         names = function.__code__.co_varnames[: function.__code__.co_argcount]
         defaults = zip(reversed(names), reversed(function.__defaults__ or ()), strict=False)
         keywords = (function.__kwdefaults__ or {}).items()

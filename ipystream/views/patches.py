@@ -41,7 +41,7 @@ _REACH = 200
 class PatchedView(View):
     """A view whose page is changed in place, so that what the reader does to it survives.
 
-    It alone knows what the browser has been sent, so a page lives no longer than its stream.
+    Only the view keeps what the browser has been sent, so that is freed when its stream is.
     """
 
     is_live = is_visible = is_patched = True
