@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 from weakref import WeakKeyDictionary
@@ -41,6 +42,7 @@ _HEAD_LINES = 6
 _HEAD_CHARS = 4_000
 
 
+@lru_cache(maxsize=32)  # each frame asks about the open fence
 def language_of(label: str) -> str:
     """Return the language in a label such as `JSON`, `python:app.py` or `js{1,3}`."""
     return re.split(r"[:,{]", label.strip().lower().lstrip("{."))[0].rstrip("}")

@@ -7,10 +7,12 @@ of a text that turns out to be something else, pass through untouched.
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import lru_cache
 
 _DEEPEST = 40  # past this, indentation would outgrow the text
 
 
+@lru_cache(maxsize=2 * _DEEPEST)
 def indentation(depth: int) -> str:
     return "  " * min(depth, _DEEPEST)
 

@@ -111,7 +111,7 @@ def wrap(start_tag: str, children: Sequence[Block], *, settled: bool) -> Block:
     start, end = _tags(start_tag)
     if len(start) + len(end) + sum(map(_size, children)) >= LEAF_CHARS:
         return Block(start, children, end, settled=settled)
-    return Block(start + "".join(map(Block.html, children)) + end, settled=settled)
+    return Block(start + "".join([child.html() for child in children]) + end, settled=settled)
 
 
 class PackedBlocks:

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, auto
-from typing import Any
 
 from ipystream.formats.markdown.block import diffs, fences, lists, unfenced
 from ipystream.formats.markdown.block.definitions import Definitions, is_one_definition
@@ -24,7 +23,6 @@ from ipystream.formats.markdown.block.nodes import (
     Item,
     Leaf,
     List,
-    Node,
     Paragraph,
     Quote,
     Rule,
@@ -150,7 +148,10 @@ class BlockParser:
 
     def pass_containers(self, line: Line) -> None:
         self.matched = 1  # every line is in the document
-        last, is_lenient = self.containers[-1], self.chat and not isinstance(self.leaf, Fence)
+        last = self.containers[-1]
+        if last is self.document:
+            return
+        is_lenient = self.chat and not isinstance(self.leaf, Fence)
         for container in self.containers[1:]:
             has_content = container is not last or bool(self.leaf or container.count)
             is_taken = is_lenient and lists.takes_shallow_line(container, line)
@@ -228,8 +229,8 @@ class BlockParser:
     def note_direction(self, text: str) -> None:
         """Give each open block that has no letter yet the direction of `text`."""
         if self.leaf and not self.leaf.direction and (direction := direction_of(text)):
-            nodes: list[Node[Any]] = [self.leaf, *self.containers[1:]]
-            for node in nodes:
+            self.leaf.direction = direction
+            for node in self.containers[1:]:
                 node.direction = node.direction or direction
 
     def _read(self, text: str, start: int, line_end: str, look: Look | None) -> None:

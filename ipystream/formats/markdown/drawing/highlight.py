@@ -206,8 +206,10 @@ def _lex(lexer: Lexer, code: str) -> list[Painted] | None:
 def _coloured(runs: Iterable[tuple[str, str]]) -> str:
     html = ""
     for name, text in runs:
-        shown = text if text.isalnum() or text.isspace() else escape(text)
-        html += f'<span class="{name}">{shown}</span>' if name and text.strip() else shown
+        if not text or text.isspace():
+            html += text
+        else:
+            html += f'<span class="{name}">{escape(text)}</span>' if name else escape(text)
     return html
 
 
