@@ -60,19 +60,18 @@ class _Siblings:
         self._groups: list[str] = []
 
     def pieces(self, blocks: Sequence[Block]) -> list[str]:
-        if blocks != self._blocks:
-            self._update(blocks)
-        return self._groups + self._texts[len(self._groups) * _GROUP :]
-
-    def _update(self, blocks: Sequence[Block]) -> None:
         old, texts, groups = self._blocks, self._texts, self._groups
-        same = common_prefix(old, blocks)
-        known = dict(zip(old[same:], texts[same:], strict=True)) if same < len(old) else {}
-        texts[same:] = [known.get(block) or block.html() for block in blocks[same:]]
+        known: dict[Block, str] = {}
+        if blocks[: len(old)] != old:
+            same = common_prefix(old, blocks)
+            known = dict(zip(old[same:], texts[same:], strict=True))
+            del texts[same:], groups[same // _GROUP :]
+        for block in blocks[len(texts) :]:
+            texts.append(known.get(block) or block.html())
+            if len(texts) % _GROUP == 0:
+                groups.append("".join(texts[-_GROUP:]))
         self._blocks = blocks
-        del groups[same // _GROUP :]
-        while (start := len(groups) * _GROUP) + _GROUP <= len(texts):
-            groups.append("".join(texts[start : start + _GROUP]))
+        return groups + texts[len(groups) * _GROUP :]
 
 
 class Joiner:
@@ -89,7 +88,7 @@ class Joiner:
                 self._levels.append(_Siblings())
             # A stream grows in its last block, or in the one before a small marker.
             index, marker = len(blocks) - 1, ""
-            if index and blocks[-2].end and blocks[-2].size >= blocks[-1].size:
+            if index and not blocks[-2].settled and blocks[-2].size >= blocks[-1].size:
                 index, marker = index - 1, blocks[-1].html()
             growing = blocks[index]
             if index:

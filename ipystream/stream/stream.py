@@ -69,7 +69,7 @@ class Stream:
                 self.raise_unraised()
                 return False
             if not self.pipeline.queue(chunk):
-                self.step(lambda: self.pipeline.feed(chunk))
+                self.step(partial(self.pipeline.feed, chunk))
             return True
 
     def end(self, error: BaseException | None = None) -> None:

@@ -23,7 +23,7 @@ _SPACE = r"[\s\ufeff\u200b]*"
 _PLAIN = r'("[^"\\\x00-\x1f]*")'
 # A comma, if there is one, and a token. The last group takes whatever needs a closer look.
 _TOKEN = re.compile(
-    rf"""{_SPACE}(?:(,){_SPACE})?(?:{_PLAIN}[ ]?:|{_PLAIN}(?=,\s{{0,60}}"|\s{{0,60}}[}}\]])
+    rf"""{_SPACE}(,?){_SPACE}(?:{_PLAIN}[ ]?:|{_PLAIN}(?=,\s{{0,60}}"|\s{{0,60}}[}}\]])
         |({words.NUMBER}|true|false|null)(?=[^\S\n]*[,\]}}\n])
         |([\[{{])|([\]}}])|())""",
     re.VERBOSE,

@@ -10,6 +10,7 @@ leaves are kept.
 from __future__ import annotations
 
 import copy
+from bisect import bisect_right
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -22,7 +23,7 @@ from ipystream.formats.markdown.drawing.highlight import (
     rows_html,
 )
 from ipystream.model.annotations import Annotations, located
-from ipystream.model.blocks import LEAF_CHARS, Block, leaf
+from ipystream.model.blocks import LEAF_CHARS, Block, Leaves, common_prefix, leaf
 from ipystream.model.buffer import TextBuffer
 from ipystream.model.patterns import pattern
 
@@ -86,14 +87,12 @@ class Code:
         self._layout = layout
         self._final: list[Block] = []
         self._rows: list[str] = []  # those of the open window
-        self._settled = SettledRows(self._lexer)
         self._starts = [0]  # where each of them starts, and where the last ends
         self._sides = [""]  # likewise, in which half of an edit
         self._unfinished_row = ""
-        self._sketched = 0  # how many of the rows are in the sketch
-        self._sketch: list[Block] = []
-        self._loose = ""  # sketched HTML that does not fill a leaf yet
-        self._leaves: dict[str, Block] = {}  # the sketch's leaves, by their HTML
+        self._settled = SettledRows(self._lexer)
+        self._sketch = _PackedRows()
+        self._tail = Leaves()  # for what follows the sketch
 
     def extend(self, pieces: Sequence[str]) -> None:
         """Take code that will not change."""
@@ -105,16 +104,16 @@ class Code:
         """Return the blocks as they would be with `text` at the end."""
         if self._layout and text:
             text = self._layout.preview(text)
-        rows = self._rows[self._sketched :]
-        painted = self._paint(self._sketched, self._unfinished_row + text)
-        html = rows_html(painted, self._starts[self._sketched], self._annotations)
-        done = _fresh_start(rows, painted, insist=sum(map(len, rows)) > _SKETCH_CHARS)
-        done = max(done, len(self._settled.painted) - self._sketched)
-        self._sketched += done
-        self._loose = self._pack(self._loose, html[:done], self._sketch)
-        blocks = self._final + self._sketch
-        rest = self._pack(self._loose, html[done:-1], blocks) + "".join(html[done:][-1:])
-        return blocks + ([leaf(rest, settled=False)] if rest else [])
+        sketch, first = self._sketch, len(self._sketch.rows)
+        rows, painted = self._rows[first:], self._paint(first, self._unfinished_row + text)
+        html = rows_html(painted, self._starts[first], self._annotations)
+        done = len(self._settled.painted) - first
+        if done < len(rows):
+            insist = sum(map(len, rows)) > _SKETCH_CHARS
+            done = max(done, _fresh_start(rows, painted, insist=insist))
+        sketch.add(html[:done])
+        tail = self._tail.of("".join(html[done:]), settled=False)
+        return self._final + sketch.blocks(settled=False) + tail
 
     def finish(self, text: str) -> list[Block]:
         """Return the finished blocks, with `text` at the end."""
@@ -143,12 +142,11 @@ class Code:
             done = done if done > half else len(painted)
         self._make_final(painted[:done])
         del self._rows[:done], self._starts[:done], self._sides[:done], self._settled.painted[:done]
-        self._sketched, self._sketch, self._loose, self._leaves = 0, [], "", {}
 
     def _make_final(self, painted: Sequence[Painted]) -> None:
-        html = rows_html(painted, self._starts[0], self._annotations)
-        if rest := self._pack("", html, self._final):
-            self._final.append(leaf(rest))
+        packed, self._sketch = self._sketch, _PackedRows()
+        packed.replace(rows_html(painted, self._starts[0], self._annotations))
+        self._final += packed.blocks(settled=True)
 
     def _paint(self, first: int, unfinished: str) -> list[Painted]:
         """Colour the window's rows from number `first` on, and then `unfinished`."""
@@ -162,16 +160,39 @@ class Code:
         runs[-1] = "", runs[-1][1].removesuffix("\n")
         return settled + painted
 
-    def _pack(self, html: str, rows: Sequence[str], leaves: list[Block]) -> str:
-        """Add `html` and the rows to `leaves`, and return what does not fill one."""
+
+class _PackedRows:
+    """Packs rows of HTML into leaves, and sanitises each row once."""
+
+    def __init__(self) -> None:
+        self.rows: list[str] = []
+        self._leaves: list[Block] = []
+        self._loose = ""  # what does not fill a leaf yet
+        self._ends: list[int] = []  # how many rows there are up to the end of each leaf
+
+    def add(self, rows: Sequence[str]) -> None:
+        html = ""
         for row in rows:
+            self.rows.append(row)
             html += row
-            if len(html) >= LEAF_CHARS:
-                if html not in self._leaves:
-                    self._leaves[html] = leaf(html)
-                leaves.append(self._leaves[html])
-                html = ""
-        return html
+            if len(self._loose) + len(html) >= LEAF_CHARS:
+                self._leaves.append(Block(self._loose + leaf(html).start))
+                self._ends.append(len(self.rows))
+                self._loose = html = ""
+        self._loose += leaf(html).start if html else ""
+
+    def replace(self, rows: Sequence[str]) -> None:
+        """Hold these rows instead, and keep the leaves up to the first that differs."""
+        same = common_prefix(self.rows, rows)
+        if same < len(self.rows):
+            kept = bisect_right(self._ends, same)
+            del self._leaves[kept:], self._ends[kept:]
+            del self.rows[max(self._ends, default=0) :]
+            self._loose = ""
+        self.add(rows[len(self.rows) :])
+
+    def blocks(self, *, settled: bool) -> list[Block]:
+        return self._leaves + ([Block(self._loose, settled=settled)] if self._loose else [])
 
 
 def _fresh_start(rows: Sequence[str], painted: Sequence[Painted], *, insist: bool) -> int:

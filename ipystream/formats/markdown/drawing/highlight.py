@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache, partial
-from itertools import accumulate, groupby
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import accumulate
+from typing import TYPE_CHECKING
 
 from ipystream.formats.fences import language_of
 from ipystream.formats.markdown.block.looks import CONFLICT_START, EDIT_DIVIDER, EDIT_END
@@ -63,11 +63,17 @@ _CLOSERS = {"/*": "*/", "`": "`", '"""': '"""', "'''": "'''", "<<<": None}
 _SPAN_MARK = pattern(r"/\*", r"\*/", "`", '"""', "'''", "<<<")
 
 
-class Painted(NamedTuple):
+class Painted:
     """A row, as runs of text with the class of each."""
 
-    runs: list[tuple[str, str]]
-    ends_clean: bool  # no string, comment or other language goes on into the next line
+    def __init__(self, runs: list[tuple[str, str]], ends_clean: bool = True) -> None:
+        self.runs = runs
+        self.ends_clean = ends_clean  # no string, comment or other language goes on below it
+        self._html = ""
+
+    def html(self) -> str:
+        self._html = self._html or _coloured(self.runs)
+        return self._html
 
 
 class SettledRows:
@@ -107,9 +113,9 @@ def _leaves_nothing_open(row: Painted) -> bool:
 def rows_html(rows: Sequence[Painted], start: int, annotations: Annotations) -> list[str]:
     """Return balanced HTML for each row. The first is at `start`."""
     if not annotations:
-        return [_coloured(runs) for runs, _ in rows]
+        return [row.html() for row in rows]
     html = []
-    for runs, _ in rows:
+    for runs in (row.runs for row in rows):
         starts = list(accumulate([len(text) for _, text in runs], initial=0))
         html.append(annotations.written(start, start + starts[-1], partial(_slice, runs, starts)))
         start += starts[-1]
@@ -136,16 +142,15 @@ def paint(lexer: Lexer | None, rows: Sequence[str], side: str = "") -> list[Pain
     `side` is what `edit_side` gave for the row above them.
     """
     painted: list[Painted] = []
-    for is_plain, group in groupby(_flag_plain(rows), key=lambda flagged: flagged[1]):
-        run = [row for row, _ in group]
+    for is_plain, run in _stretches(rows):
         coloured = None if is_plain or lexer is None else _lex(lexer, "".join(run))
-        painted += coloured or [Painted([("", row)], True) for row in run]
+        painted += coloured or [Painted([("", row)]) for row in run]
     for index, row in enumerate(rows if _is_diff(lexer) else ()):
         above, side = side, edit_side(lexer, side, row)
         if above or side:
             text = row.removesuffix("\n")
             name = side if side == above else "ips-c"
-            painted[index] = Painted([(name, text), ("", row[len(text) :])], True)
+            painted[index] = Painted([(name, text), ("", row[len(text) :])])
     return painted
 
 
@@ -160,14 +165,20 @@ def _is_diff(lexer: Lexer | None) -> bool:
     return lexer is not None and lexer.name == "Diff"
 
 
-def _flag_plain(rows: Sequence[str]) -> Iterator[tuple[str, bool]]:
+def _stretches(rows: Sequence[str]) -> list[tuple[bool, list[str]]]:
+    """Group the rows by whether they must stay plain, as a lexer would take too long on them."""
+    stretches: list[tuple[bool, list[str]]] = []
     blank_chars, in_long_line = 0, False
     for row in rows:
         blank_chars = blank_chars + len(row) if row.isspace() else 0
         is_piece = not row.endswith("\n")
         has_long_run = len(row) >= 100 and bool(_LONG_RUN.search(row))
-        yield row, is_piece or in_long_line or blank_chars > 100 or has_long_run
+        is_plain = is_piece or in_long_line or blank_chars > 100 or has_long_run
+        if not stretches or stretches[-1][0] != is_plain:
+            stretches.append((is_plain, []))
+        stretches[-1][1].append(row)
         in_long_line = is_piece
+    return stretches
 
 
 def _lex(lexer: Lexer, code: str) -> list[Painted] | None:

@@ -179,11 +179,12 @@ class NodeRenderer:
             blocks = [] if starts_with_text else [leaf(mark)]
         elif isinstance(node, nodes.Quote) and node.alert:
             blocks = [leaf(f'<p class="ips-alert-title">{node.alert.title()}</p>')]
-        done = self._state(node, PackedBlocks, tight)
-        for child in node.items[done.count :]:
-            done.add((yield child, inside if done.count else first))
-        blocks += done.blocks(settled=self._is_settled(node))
-        for index, child in enumerate(node.extra, done.count):
+        if node.items:
+            done = self._state(node, PackedBlocks, tight)
+            for child in node.items[done.count :]:
+                done.add((yield child, inside if done.count else first))
+            blocks += done.blocks(settled=self._is_settled(node))
+        for index, child in enumerate(node.extra, len(node.items)):
             blocks += yield child, inside if index else first
         if isinstance(node, nodes.Tag) and node.name == "caption":
             # The sanitiser drops this tag when it is given it without its table.
@@ -203,9 +204,10 @@ class NodeRenderer:
         segments = self._state(
             node, lambda: _Segments(TextRenderer(self._inline, is_plain=is_plain), lead)
         )
-        for html in segments.renderer.extend(node.items[segments.count :]):
-            segments.blocks += self._leaves.of(html)
-        segments.count = len(node.items)
+        if new := node.items[segments.count :]:
+            for html in segments.renderer.extend(new):
+                segments.blocks += self._leaves.of(html)
+            segments.count = len(node.items)
         rest = segments.renderer.rest(node.extra, node.ending, draft=not settled)
         return segments.blocks + self._leaves.of(rest, settled=settled)
 
