@@ -14,7 +14,7 @@ from ipystream.formats.markdown.block.nodes import Node
 from ipystream.formats.markdown.drawing import highlight
 from ipystream.model import blocks
 from ipystream.model.options import Options
-from tests.support.markdown import counted, finished, new_bytes
+from tests.support.markdown import counted, finished, frames, new_bytes
 
 SHAPES = {
     "list": ("", "- item **N** and more words\n"),
@@ -115,3 +115,10 @@ def test_brackets_that_never_close_are_not_walked_again_and_again(monkeypatch, u
     text = "So " + unit * (2_000 // len(unit))
     finished(text)
     assert 0 < next(steps) < 10 * len(text)
+
+
+def test_an_item_is_not_parsed_again_while_the_next_one_starts(monkeypatch):
+    parsed = counted(monkeypatch, ParserInline, "parse", 1)
+    html = frames(["- **first** item\n- s", *"econd item\n- third"])[-1]
+    assert "<li><strong>first</strong> item</li>" in html
+    assert parsed.count(len("**first** item")) == 1

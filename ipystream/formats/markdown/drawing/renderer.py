@@ -120,6 +120,7 @@ class _Segments:
         self.renderer = renderer
         self.count = 0
         self.blocks = [leaf(lead)] if lead else []
+        self.last: list[Block] = []  # what follows them, if the text ends after `count` pieces
 
 
 class NodeRenderer:
@@ -207,9 +208,14 @@ class NodeRenderer:
         if new := node.items[segments.count :]:
             for html in segments.renderer.extend(new):
                 segments.blocks += self._leaves.of(html)
-            segments.count = len(node.items)
-        rest = segments.renderer.rest(node.extra, node.ending, draft=not settled)
-        return segments.blocks + self._leaves.of(rest, settled=settled)
+            segments.count, segments.last = len(node.items), []
+        if node.extra or node.ending is not nodes.Ending.EXACT:
+            rest = segments.renderer.rest(node.extra, node.ending, draft=not settled)
+            return segments.blocks + self._leaves.of(rest, settled=settled)
+        # While the line that ends the text is unfinished, each frame closes the text again.
+        if not segments.last:
+            segments.last = self._leaves.of(segments.renderer.rest((), node.ending, draft=False))
+        return segments.blocks + segments.last
 
     def _is_formula(self, node: nodes.Fence) -> bool:
         options = self._options
