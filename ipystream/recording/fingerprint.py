@@ -190,7 +190,9 @@ class Fingerprints:
             return self._all("table", [value.index, *(column for _, column in value.items())])
         if _is_a(value, "pandas", "Series"):
             categories = getattr(value.dtype, "categories", None)
-            return self._all("series", [value.name, value.index, value.tolist(), categories])
+            parts = [value.name, value.index, value.tolist(), categories]
+            # A table's `attrs` count here too, as each of its columns has them.
+            return self._all("series", [*parts, value.attrs] if value.attrs else parts)
         if _is_a(value, "pandas", "Index"):
             return self._all("index", [list(value.names), value.tolist()])
         if _is_a(value, "numpy", "ndarray") and value.dtype.kind in "biufcmM":

@@ -73,6 +73,10 @@ MATTER = {
     "an array": ("import numpy\nx = numpy.zeros(9999); x[5000] = §" + READS_X, "1", "2"),
     "a frame": ("import pandas\nx = pandas.DataFrame({'a': ['b', §]})" + READS_X, "'c'", "None"),
     "a column's name": ("import pandas\nx = pandas.DataFrame({§: [1]})" + READS_X, "'a'", "'b'"),
+    "a frame's attrs": (
+        "import pandas\nx = pandas.DataFrame({'a': [1]})\nx.attrs['unit'] = §" + READS_X,
+        *("'kg'", "'lb'"),
+    ),
     "an index's name": ("import pandas\nx = pandas.Index([1], name=§)" + READS_X, "'a'", "'b'"),
     "categories": (
         "import pandas\nx = pandas.Series(pandas.Categorical([1], [1, §]))" + READS_X,
