@@ -6,7 +6,6 @@ Most answers need few of them, and compiling them all would hold up a kernel's f
 from __future__ import annotations
 
 import re
-from functools import cached_property
 from typing import Any, cast
 
 
@@ -15,15 +14,12 @@ def pattern(*alternatives: str, flags: int = 0) -> re.Pattern[str]:
     return cast("re.Pattern[str]", _Uncompiled("|".join(alternatives), flags))
 
 
-def _method(name: str) -> cached_property[Any]:
-    return cached_property(lambda self: getattr(re.compile(self.pattern, self.flags), name))
-
-
 class _Uncompiled:
-    # Each is listed, since a `__getattr__` would slow every later use.
-    match, fullmatch, search = map(_method, ("match", "fullmatch", "search"))
-    findall, finditer, split, sub = map(_method, ("findall", "finditer", "split", "sub"))
-
     def __init__(self, source: str, flags: int) -> None:
         self.pattern = source
-        self.flags = flags
+        self._flags = flags
+
+    def __getattr__(self, name: str) -> Any:
+        value = getattr(re.compile(self.pattern, self._flags), name)
+        setattr(self, name, value)  # from now on it is found without this method
+        return value

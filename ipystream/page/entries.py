@@ -12,7 +12,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from ipystream.model.blocks import Block, to_html
+from ipystream.model.blocks import Block
 from ipystream.model.frame import Frame
 from ipystream.model.options import Options
 from ipystream.model.patterns import pattern
@@ -186,7 +186,7 @@ def _edge(blocks: Sequence[Block], step: int) -> str:
     def pieces(blocks: Sequence[Block]) -> Iterator[str]:
         for block in blocks[::step]:
             if block.is_leaf or block.size <= _PREVIEW_HTML:
-                yield to_html([block])
+                yield block.html()
             else:
                 yield from pieces(block.children)
 

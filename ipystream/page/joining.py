@@ -61,12 +61,10 @@ class _Siblings:
 
     def pieces(self, blocks: Sequence[Block]) -> list[str]:
         old, texts, groups = self._blocks, self._texts, self._groups
-        known: dict[Block, str] = {}
-        if blocks[: len(old)] != old:
-            same = common_prefix(old, blocks)
-            known = dict(zip(old[same:], texts[same:], strict=True))
-            del texts[same:], groups[same // _GROUP :]
-        for block in blocks[len(texts) :]:
+        same = common_prefix(old, blocks)
+        known = dict(zip(old[same:], texts[same:], strict=True))
+        del texts[same:], groups[same // _GROUP :]
+        for block in blocks[same:]:
             texts.append(known.get(block) or block.html())
             if len(texts) % _GROUP == 0:
                 groups.append("".join(texts[-_GROUP:]))

@@ -98,7 +98,7 @@ def to_nodes(
     blocks: Sequence[Block], depth: int = 0, encode: Callable[[str], object] = str
 ) -> list[Any]:
     return [
-        encode(to_html([block]))
+        encode(block.html())
         if _travels_whole(block, depth)
         else [block.start, to_nodes(block.children, depth + 1, encode)]
         for block in blocks

@@ -133,7 +133,7 @@ class _PrintedPart:
 
 def _gist(block: Block) -> str:
     """Return the first letters and digits of a block, by which it is recognised."""
-    text = lxml.html.fromstring(f"<div>{to_html([block])}</div>").text_content()
+    text = lxml.html.fromstring(f"<div>{block.html()}</div>").text_content()
     return "".join(filter(str.isalnum, text))[:_OPENING]
 
 

@@ -124,7 +124,7 @@ class Structure:
     def _pop(self) -> None:
         self.awaited.pop()
         self._after = _VALUE
-        self.in_object = self.wants_key = bool(self.awaited) and self.awaited[-1] == "}"
+        self.in_object = self.wants_key = self.awaited[-1:] == ["}"]
         self._listener.close()
 
 

@@ -67,9 +67,7 @@ _MARKDOWN = pattern(
     r"\*\*|[`|]|~~~|!?\[[^\]]*\][(:]",
     r"\$\$|\$[^$\"']*(?:\\|\$[.,;]?$)",  # a formula, unlike a variable of a shell
 )
-# Outside ASCII, such a line may be a part of a drawing.
-_PLAIN_MARKDOWN = r"(?:[-*] |[0-9]{1,3}\. |##+ |\*\*\w)[ -~]*[!-~]$"
-_PLAIN_PROSE = pattern(r"[A-Z][a-z]*(?:,? [a-z]+){2}[ ,.]", _PLAIN_MARKDOWN)
+_PLAIN_WORDS = pattern(r"[A-Z][a-z]*(?:,? [a-z]+){2}[ ,.]")
 _FIRST_WORDS = pattern(r"[A-Z][a-z]*,?(?: [a-z]*){0,2}")
 _ONLY_WORDS = pattern(r"(?!Option Explicit)[A-Z][a-z]+[,!]?(?: [A-Za-z*,.!?]+)*")
 _STRING_OR_COMMENT = pattern(
@@ -155,7 +153,7 @@ _LOOKS_BY_START = (
 
 def look_of(text: str) -> Look:
     """`text` is a line without its indentation."""
-    if _PLAIN_PROSE.match(text):
+    if _PLAIN_WORDS.match(text):
         return Look.PROSE
     if _FIRST_WORDS.fullmatch(text):
         return Look.UNKNOWN

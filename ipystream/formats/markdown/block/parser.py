@@ -8,7 +8,7 @@ quadratic in one long block. Here a line first passes the open containers, then 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from enum import IntEnum, auto
+from enum import Enum, auto
 
 from ipystream.formats.markdown.block import diffs, fences, lists, unfenced
 from ipystream.formats.markdown.block.definitions import Definitions, is_one_definition
@@ -42,10 +42,10 @@ _NEVER_TEX = pattern(r"#{1,6}[ \t]|```|~~~")
 _PROSE = pattern(r"(?:[-+*] |\d+[.)] )?(?:\*\*|[^\W\d_]{2,}[,:.]?(?: [^\W\d_]|$))")
 
 
-class Outcome(IntEnum):
+class Outcome(Enum):
     """What a rule made of a line."""
 
-    NO = 0
+    NO = auto()
     ENTERED = auto()  # it opened a container, in which the rest of the line goes on
     DONE = auto()
 
@@ -321,10 +321,11 @@ class BlockParser:
     def _start_blocks(self, line: Line) -> None:
         while line.body:
             for start in self._starts.get(line.body[0]) or self._starts[""]:
-                if outcome := start(self, line):
+                outcome = start(self, line)
+                if outcome is Outcome.DONE:
+                    return
+                if outcome is Outcome.ENTERED:
                     break
-            if outcome is Outcome.DONE:
-                return
 
     def _note_looseness(self) -> None:
         """A list is loose once a blank line separates two of its items, or two blocks in one."""

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache, partial
-from itertools import accumulate
+from itertools import accumulate, groupby
 from typing import TYPE_CHECKING
 
 from ipystream.formats.fences import language_of
@@ -115,7 +115,8 @@ def rows_html(rows: Sequence[Painted], start: int, annotations: Annotations) -> 
     if not annotations:
         return [row.html() for row in rows]
     html = []
-    for runs in (row.runs for row in rows):
+    for row in rows:
+        runs = row.runs
         starts = list(accumulate([len(text) for _, text in runs], initial=0))
         html.append(annotations.written(start, start + starts[-1], partial(_slice, runs, starts)))
         start += starts[-1]
@@ -142,7 +143,8 @@ def paint(lexer: Lexer | None, rows: Sequence[str], side: str = "") -> list[Pain
     `side` is what `edit_side` gave for the row above them.
     """
     painted: list[Painted] = []
-    for is_plain, run in _stretches(rows):
+    for is_plain, group in groupby(_flag_plain(rows), key=lambda flagged: flagged[1]):
+        run = [row for row, _ in group]
         coloured = None if is_plain or lexer is None else _lex(lexer, "".join(run))
         painted += coloured or [Painted([("", row)]) for row in run]
     for index, row in enumerate(rows if _is_diff(lexer) else ()):
@@ -165,20 +167,14 @@ def _is_diff(lexer: Lexer | None) -> bool:
     return lexer is not None and lexer.name == "Diff"
 
 
-def _stretches(rows: Sequence[str]) -> list[tuple[bool, list[str]]]:
-    """Group the rows by whether they must stay plain, as a lexer would take too long on them."""
-    stretches: list[tuple[bool, list[str]]] = []
+def _flag_plain(rows: Sequence[str]) -> Iterator[tuple[str, bool]]:
     blank_chars, in_long_line = 0, False
     for row in rows:
         blank_chars = blank_chars + len(row) if row.isspace() else 0
         is_piece = not row.endswith("\n")
         has_long_run = len(row) >= 100 and bool(_LONG_RUN.search(row))
-        is_plain = is_piece or in_long_line or blank_chars > 100 or has_long_run
-        if not stretches or stretches[-1][0] != is_plain:
-            stretches.append((is_plain, []))
-        stretches[-1][1].append(row)
+        yield row, is_piece or in_long_line or blank_chars > 100 or has_long_run
         in_long_line = is_piece
-    return stretches
 
 
 def _lex(lexer: Lexer, code: str) -> list[Painted] | None:

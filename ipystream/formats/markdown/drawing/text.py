@@ -82,12 +82,10 @@ class TextRenderer:
 
     def rest(self, pieces: Sequence[Located], ending: Ending, *, draft: bool) -> str:
         """Return the HTML of all that follows the finished segments, and then `pieces`."""
-        trial, html = self, ""
-        if pieces or self._closer:
-            trial = shallow_copy(self)
-            if self._base64 is not None and pieces:
-                trial._base64 = self._base64.copy()
-            html = "".join(trial.extend(pieces))
+        trial = shallow_copy(self) if pieces or self._closer else self
+        if self._base64 is not None and pieces:
+            trial._base64 = self._base64.copy()
+        html = "".join(trial.extend(pieces))
         last = trial._text + ("…" if trial._base64 and ending is not Ending.OPEN else "")
         if ending is Ending.EXACT:
             last = last.rstrip(" \t\n")
